@@ -1,0 +1,36 @@
+"""Learned state estimation for ROS 2 with predictive state models."""
+
+from importlib import import_module
+from pathlib import Path
+from pkgutil import extend_path
+from typing import TYPE_CHECKING, Any
+
+# Lets a source checkout see the `msg` and `srv` packages that colcon generates elsewhere. Following
+# links makes a --symlink-install share the checkout's compiled code.
+__path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
+__version__ = "0.1.0"
+__all__ = ["InputError", "LiveFilter", "Model", "Prediction", "Settings", "fit", "load"]
+
+if TYPE_CHECKING:
+    from psm_ros.core.errors import InputError
+    from psm_ros.learning.fitting import fit
+    from psm_ros.learning.settings import Settings
+    from psm_ros.models.live import LiveFilter, Prediction
+    from psm_ros.models.model import Model, load
+
+# Names load on first use, so that a filter never imports torch and `psm --help` never numba.
+_HOMES = {
+    "InputError": "core.errors",
+    "LiveFilter": "models.live",
+    "Model": "models.model",
+    "Prediction": "models.live",
+    "Settings": "learning.settings",
+    "fit": "learning.fitting",
+    "load": "models.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'psm_ros' has no attribute '{name}'")
+    return getattr(import_module(f"psm_ros.{_HOMES[name]}"), name)

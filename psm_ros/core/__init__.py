@@ -1,0 +1,1 @@
+"""Specs, episodes, model files and errors."""

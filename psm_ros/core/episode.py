@@ -1,0 +1,78 @@
+"""Unbroken runs of steps, and the checks on arrays that users pass in."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psm_ros.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Recordings = ArrayLike | Sequence[ArrayLike]
+
+MAX_CHANNELS = 256
+
+
+class Episode(NamedTuple):
+    """Action t is in force during step t; observation t is measured at its end. NaN is missing."""
+
+    observations: Floats
+    actions: Floats
+
+    @property
+    def steps(self) -> int:
+        return len(self.observations)
+
+    def cut(self, start: int, stop: int) -> "Episode":
+        return Episode(self.observations[start:stop], self.actions[start:stop])
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """A contiguous float64 copy."""
+    try:
+        return np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a regular array of numbers: {error}") from error
+
+
+def as_episodes(observations: Recordings, actions: Recordings | None) -> list[Episode]:
+    """Copy one (T, d) array, or a list of them, into episodes."""
+    readings = _tables(observations, "observations")
+    commands = [o[:, :0] for o in readings] if actions is None else _tables(actions, "actions")
+    if len(commands) != len(readings):
+        raise InputError(
+            f"{len(readings)} recordings of observations, but {len(commands)} of actions"
+        )
+    for index, (o, a) in enumerate(zip(readings, commands, strict=True)):
+        if len(o) != len(a):
+            raise InputError(f"recording {index} has {len(o)} observations but {len(a)} actions")
+    width = readings[0].shape[1]
+    if width == 0:
+        raise InputError("observations have no channels")
+    if (channels := width + commands[0].shape[1]) > MAX_CHANNELS:
+        raise InputError(
+            f"{channels} channels is past the limit of {MAX_CHANNELS}; arrays are (steps, channels)"
+        )
+    return [Episode(o, a) for o, a in zip(readings, commands, strict=True)]
+
+
+def _tables(values: Any, name: str) -> list[Floats]:
+    several = isinstance(values, list | tuple) and values and as_floats(values[0], name).ndim == 2
+    parts = values if several or getattr(values, "ndim", 0) == 3 else [values]
+    tables = [as_floats(part, name) for part in parts]
+    if not tables:
+        raise InputError(f"{name} hold no recordings")
+    for index, table in enumerate(tables):
+        if table.ndim != 2:
+            raise InputError(
+                f"{name} must have shape (steps, channels), not {table.shape}; "
+                "for one channel use x[:, None]"
+            )
+        if table.shape[1] != tables[0].shape[1]:
+            raise InputError(
+                f"{name} of recording {index} have {table.shape[1]} channels, "
+                f"but those of recording 0 have {tables[0].shape[1]}"
+            )
+        table[~np.isfinite(table)] = np.nan
+    return tables

@@ -1,0 +1,64 @@
+"""The model file: safetensors, with one JSON document as metadata. See docs/model.md."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from psm_ros.core.atomic import write_atomically
+from psm_ros.core.errors import InputError
+
+FORMAT_VERSION = 1
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write_model_file(path: Path, arrays: Arrays, description: dict[str, Any]) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    document = {
+        "format_version": FORMAT_VERSION,
+        "checksum": _checksum(arrays, description),
+        "model": description,
+    }
+    write_atomically(path, safetensors.numpy.save(arrays, {"psm_ros": json.dumps(document)}))
+
+
+def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    if not path.exists():
+        raise InputError(f"model file {path} does not exist")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a model file")
+    if path.stat().st_size == 0:
+        raise InputError(f"model file {path} is empty")
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            document = json.loads((file.metadata() or {})["psm_ros"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = int(document["format_version"])
+        if version <= FORMAT_VERSION:
+            intact = document["checksum"] == _checksum(arrays, document["model"])
+    except OSError as error:
+        raise InputError(f"cannot read model file {path}: {error}") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is corrupt or not a psm_ros model file ({error})") from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"model file {path} has format version {version}, and this psm_ros reads up to "
+            f"{FORMAT_VERSION}; upgrade psm_ros"
+        )
+    if not intact:
+        raise InputError(f"model file {path} is corrupt: its checksum does not match")
+    return arrays, document["model"]
+
+
+def _checksum(arrays: Arrays, description: dict[str, Any]) -> int:
+    checksum = zlib.crc32(json.dumps(description).encode())
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum

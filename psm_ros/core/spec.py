@@ -1,0 +1,118 @@
+"""The spec: which fields of which topics a model reads. It alone fixes the order of columns."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from psm_ros.core.errors import unknown
+
+MIN_PERIOD_S = 1e-4
+MAX_PERIOD_S = 3600.0
+
+
+def _absolute(topic: str) -> str:
+    return "/" + topic.strip().strip("/")
+
+
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names or []
+
+
+def _with_units(fields: Any) -> Any:
+    if isinstance(fields, dict):
+        return {name: unit or "" for name, unit in fields.items()}
+    names = _as_list(fields)
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("must be a list of names, or lines of 'name: unit'")
+    return dict.fromkeys(names, "")
+
+
+def _as_sources(sources: Any) -> Any:
+    sources = [sources] if isinstance(sources, dict) else _as_list(sources)
+    if not isinstance(sources, list):
+        return sources
+    return [{"topic": source} if isinstance(source, str) else source for source in sources]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", str(key), cls.model_fields))
+        return values
+
+
+class Source(_Section):
+    """One topic. A fit fills in from the bag whatever a typed spec leaves out."""
+
+    topic: Annotated[str, AfterValidator(_absolute)]
+    type: str = ""
+    fields: Annotated[dict[str, str], BeforeValidator(_with_units)] = {}
+    use_stamps: bool = True
+    rate_hz: float = Field(0.0, ge=0)
+    clock_offset_s: float = 0.0
+
+
+class Sensor(Source):
+    unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
+    wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
+
+
+class Command(Source):
+    idle: float | None = None
+    timeout_s: float | None = Field(None, gt=0)
+
+
+class Spec(_Section):
+    period_s: float = Field(0.0, ge=0, le=MAX_PERIOD_S)
+    observations: Annotated[list[Sensor], BeforeValidator(_as_sources), Field(min_length=1)]
+    actions: Annotated[list[Command], BeforeValidator(_as_sources)] = []
+
+    @model_validator(mode="after")
+    def _topics_differ(self) -> "Spec":
+        topics = [source.topic for source in self.sources]
+        for topic in topics:
+            if topics.count(topic) > 1:
+                raise ValueError(f"topic {topic} is listed more than once")
+        return self
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*self.observations, *self.actions]
+
+    @property
+    def lead(self) -> Sensor:
+        """The sensor whose clock times the frames: the slowest that has a sample in each."""
+        fastest = max(sensor.rate_hz for sensor in self.observations)
+        enough = min(fastest, 0.95 / self.period_s)
+        candidates = [sensor for sensor in self.observations if sensor.rate_hz >= enough]
+        slowest = min(sensor.rate_hz for sensor in candidates)
+        return next(sensor for sensor in candidates if sensor.rate_hz <= 1.02 * slowest)
+
+    @property
+    def observation_names(self) -> list[str]:
+        return [f"{s.topic}/{field}" for s in self.observations for field in s.fields]
+
+    @property
+    def observation_units(self) -> list[str]:
+        return [unit for sensor in self.observations for unit in sensor.fields.values()]
+
+    @property
+    def action_names(self) -> list[str]:
+        return [f"{c.topic}/{field}" for c in self.actions for field in c.fields]
+
+    @property
+    def unbounded_columns(self) -> list[int]:
+        flags = [f in s.unbounded or f in s.wrapped for s in self.observations for f in s.fields]
+        return [column for column, flag in enumerate(flags) if flag]

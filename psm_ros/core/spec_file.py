@@ -1,0 +1,65 @@
+"""Specs as YAML files."""
+
+from io import BytesIO
+from pathlib import Path
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from psm_ros.core.atomic import write_atomically
+from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+
+MAX_BYTES = 100_000
+
+PREAMBLE = """\
+# A psm_ros spec. Edit it, then run: psm fit BAG --spec THIS_FILE -o robot.psm
+#
+# period_s      seconds in one step of the model
+# observations  the topics to track and predict
+# actions       the topics that command the robot
+#   fields      name: unit. Delete a line to leave the field out.
+#   unbounded   fields of which only changes matter, such as a wheel's angle
+#   wrapped     angles that jump by a whole turn
+#   idle        a command's value before its first message and after its timeout (null: unknown)
+#   timeout_s   how long a command stays in force (null: until the next one)
+#   use_stamps  false takes receive times in place of header stamps
+"""
+
+_MEASURED = {"__all__": {"rate_hz", "clock_offset_s"}}
+
+
+def read_spec(path: Path) -> Spec:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"spec {path} is larger than the limit of {MAX_BYTES} bytes")
+        document = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read spec {path}: {error.strerror}") from error
+    except YAMLError as error:
+        raise InputError(f"spec {path} is not valid YAML: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"spec {path} is nested too deeply") from error
+    if not isinstance(document, dict):
+        raise InputError(f"spec {path} must hold 'observations:' and a list of topics")
+    try:
+        return Spec.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"spec {path}: {_describe(error)}") from error
+
+
+def write_spec(spec: Spec, path: Path) -> None:
+    """Write what a user may want to edit; what every fit measures anew is left out."""
+    yaml = YAML()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    text = BytesIO()
+    yaml.dump(spec.model_dump(exclude={"observations": _MEASURED, "actions": _MEASURED}), text)
+    write_atomically(path, PREAMBLE.encode() + text.getvalue())
+
+
+def _describe(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = ", ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in first["loc"])
+    value = f" (got {first['input']!r})" if isinstance(first["input"], str | int | float) else ""
+    problem = first["msg"].removeprefix("Value error, ") + value
+    return f"{place}: {problem}" if place else problem

@@ -1,0 +1,1 @@
+"""Array operations, random features, projections and ridge regression."""
