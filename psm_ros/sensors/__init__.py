@@ -1,0 +1,1 @@
+"""From messages and bags to frames."""

@@ -1,0 +1,135 @@
+"""Hold one topic's samples, in time order, until the frame that needs them is made."""
+
+import math
+from bisect import insort
+from operator import itemgetter
+
+from psm_ros.core.spec import Command, Sensor
+
+MAX_WAITING = 4096  # samples; the oldest is taken in early rather than let a queue grow
+LONG_AGO = -(2**62)
+
+Sample = tuple[int, list[float]]
+
+
+class _Buffer:
+    """Each channel has its own latest value and time, since publishers may share a topic."""
+
+    def __init__(self, width: int) -> None:
+        self._waiting: list[Sample] = []
+        self._values = [math.nan] * width
+        self._times = [LONG_AGO] * width
+
+    def add(self, time_ns: int, values: list[float]) -> None:
+        insort(self._waiting, (time_ns, values), key=itemgetter(0))
+        if len(self._waiting) > MAX_WAITING:
+            self._take_until(self._waiting[0][0])
+
+    def _take_until(self, end_ns: int) -> None:
+        while self._waiting and self._waiting[0][0] <= end_ns:
+            time_ns, values = self._waiting.pop(0)
+            for index, value in enumerate(values):
+                if math.isfinite(value) and time_ns >= self._times[index]:
+                    self._values[index], self._times[index] = value, time_ns
+
+
+class SensorBuffer(_Buffer):
+    """Gives the latest reading at the end of a step."""
+
+    def __init__(self, sensor: Sensor, period_ns: int) -> None:
+        super().__init__(len(sensor.fields))
+        self._own_period_ns = round(1e9 / sensor.rate_hz)
+        # A reading stamped just after the frame comes from the same cycle of the driver.
+        self._slack_ns = min(period_ns, self._own_period_ns) // 4
+        self._slow = self._own_period_ns > 1.2 * period_ns
+        self._oldest_ns = 3 * max(period_ns, self._own_period_ns) // 2
+        self._cut_ns = LONG_AGO
+        self._newest = [LONG_AGO] * len(sensor.fields)
+        self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
+        self.unwinding = [0.0] * len(sensor.fields)
+
+    def add(self, time_ns: int, values: list[float]) -> None:
+        super().add(time_ns, values)
+        self._newest = [
+            time_ns if time_ns > newest and math.isfinite(value) else newest
+            for newest, value in zip(self._newest, values, strict=True)
+        ]
+
+    def is_late(self, time_ns: int) -> bool:
+        return time_ns <= self._cut_ns
+
+    def awaits(self, end_ns: int, patience_ns: int) -> bool:
+        """Whether a reading for the frame at `end_ns` may still come. Dead channels do not count."""
+        complete = end_ns + 3 * self._slack_ns - self._own_period_ns
+        dead = end_ns - patience_ns - self._own_period_ns
+        return any(dead < newest < complete for newest in self._newest)
+
+    def expect_from(self, time_ns: int) -> None:
+        """Count channels not yet heard from as alive, so the first frames wait for them."""
+        self._newest = [max(newest, time_ns - self._own_period_ns) for newest in self._newest]
+
+    def first_time_after(self, start_ns: int) -> int | None:
+        return next((time_ns for time_ns, _ in self._waiting if time_ns > start_ns), None)
+
+    def reading(self, end_ns: int) -> list[float]:
+        """NaN for a channel with nothing new, except that a slow sensor's reading is held."""
+        oldest = max(end_ns - self._oldest_ns, LONG_AGO if self._slow else self._cut_ns)
+        self._cut_ns = end_ns + self._slack_ns
+        self._take_until(self._cut_ns)
+        row = [
+            v if t > oldest else math.nan for v, t in zip(self._values, self._times, strict=True)
+        ]
+        for index, last in self._angles.items():
+            if not math.isnan(angle := row[index]):
+                if not math.isnan(last):
+                    self.unwinding[index] -= math.tau * round((angle - last) / math.tau)
+                self._angles[index], row[index] = angle, angle + self.unwinding[index]
+        return row
+
+
+class CommandBuffer(_Buffer):
+    """Gives the command in force during a step."""
+
+    def __init__(self, command: Command) -> None:
+        super().__init__(len(command.fields))
+        self._idle = math.nan if command.idle is None else command.idle
+        timeout_s = None if command.idle is None else command.timeout_s
+        self._timeout_ns = round(timeout_s * 1e9) if timeout_s else -LONG_AGO
+
+    def add(self, time_ns: int, values: list[float]) -> None:
+        """A robot obeys the command that came last, whatever the stamps say."""
+        time_ns = max(time_ns, *self._times)
+        self.pull_back(time_ns, time_ns)
+        super().add(time_ns, values)
+
+    def pull_back(self, latest_ns: int, to_ns: int) -> None:
+        """Move commands timed after `latest_ns` to `to_ns`."""
+        if self._waiting and self._waiting[-1][0] > latest_ns:
+            moved = [(to_ns if time > latest_ns else time, v) for time, v in self._waiting]
+            self._waiting = sorted(moved, key=itemgetter(0))
+
+    def mean(self, start_ns: int, end_ns: int) -> list[float]:
+        """The average over time. NaN while a command with no idle value has never been sent."""
+        self._take_until(start_ns)
+        mean, time_ns = self._at(start_ns), start_ns
+        while self._waiting and self._waiting[0][0] < end_ns:
+            before = self._at(time_ns)
+            time_ns = self._waiting[0][0]
+            self._take_until(time_ns)
+            rest = (end_ns - time_ns) / (end_ns - start_ns)
+            changes = zip(mean, before, self._at(time_ns), strict=True)
+            mean = [new if math.isnan(m) else m + rest * (new - old) for m, old, new in changes]
+        return mean
+
+    def latest(self, time_ns: int) -> list[float]:
+        """The newest command received, as it stands at `time_ns`."""
+        row = self._at(time_ns)
+        for _, values in self._waiting:
+            row = [new if math.isfinite(new) else old for old, new in zip(row, values, strict=True)]
+        return row
+
+    def _at(self, time_ns: int) -> list[float]:
+        oldest = max(time_ns - self._timeout_ns, LONG_AGO)
+        return [
+            v if t > oldest else self._idle for v, t in zip(self._values, self._times, strict=True)
+        ]

@@ -1,0 +1,74 @@
+"""Puts every topic's messages on one time line: the stamps of the lead sensor.
+
+Receive times serve only to relate clocks, so a stamped recording gives the same times at any
+playback speed and under any network jitter. All times are integer nanoseconds.
+"""
+
+from collections import deque
+from statistics import median_low
+
+SAME_CLOCK_NS = 100_000_000  # a smaller offset is taken for latency, and the stamp is believed
+JUMP_MESSAGES = 3  # this many impossible stamps in a row mean that the clock has jumped
+OFFSET_MESSAGES = 15
+
+
+class LeadClock:
+    """Follows the lead sensor's stamps, and tells what its clock showed at a receive time."""
+
+    def __init__(self, period_ns: int, patience_ns: int, gap_ns: int) -> None:
+        self._period_ns, self._patience_ns, self._gap_ns = period_ns, patience_ns, gap_ns
+        self.started = False
+        self._time_ns = self._receive_ns = 0
+        # Fading sums of both clocks' steps. Their ratio is the speed of a simulator or a playback.
+        self._advanced = self._elapsed = 4.0 * period_ns
+        self.suspects = 0  # impossible stamps in a row
+
+    def estimate(self, receive_ns: int) -> int:
+        # A receive time of zero comes from a simulated clock that has not started.
+        elapsed = receive_ns - self._receive_ns if receive_ns and self._receive_ns else 0
+        return self._time_ns + round(elapsed * self._advanced / self._elapsed)
+
+    def too_early(self, time_ns: int, receive_ns: int, now_ns: int) -> bool:
+        """Whether a message claims a time that cannot have come yet."""
+        reach = self._patience_ns + 2 * self._period_ns
+        return time_ns > now_ns + reach and time_ns > self.estimate(receive_ns) + reach
+
+    def follow(self, time_ns: int, receive_ns: int, now_ns: int) -> bool:
+        """Take a lead message's time, unless it is impossible."""
+        if self.started:
+            advanced, elapsed = time_ns - self._time_ns, receive_ns - self._receive_ns
+            if advanced < -self._patience_ns or self.too_early(time_ns, receive_ns, now_ns):
+                self.suspects += 1
+                return False
+            self.suspects = 0
+            if advanced <= 0:
+                return True
+            if 0 <= elapsed < self._gap_ns and advanced < self._gap_ns:
+                self._advanced = 0.98 * self._advanced + advanced
+                self._elapsed = 0.98 * self._elapsed + elapsed + 1e-3 * advanced  # never zero
+        self.started, self._time_ns, self._receive_ns = True, time_ns, receive_ns
+        return True
+
+
+class OtherClock:
+    """Another topic's offset from the lead clock.
+
+    The offset measured in training is kept for as long as recent messages agree with it, because
+    a fixed number makes a live run repeat a replay exactly.
+    """
+
+    def __init__(self, recorded_ns: int, tolerance_ns: int) -> None:
+        self._recorded_ns = self._offset_ns = recorded_ns
+        self._tolerance_ns = tolerance_ns
+        self._recent: deque[int] = deque(maxlen=OFFSET_MESSAGES)
+
+    def place(self, stamp_ns: int, lead_time_ns: int) -> int:
+        """The stamp on the lead clock, which showed about `lead_time_ns` on arrival."""
+        self._recent.append(stamp_ns - lead_time_ns)
+        seen = median_low(self._recent)
+        tolerance = self._tolerance_ns + SAME_CLOCK_NS // len(self._recent)
+        if abs(seen - self._recorded_ns) <= tolerance:
+            self._offset_ns = self._recorded_ns
+        elif abs(seen - self._offset_ns) > tolerance or len(self._recent) < OFFSET_MESSAGES:
+            self._offset_ns = seen
+        return stamp_ns if abs(self._offset_ns) < SAME_CLOCK_NS else stamp_ns - self._offset_ns
