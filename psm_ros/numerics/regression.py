@@ -9,13 +9,20 @@ def outer(x: Tensor, y: Tensor) -> Tensor:
     return (x[..., :, None] * y[..., None, :]).flatten(-2)
 
 
+def gram_of(x: Tensor) -> Tensor:
+    """xᵀx. On a CPU NumPy is asked, as it computes only half of a symmetric product."""
+    if x.device.type != "cpu":
+        return x.mT @ x
+    return torch.from_numpy(x.numpy().T @ x.numpy())
+
+
 def principal_axes(samples: Tensor, count: int) -> Tensor:
     """Up to `count` leading right singular vectors, as rows.
 
     They are neither centred nor whitened: the first serves as the constant feature, which
     conditioning needs. Axes along which the samples do not vary are left out.
     """
-    values, vectors = torch.linalg.eigh(samples.mT @ samples)
+    values, vectors = torch.linalg.eigh(gram_of(samples))
     count = max(1, min(count, int((values > 1e-10 * values[-1]).sum())))
     return vectors[:, -count:].flip(1).mT.contiguous()
 
@@ -30,7 +37,7 @@ def factor(gram: Tensor, penalty: float | Tensor) -> Tensor:
 def ridge(inputs: Tensor, targets: Tensor, penalty: float) -> Tensor:
     """The W, of shape (inputs, targets), that minimises mean |xW - y|² + λ|W|²."""
     count = len(inputs)
-    lower = factor(inputs.mT @ inputs / count, penalty)
+    lower = factor(gram_of(inputs) / count, penalty)
     return torch.cholesky_solve(inputs.mT @ targets / count, lower)
 
 

@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.16)
+project(psm_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Belief.msg
+  msg/Plan.msg
+  msg/Prediction.msg
+  srv/Predict.srv
+  DEPENDENCIES std_msgs
+)
+
+# This target exports NumPy's headers, which nothing needs, and which CMake refuses when the
+# virtual environment lies inside the checkout.
+if(TARGET ${PROJECT_NAME}__rosidl_generator_py)
+  set_target_properties(${PROJECT_NAME}__rosidl_generator_py
+    PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+endif()
+
+# rosidl has already called ament_python_install_package under this name, and Humble refuses a
+# second call. So the Python sources are installed over what it generated.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY psm_ros/ DESTINATION ${python_dir}/psm_ros
+  PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE PATTERN "*.nb?" EXCLUDE)
+install(DIRECTORY msg/ DESTINATION ${python_dir}/psm_ros/definitions)
+
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+# These keep their `env python3` line, so they run in whichever environment is active.
+file(GLOB executables scripts/*)
+install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/psm DESTINATION bin)
+
+ament_export_dependencies(rosidl_default_runtime std_msgs)
+ament_package()

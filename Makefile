@@ -1,0 +1,36 @@
+# For working in a checkout. In your own ROS workspace, use colcon as docs/install.md says.
+SHELL := bash
+PYTHON ?= python3
+RUN := source install/setup.bash &&
+PACKAGE := CMakeLists.txt package.xml tools/build.sh \
+	$(wildcard msg/* srv/* scripts/* launch/*.py config/*)
+
+.PHONY: setup demo test lint benchmark clean
+
+setup: install/.built
+
+.venv/.installed: pyproject.toml setup.py $(wildcard tools/*.txt) tools/make_venv.sh
+	PYTHON=$(PYTHON) tools/make_venv.sh
+	touch $@
+
+install/.built: .venv/.installed $(PACKAGE)
+	tools/build.sh
+	touch $@
+
+demo: setup
+	$(RUN) tools/demo.sh demo
+
+test: setup
+	$(RUN) python -m pytest -n 2 --dist loadfile $(ARGS)
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+benchmark: setup
+	$(RUN) python benchmarks/live_step.py
+
+clean:
+	rm -rf .venv build install log demo *.egg-info

@@ -1,0 +1,21 @@
+# Settings of the filter node, at their defaults. Copy this file, edit it, and pass it as
+#   ros2 launch psm_ros filter.launch.py model:=robot.psm params_file:=my_filter.yaml
+# Launch arguments that you give take precedence over it.
+/**:
+  ros__parameters:
+    # Where the filter runs: cpu, cuda or cuda:N. One filter is fastest on the CPU.
+    device: cpu
+
+    # Steps ahead in each published prediction, up to 1000; 0 is the model's horizon.
+    prediction_steps: 0
+
+    # false leaves the node unconfigured, for a lifecycle manager to bring up.
+    autostart: true
+
+    # Inputs are best effort with a queue of 100, which hears any publisher. To change one, use
+    # its full name after remapping:
+    # qos_overrides:
+    #   /imu:
+    #     subscription:
+    #       reliability: reliable
+    #       depth: 10

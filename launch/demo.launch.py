@@ -1,0 +1,74 @@
+"""Record, fit and filter a MuJoCo arm: ros2 launch psm_ros demo.launch.py"""
+
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessExit
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
+
+FILTER = str(Path(__file__).with_name("filter.launch.py"))
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(
+                "folder",
+                default_value="demo",
+                description="For the bag, the model and the plot; a bag or model there is reused",
+            ),
+            DeclareLaunchArgument("duration_s", default_value="10", description="Of the motion"),
+            OpaqueFunction(function=next_stage),
+        ]
+    )
+
+
+def next_stage(context: LaunchContext) -> list[Any]:
+    """Make whichever of the bag and the model is missing, and then start the nodes."""
+    folder = Path(context.launch_configurations["folder"]).expanduser().resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    bag, model = folder / "bag", folder / "arm.psm"
+    if not model.exists():
+        words = ["fit", str(bag), "-o", str(model)] if bag.exists() else ["record-demo", str(bag)]
+        return [
+            ExecuteProcess(
+                cmd=[ExecutableInPackage("psm", "psm_ros"), *words],
+                output="screen",
+                on_exit=lambda event, context: None if event.returncode else next_stage(context),
+            )
+        ]
+
+    def node(executable: str, **parameters: Any) -> Node:
+        return Node(
+            package="psm_ros",
+            executable=executable,
+            namespace="demo",
+            parameters=[{"use_sim_time": True, **parameters}],
+            output="screen",
+        )
+
+    duration_s = float(context.launch_configurations["duration_s"])
+    arguments = {"model": str(model), "namespace": "demo", "use_sim_time": "true"}
+    return [
+        IncludeLaunchDescription(
+            PythonLaunchDescriptionSource(FILTER), launch_arguments=arguments.items()
+        ),
+        node("simulator_node"),
+        node("demo_driver_node", plot=str(folder / "prediction.png"), duration_s=duration_s),
+        RegisterEventHandler(
+            OnProcessExit(
+                on_exit=lambda event, _: Shutdown() if isinstance(event.action, Node) else None
+            )
+        ),
+    ]

@@ -1,0 +1,116 @@
+"""What the `psm` command prints."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TimeElapsedColumn
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from psm_ros.core.spec import Spec
+    from psm_ros.evaluation.scores import Scores
+    from psm_ros.workflows.inspect import BagSummary
+
+
+def console(stderr: bool = False) -> Console:
+    """Names from bags are never read as markup, and are not cut short in a log file."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar for each stage on a terminal, and a line for each elsewhere."""
+    out = console(stderr=True)
+    stages: dict[str, TaskID] = {}
+    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=out, disable=not out.is_terminal) as bars:
+
+        def report(stage: str, done: float) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage, total=1.0)
+                if bars.disable:
+                    out.print(f"{stage} ...")
+            bars.update(stages[stage], completed=done)
+
+        yield report
+
+
+def show_bag(out: Console, bag: BagSummary) -> None:
+    out.print(f"{bag.path}: {bag.duration_s:.1f} s")
+    table = _table(["Topic", "Type"], ["Count", "Rate (Hz)", "Gaps", "Clock offset (s)"])
+    for name, kind, messages, timing in bag.topics:
+        table.add_row(
+            name,
+            kind.rpartition("/")[2],
+            str(messages),
+            f"{timing.rate_hz:.1f}" if timing.rate_hz else "-",
+            f"{timing.gaps}, to {timing.longest_gap_s:.2f} s" if timing.gaps else "0",
+            "-" if timing.offset_s is None else f"{timing.offset_s:+.3f}",
+        )
+    out.print(table)
+    out.print("The clock offset is the header stamp minus the receive time.\n")
+
+
+def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
+    if spec:
+        table = _table(["Role", "Topic", "Fields"], [])
+        for sensor in spec.observations:
+            relative = {*sensor.unbounded, *sensor.wrapped}
+            fields = (name + " (changes only)" * (name in relative) for name in sensor.fields)
+            table.add_row("observation", sensor.topic, ", ".join(fields))
+        for command in spec.actions:
+            table.add_row("action", command.topic, ", ".join(command.fields))
+        out.print(table)
+        out.print(f"Period: {spec.period_s:g} s, timed by {spec.lead.topic}.")
+        if not spec.actions:
+            out.print("There are no commands, so the model predicts from readings alone.")
+    for note in notes:
+        out.print(f"Note: {note}")
+
+
+def show_scores(out: Console, title: str, scores: Scores, spec: Spec) -> None:
+    horizon = len(scores.counts)
+    out.print(
+        f"\n{title} over {horizon} steps ({horizon * spec.period_s:.3g} s) from {scores.origins} "
+        "starting points; mean square, in units of each channel's variance:"
+    )
+    table = _table(["Channel"], ["Model", "Hold last value", "Linear"])
+    for name, errors in _by_channel(scores, spec).items():
+        table.add_row(name, *(f"{error:.3g}" for error in errors.values()))
+    table.add_row("all", *(f"{error:.4g}" for error in scores.error.values()), style="bold")
+    out.print(table)
+
+
+def scores_as_json(scores: Scores, spec: Spec) -> dict[str, Any]:
+    return {
+        "error": scores.error,
+        "channels": _by_channel(scores, spec),
+        "horizon": len(scores.counts),
+        "origins": scores.origins,
+    }
+
+
+def _by_channel(scores: Scores, spec: Spec) -> dict[str, dict[str, float]]:
+    errors = {predictor: scores.by_channel(predictor).tolist() for predictor in scores.squares}
+    return {
+        name: {predictor: column[index] for predictor, column in errors.items()}
+        for index, name in enumerate(spec.observation_names)
+        if not math.isnan(errors["model"][index])
+    }
+
+
+def _table(text: list[str], numbers: list[str]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for title in text:
+        table.add_column(title, overflow="fold")
+    for title in numbers:
+        table.add_column(title, justify="right")
+    return table

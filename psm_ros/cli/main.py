@@ -1,0 +1,139 @@
+"""The `psm` command. Each subcommand imports its own work, so that `--help` is quick."""
+
+import json
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from psm_ros.cli import display
+from psm_ros.core.atomic import check_writable
+from psm_ros.core.errors import InputError
+
+app = typer.Typer(
+    help="Learn a filter and predictor for a robot from its bags.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Bags = Annotated[
+    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3 or .bag files.")
+]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from 'psm fit'.")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+
+
+@app.command()
+def inspect(
+    bags: Bags,
+    write_spec: Annotated[
+        Path | None, Option(help="Write an editable spec to this new file.")
+    ] = None,
+) -> None:
+    """Show each topic's rate, gaps and clock offset, and what a fit would choose."""
+    from psm_ros.core import spec_file
+    from psm_ros.workflows.inspect import inspect_bags
+
+    if write_spec and write_spec.exists():
+        raise InputError(f"{write_spec} already exists and may hold your edits; remove it first")
+    summaries, spec, notes = inspect_bags(bags)
+    console = display.console()
+    for summary in summaries:
+        display.show_bag(console, summary)
+    display.show_spec(console, spec, notes)
+    if write_spec:
+        if spec is None:
+            raise InputError("no spec was written, as there is nothing to fit")
+        spec_file.write_spec(spec, write_spec)
+        console.print(f"Wrote {write_spec}")
+
+
+@app.command()
+def fit(
+    bags: Bags,
+    output: Annotated[Path, Option("--output", "-o", help="The model file.")] = Path("robot.psm"),
+    spec: Annotated[
+        Path | None, Option(help="Topics and fields; by default they are chosen.")
+    ] = None,
+    kind: Annotated[str, Option(help="rff-psr or rff-psr-thesis.")] = "rff-psr",
+    quick: Annotated[bool, Option("--quick", help="Stop at the closed form.")] = False,
+    horizon: Annotated[int, Option(help="The steps ahead to train for.")] = 10,
+    seed: Annotated[int, Option(help="The same seed and data give the same model.")] = 0,
+    device: Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model, and show its error on held-out data."""
+    from psm_ros.learning.settings import Job
+    from psm_ros.workflows.survey import survey
+
+    job = Job(kind=kind, horizon=horizon, seed=seed, quick=quick, device=device)
+    check_writable(output)
+    if output.suffix in (".mcap", ".db3", ".bag", ".yaml", ".yml") and output.exists():
+        raise InputError(f"{output} is a bag or a spec, and would be lost; name the model NAME.psm")
+    found, console = survey(bags, spec), display.console(as_json)
+    display.show_spec(console, found.spec, found.notes)
+
+    from psm_ros.workflows.fit import fit_bags
+
+    with display.progress() as progress:
+        scores, frames = fit_bags(found, output, job, progress)
+    console.print(f"Wrote {output}, fitted on {frames} frames.")
+    display.show_scores(console, "Held-out error", scores, found.spec)
+    if as_json:
+        print(json.dumps(display.scores_as_json(scores, found.spec)))
+
+
+@app.command("eval")
+def evaluate(model: ModelPath, bags: Bags, as_json: AsJson = False) -> None:
+    """Score a model on bags, beside hold-last-value and a linear model."""
+    from psm_ros.models.model import load
+    from psm_ros.workflows.evaluate import evaluate
+
+    loaded = load(model)
+    scores = evaluate(loaded, bags)
+    if as_json:
+        print(json.dumps(display.scores_as_json(scores, loaded.require_spec())))
+    else:
+        display.show_scores(display.console(), "Error", scores, loaded.require_spec())
+
+
+@app.command()
+def replay(
+    model: ModelPath,
+    bag: Annotated[Path, Argument(metavar="BAG", help="The bag to filter.")],
+    output: Annotated[Path, Option("--output", "-o", help="The new bag folder.")],
+    device: Device = "cpu",
+) -> None:
+    """Write a bag of the beliefs and predictions that the filter node would publish."""
+    from psm_ros.models.model import load
+    from psm_ros.workflows.replay import replay
+
+    steps = replay(load(model), bag, output, device)
+    display.console().print(f"Wrote {steps} beliefs and predictions to {output}")
+
+
+@app.command()
+def record_demo(
+    output: Annotated[Path, Argument(metavar="BAG", help="The new bag folder.")],
+    seconds: Annotated[float, Option(min=1, max=3600, help="The length of the recording.")] = 120,
+    seed: Annotated[int, Option(min=0, help="Seed of the motion and the noise.")] = 0,
+) -> None:
+    """Record a bag of a simulated two-joint arm, to try the other commands on."""
+    from psm_ros.workflows.record_demo import record_demo
+
+    record_demo(output, seconds, seed)
+    display.console().print(f"Wrote {seconds:g} s of the demo arm to {output}")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies scratch files
+    try:
+        app(prog_name="psm")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

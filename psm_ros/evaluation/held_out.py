@@ -1,0 +1,52 @@
+"""Sets data aside that a fit never sees, to score it on."""
+
+from psm_ros.core.episode import Episode
+from psm_ros.core.errors import InputError
+from psm_ros.models.linear import WINDOW
+
+SHARE = 0.15
+WHOLE_EPISODES = 7  # with this many of similar length, whole ones are held out
+MOST_STRETCHES = 5
+
+
+def least_frames(horizon: int) -> int:
+    return 4 * WINDOW + 16 * horizon
+
+
+def split(
+    episodes: list[Episode], horizon: int, period_s: float
+) -> tuple[list[Episode], list[Episode]]:
+    """Training and held-out episodes.
+
+    A long recording gives up several stretches, since its end alone is often a robot at rest. Each
+    comes with the WINDOW steps before it, which warm the filter up and are not scored.
+    """
+    frames = sum(episode.steps for episode in episodes)
+    episodes = [episode for episode in episodes if episode.steps >= WINDOW + horizon]
+    total, least = sum(episode.steps for episode in episodes), least_frames(horizon)
+    if total < least:
+        broken = f", only {total} of them in runs without a gap" if total < frames else ""
+        raise InputError(
+            f"too little data: {frames} frames ({frames * period_s:.1f} s){broken}. A fit needs "
+            f"at least {least} ({least * period_s:.1f} s), and does better with minutes"
+        )
+    if max(episode.steps for episode in episodes) * WHOLE_EPISODES <= total:
+        every = round(1 / SHARE)
+        training = [e for index, e in enumerate(episodes, 1) if index % every]
+        return training, episodes[every - 1 :: every]
+
+    stretches = min(max(int(SHARE * total // (4 * horizon)), 1), MOST_STRETCHES)
+    length = round(SHARE * total / stretches)
+    starts = [(k + 1) * total // stretches - length for k in range(stretches)]
+    training, held_out, offset = [], [], 0
+    for episode in episodes:
+        done = 0
+        for start in starts:
+            first, stop = max(start - offset, WINDOW), min(start + length - offset, episode.steps)
+            if stop - first >= horizon:
+                training.append(episode.cut(done, first))
+                held_out.append(episode.cut(first - WINDOW, stop))
+                done = stop
+        training.append(episode.cut(done, episode.steps))
+        offset += episode.steps
+    return [episode for episode in training if episode.steps], held_out

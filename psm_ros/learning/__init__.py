@@ -1,0 +1,1 @@
+"""From episodes to model parameters, in torch."""

@@ -1,0 +1,125 @@
+"""Fits direct linear predictors: the default model's linear path, and the ARX baseline."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.models.linear import WINDOW, Linear, linear_inputs, predict_linear
+from psm_ros.numerics.regression import gram_of, nested_ridge
+
+LAGS = (1, 2, 4, 8, WINDOW)
+PENALTIES = tuple(10.0**k for k in range(1, -11, -1))
+MOST_SAMPLES = 50_000
+ROWS = 4096
+
+
+class Regression:
+    """The sums of one regression of each future step on the window and the actions so far.
+
+    The target is what is left after `own` times the channel's last reading, so a large penalty
+    falls back to that: 1 for holding the last value.
+    """
+
+    def __init__(self, timeline: Timeline, origins: Tensor, own: Tensor) -> None:
+        self._timeline, self._own = timeline, own
+        self._gram = self._moment = own.new_zeros(())
+        self._count = 0
+        self.add(origins)
+
+    def add(self, origins: Tensor) -> None:
+        for rows in thin(origins, MOST_SAMPLES).split(ROWS):
+            x, y, _ = self.design(rows)
+            self._gram, self._moment = self._gram + gram_of(x), self._moment + x.mT @ y
+            self._count += len(rows)
+
+    def design(self, origins: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs led by a constant, targets, and which targets are real."""
+        past_observations, past_actions = self._timeline.past(origins)
+        future, actions, known = self._timeline.future(origins)
+        x = linear_inputs(past_observations, past_actions, actions)
+        last = past_observations[:, : self._timeline.widths[0]].tile(self._timeline.horizon)
+        return torch.cat([torch.ones_like(x[:, :1]), x], 1), future - self._own * last, known
+
+    def solve(self, lags: int, penalty: float, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The columns of the design that `lags` steps of the past use, and their weights."""
+        d_o, d_a = self._timeline.widths
+        index = torch.arange(len(self._gram), device=targets.device)
+        actions, future = 1 + WINDOW * d_o, 1 + WINDOW * (d_o + d_a)
+        used = torch.cat([index[: 1 + lags * d_o], index[actions:][: lags * d_a], index[future:]])
+        widths = 1 + lags * (d_o + d_a) + (targets // d_o + 1) * d_a
+        gram = self._gram if lags == WINDOW else self._gram[used[:, None], used]
+        moment = self._moment[used[:, None], targets]
+        return used, nested_ridge(gram, moment, penalty * self._count, widths)
+
+    def errors(self, lags: int, steps: list[int]) -> Iterator[Tensor]:
+        """For each penalty in turn, the mean squared validation error, (steps, channels)."""
+        x, y, known = self.design(self._timeline.validation)
+        targets = torch.arange(y.shape[1], device=y.device).view(self._timeline.horizon, -1)[steps]
+        for penalty in PENALTIES:
+            used, weights = self.solve(lags, penalty, targets.flatten())
+            predicted = ((x if lags == WINDOW else x[:, used]) @ weights).unflatten(1, targets.shape)
+            yield ((predicted - y[:, targets]) * known[:, targets]).square().mean(0)
+
+    def mixture(self, candidates: list[tuple[int, float]], shares: Tensor) -> Linear:
+        """The sum of the candidates, each weighted by its (horizon, channels) share."""
+        total = torch.zeros_like(self._moment)
+        for candidate, share in zip(candidates, shares.flatten(1), strict=True):
+            if len(targets := share.nonzero()[:, 0]):
+                used, weights = self.solve(*candidate, targets)
+                total[used[:, None], targets] += weights * share[targets]
+        rows = torch.arange(len(self._own), device=total.device)
+        total[1 + rows % self._timeline.widths[0], rows] += self._own
+        return Linear(total[1:].mT.contiguous(), total[0].clone())
+
+
+class LinearPath:
+    """An average over window lengths and penalties, weighted for each channel by validation error.
+
+    With little validation data the weights spread out, which is safer than choosing one.
+    """
+
+    def __init__(self, timeline: Timeline) -> None:
+        origins, horizon = timeline.origins(), timeline.horizon
+        future, _, _ = timeline.future(thin(origins, ROWS))
+        last = timeline.past(thin(origins, ROWS), 1)[0].tile(horizon)
+        own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
+        self._timeline, self._regression = timeline, Regression(timeline, origins, own)
+
+        tried: dict[tuple[int, float], Tensor] = {}
+        for lags in LAGS:
+            least = math.inf
+            errors = self._regression.errors(lags, [horizon // 4, horizon - 1 - horizon // 8])
+            for penalty, error in zip(PENALTIES, errors, strict=True):
+                tried[lags, penalty] = error.mean(0) + 1e-30
+                least = min(least, overall := float(tried[lags, penalty].log().mean()))
+                if overall > least + 0.03:
+                    break
+        independent = len(timeline.validation) / horizon
+        shares = (-0.5 * independent * torch.stack(list(tried.values())).log()).softmax(0)
+        shares = shares * (shares > 0.05 * shares.amax(0))
+        self._recipe = list(tried), (shares / shares.sum(0))[:, None].expand(-1, horizon, -1)
+        self.validated = self._regression.mixture(*self._recipe)
+
+    def final(self) -> Linear:
+        """The same average, fitted on the validation data too."""
+        self._regression.add(self._timeline.origins(validation=True))
+        return self._regression.mixture(*self._recipe)
+
+
+def direct(linear: Linear, timeline: Timeline, origins: Tensor) -> Tensor:
+    inputs = linear_inputs(*timeline.past(origins), timeline.future(origins)[1])
+    return predict_linear(linear, inputs, len(linear.bias))
+
+
+def fit_arx(timeline: Timeline) -> Linear:
+    """The baseline: the whole window, and for each step the penalty that validates best."""
+    d_o = timeline.widths[0]
+    hold = timeline.observations.new_ones(timeline.horizon * d_o)
+    regression = Regression(timeline, timeline.origins(), hold)
+    candidates = [(WINDOW, penalty) for penalty in PENALTIES]
+    best = torch.stack(list(regression.errors(WINDOW, list(range(timeline.horizon))))).mean(2).argmin(0)
+    shares = torch.nn.functional.one_hot(best, len(candidates)).mT[..., None].expand(-1, -1, d_o)
+    return regression.mixture(candidates, shares)

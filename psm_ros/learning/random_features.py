@@ -1,0 +1,56 @@
+"""Draws random Fourier features for a sample, and projects them (thesis 6.4.3.1)."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from psm_ros.learning.timeline import thin
+from psm_ros.numerics.features import FeatureMap, raw_features
+from psm_ros.numerics.regression import principal_axes
+
+
+class Draws:
+    """Seeded random numbers that are the same on every device, and leave torch's seed alone."""
+
+    def __init__(self, seed: int, device: torch.device) -> None:
+        generator = torch.Generator().manual_seed(seed)
+        self._options: dict[str, Any] = {"generator": generator, "dtype": torch.float64, "device": "cpu"}
+        self._device = device
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, **self._options).to(self._device)
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, **self._options).to(self._device)
+
+    def choice(self, values: Tensor, count: int) -> Tensor:
+        return values[(self.uniform(count) * len(values)).long()]
+
+
+def median_distance(samples: Tensor) -> float:
+    """The median trick's bandwidth. Pairs that coincide, as on a robot at rest, do not count."""
+    distances = torch.pdist(thin(samples, 500)) if samples.shape[1] else samples.new_zeros(0)
+    distances = distances[distances > 1e-6]
+    return float(distances.median()) if len(distances) else 1.0
+
+
+def fit_features(
+    samples: Tensor, draws: Draws, count: int, size: int, bandwidth: float, linear: bool
+) -> FeatureMap:
+    """`count` features of a Gaussian kernel, projected onto at most `size` dimensions.
+
+    The kernel's width is `bandwidth` times the median distance. With `linear`, a linear kernel
+    is added to it.
+    """
+    width = samples.shape[1]
+    length = median_distance(samples)
+    # A cosine and a sine for each frequency.
+    frequencies = (draws.normal(width, count // 2) / (bandwidth * length)).tile(2)
+    phases = torch.cat([samples.new_zeros(count // 2), samples.new_full((count // 2,), math.pi / 2)])
+    weights = torch.cat(
+        [torch.full_like(phases, (count // 2) ** -0.5), samples.new_full((width,), 0.5 * linear / math.sqrt(max(width, 1)))]
+    )
+    axes = principal_axes(raw_features(samples, frequencies, phases) * weights, size)
+    return FeatureMap(frequencies, phases, axes * weights)

@@ -1,0 +1,41 @@
+"""Runs the filter over many stretches of a timeline at once."""
+
+import torch
+from torch import Tensor
+
+from psm_ros.learning.timeline import Timeline
+from psm_ros.models.belief import BeliefFilter, condition
+from psm_ros.numerics.features import embed
+
+STRETCH = 96
+BURN_IN = 48
+ROWS = 512
+
+
+def scan(weights: BeliefFilter, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
+    """The belief before each step of `rows`, (stretches, steps), given that before the first."""
+    phi_o = embed(weights.observation_features, timeline.observations[rows.mT].float())
+    phi_a = embed(weights.action_features, timeline.actions[rows.mT].float())
+    fresh = (timeline.position[rows.mT] <= 0)[..., None]
+    beliefs = [torch.where(fresh[0], weights.initial, first)]
+    for a, o, restart in zip(phi_a, phi_o, fresh[1:], strict=False):
+        beliefs.append(torch.where(restart, weights.initial, condition(weights, beliefs[-1], a, o)))
+    return torch.stack(beliefs, 1)
+
+
+@torch.no_grad()
+def all_beliefs(weights: BeliefFilter, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
+    """The belief before every step, or at least before the `needed` ones.
+
+    Stretches run side by side, each from BURN_IN steps early, by when its start is forgotten.
+    """
+    total = len(timeline.position)
+    every = torch.arange(total, device=timeline.position.device)
+    starts = ((every if needed is None else needed) // STRETCH).unique() * STRETCH
+    beliefs = weights.initial.repeat(total, 1)
+    for batch in starts.split(ROWS):
+        rows = (batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)).clamp(0, total - 1)
+        found, kept = scan(weights, timeline, rows, weights.initial), rows[:, BURN_IN:]
+        once = kept.diff(dim=1, prepend=kept[:, :1] - 1) > 0
+        beliefs[kept[once]] = found[:, BURN_IN:][once]
+    return beliefs

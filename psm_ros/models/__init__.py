@@ -1,0 +1,1 @@
+"""State recursions. Nothing here imports torch until a GPU is asked for."""

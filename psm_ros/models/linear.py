@@ -1,0 +1,24 @@
+"""Direct linear prediction of each step ahead, from a window of the past (ARX)."""
+
+from typing import NamedTuple
+
+from psm_ros.numerics.ops import Array, equation, join, matvec
+
+WINDOW = 20  # steps of the past that a filter keeps
+
+
+class Linear(NamedTuple):
+    """Row k·d + i predicts channel i at step k, with zero weight on every later action."""
+
+    weights: Array  # (horizon·d_o, WINDOW·(d_o + d_a) + horizon·d_a), float64
+    bias: Array
+
+
+@equation
+def linear_inputs(past_observations: Array, past_actions: Array, actions: Array) -> Array:
+    return join(join(past_observations, past_actions), actions)
+
+
+@equation
+def predict_linear(linear: Linear, inputs: Array, rows: int) -> Array:
+    return matvec(linear.weights[:rows], inputs) + linear.bias[:rows]

@@ -1,0 +1,72 @@
+"""Plays the topics that a model reads from any bag, ROS 1 included, with /clock."""
+
+import time
+from pathlib import Path
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock as ClockMessage
+
+from psm_ros.core.errors import InputError
+from psm_ros.models.model import load
+from psm_ros.nodes.interfaces import declare, live_name, message_class, time_message
+from psm_ros.sensors.bag import Bag
+from psm_ros.sensors.recording import require_readable
+
+TICK_S = 0.002
+STALL_S = 0.02
+SETTLE_S = 1.0  # for discovery to finish before the first message, and delivery after the last
+
+
+class PlayerNode(Node):
+    """Starts once every topic has a subscriber, and exits at the end of the bag.
+
+    Its default namespace keeps recorded commands away from a real robot on the same network.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("psm_player", namespace="playback")
+        bag = declare(self, "bag", "", "The bag to play.")
+        model = declare(self, "model", "", "The model file that names the topics to play.")
+        self._rate = declare(self, "rate", 1.0, "Speed, as a multiple of real time.")
+        if not (bag and model and 0 < self._rate < float("inf")):
+            raise InputError(
+                "the player needs the parameters 'bag' and 'model', and a 'rate' above 0"
+            )
+        topics = [s.topic for s in load(Path(model).expanduser()).require_spec().sources]
+        self._bag = Bag(Path(bag).expanduser()).__enter__()  # open for the life of the process
+        for topic in topics:
+            require_readable(self._bag, topic)
+        self._outputs = {
+            t: self.create_publisher(
+                message_class(self._bag.topics[t].type), live_name(self, t), 100
+            )
+            for t in topics
+        }
+        self._clock_out = self.create_publisher(ClockMessage, "/clock", 10)
+        self._messages = self._bag.messages(topics)
+        self._next = next(self._messages, None)
+        self._first_ns = self._next.receive_ns if self._next else 0
+        self._start_s: float | None = None
+        self._end_s = 0.0
+        self.create_timer(TICK_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _tick(self) -> None:
+        now_s = time.monotonic()
+        if self._start_s is None:
+            if all(output.get_subscription_count() for output in self._outputs.values()):
+                self._start_s = now_s + SETTLE_S
+                self.get_logger().info(f"playing {self._bag.path}")
+            return
+        due_ns = self._first_ns + round((now_s - self._start_s) * self._rate * 1e9)
+        if self._next and self._next.receive_ns < due_ns - STALL_S * self._rate * 1e9:
+            # Catching up after a stall would flood the filter, so carry on from here.
+            self._start_s += (due_ns - self._next.receive_ns) / self._rate / 1e9
+            due_ns = self._next.receive_ns
+        while self._next and self._next.receive_ns <= due_ns:
+            self._clock_out.publish(ClockMessage(clock=time_message(self._next.receive_ns)))
+            self._outputs[self._next.topic].publish(self._bag.as_cdr(self._next))
+            self._next, self._end_s = next(self._messages, None), now_s + SETTLE_S
+        if not self._next and now_s > self._end_s:
+            self.get_logger().info("end of the bag")
+            raise SystemExit(0)

@@ -1,0 +1,86 @@
+"""Judges whether a running filter is being fed. Times are seconds on any steady clock."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+from psm_ros.models.linear import WINDOW
+from psm_ros.runtime.tracker import Tracker
+
+SILENT_S = 1.0  # at least; five of its own periods for a slow sensor
+
+
+class Level(IntEnum):
+    """The values of diagnostic_msgs/DiagnosticStatus."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Status(NamedTuple):
+    level: Level
+    message: str
+    values: dict[str, str]
+
+
+class Health:
+    def __init__(self, tracker: Tracker, live_names: dict[str, str], now_s: float) -> None:
+        """`live_names` gives each of the spec's topics its name after remapping."""
+        self._tracker, self._names = tracker, live_names
+        self._heard_s: dict[str, float] = {}
+        self._counts = dict.fromkeys(live_names, 0)
+        self._since_s, self._stepped_s = now_s, -math.inf
+        self._seen_s = [now_s] * len(tracker.spec.observation_names)
+
+    def heard(self, topic: str, now_s: float) -> None:
+        self._heard_s[topic] = now_s
+        self._counts[topic] += 1
+
+    def stepped(self, observation: list[float], now_s: float) -> None:
+        self._stepped_s = now_s
+        self._seen_s = [
+            seen if math.isnan(value) else now_s
+            for seen, value in zip(self._seen_s, observation, strict=True)
+        ]
+
+    def is_stale(self, now_s: float) -> bool:
+        return now_s - self._stepped_s > max(SILENT_S, 5 * self._tracker.spec.period_s)
+
+    def silent(self, now_s: float) -> list[str]:
+        """Sensors that have stopped, and commands that the filter cannot start without."""
+        spec = self._tracker.spec
+        return [
+            sensor.topic
+            for sensor in spec.observations
+            if now_s - self._heard_s.get(sensor.topic, -math.inf)
+            > max(SILENT_S, 5 / sensor.rate_hz)
+        ] + [c.topic for c in spec.actions if c.idle is None and c.topic not in self._heard_s]
+
+    def report(self, now_s: float) -> Status:
+        """The state now, with rates since the last report."""
+        elapsed_s, self._since_s = max(now_s - self._since_s, 1e-3), now_s
+        values = {"steps": str(self._tracker.steps)}
+        for topic, name in self._names.items():
+            values[f"{name} rate (Hz)"] = f"{self._counts[topic] / elapsed_s:.1f}"
+            values[f"{name} dropped"] = str(self._tracker.aligner.dropped[topic])
+            self._counts[topic] = 0
+        return Status(*self._verdict(now_s), values)
+
+    def _verdict(self, now_s: float) -> tuple[Level, str]:
+        spec, stale = self._tracker.spec, self.is_stale(now_s)
+        if silent := self.silent(now_s):
+            names = ", ".join(self._names[topic] for topic in silent)
+            return Level.ERROR if stale else Level.WARN, f"no messages on {names}"
+        if stale:
+            return Level.ERROR, (
+                "messages arrive but make no frames: check that every command field is sent, that "
+                f"the stamps on {self._names[spec.lead.topic]} advance, and use_sim_time"
+            )
+        longest_s = max(SILENT_S, *(5 / sensor.rate_hz for sensor in spec.observations))
+        seen = zip(spec.observation_names, self._seen_s, strict=True)
+        if missing := [name for name, seen_s in seen if now_s - seen_s > longest_s]:
+            return Level.WARN, f"no readings of {', '.join(missing)}"
+        if self._tracker.steps < WINDOW:
+            return Level.WARN, "warming up"
+        return Level.OK, "tracking"

@@ -1,0 +1,23 @@
+"""The fields of the Belief and Prediction messages, less their header, for nodes and bags alike."""
+
+from typing import Any
+
+from psm_ros.core.spec import Spec
+from psm_ros.runtime.tracker import Outlook, Tracker
+
+
+def belief_fields(tracker: Tracker) -> dict[str, Any]:
+    return {"step": tracker.steps, "state": tracker.filter.belief}
+
+
+def prediction_fields(spec: Spec, outlook: Outlook) -> dict[str, Any]:
+    return {
+        "period_s": spec.period_s,
+        "steps": len(outlook.mean),
+        "names": spec.observation_names,
+        "units": spec.observation_units,
+        "mean": outlook.mean.ravel(),
+        "std": outlook.std.ravel(),
+        "action_names": spec.action_names,
+        "actions": outlook.actions.ravel(),
+    }

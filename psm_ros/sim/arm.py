@@ -1,0 +1,63 @@
+"""The demo robot: a two-joint MuJoCo arm with noisy encoders and an IMU."""
+
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import PchipInterpolator
+
+from psm_ros.core.episode import Floats
+from psm_ros.core.errors import InputError
+
+PERIOD_S = 0.02
+JOINTS = ["shoulder", "elbow"]
+REACH_RAD = 1.6
+IMU_TOPIC, JOINTS_TOPIC, COMMANDS_TOPIC = "imu", "joint_states", "joint_commands"
+
+
+class Readings(NamedTuple):
+    position: Floats
+    velocity: Floats
+    angular_velocity: Floats
+    linear_acceleration: Floats
+
+
+_NOISE = (0.002, 0.03, 0.01, 0.05)
+
+
+class Arm:
+    def __init__(self, seed: int = 0) -> None:
+        try:
+            import mujoco
+        except ImportError as error:
+            raise InputError(
+                f"{sys.executable} cannot import mujoco; install it with 'pip install mujoco'"
+            ) from error
+        self._mujoco: Any = mujoco
+        self._model = mujoco.MjModel.from_xml_path(str(Path(__file__).with_name("arm.xml")))
+        self._data = mujoco.MjData(self._model)
+        self._random = np.random.default_rng(seed)
+
+    def step(self, setpoints: ArrayLike) -> Readings:
+        """Hold the joint setpoints for one period, and read the sensors at its end."""
+        model, data = self._model, self._data
+        data.ctrl[:] = setpoints
+        self._mujoco.mj_step(model, data, round(PERIOD_S / model.opt.timestep))
+        self._mujoco.mj_forward(model, data)  # mj_step leaves the sensors one substep behind
+        exact = data.qpos, data.qvel, data.sensor("gyro").data, data.sensor("accelerometer").data
+        return Readings(
+            *(self._random.normal(x, noise) for x, noise in zip(exact, _NOISE, strict=True))
+        )
+
+
+def wander(steps: int, seed: int) -> Floats:
+    """Smooth random setpoints that start from rest, (steps, joints)."""
+    random, times = np.random.default_rng(seed), np.arange(steps) * PERIOD_S
+    paths = []
+    for _ in JOINTS:
+        knots = np.cumsum([0, *random.uniform(0.25, 1.2, int(steps * PERIOD_S / 0.25) + 2)])
+        goals = [0, *random.uniform(-REACH_RAD, REACH_RAD, len(knots) - 1)]
+        paths.append(PchipInterpolator(knots, goals)(times))
+    return np.stack(paths, 1)

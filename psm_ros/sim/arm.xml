@@ -1,0 +1,28 @@
+<mujoco model="demo arm">
+  <!-- Two hanging links on soft position servos with dry friction, and an IMU on the forearm. -->
+  <compiler angle="radian"/>
+  <option timestep="0.002"/>
+  <default>
+    <joint type="hinge" axis="0 1 0" armature="0.002"/>
+    <geom type="capsule" size="0.02" contype="0" conaffinity="0"/>
+  </default>
+  <worldbody>
+    <body name="upper_arm" pos="0 0 1">
+      <joint name="shoulder" damping="0.25" frictionloss="0.05"/>
+      <geom fromto="0 0 0 0 0 -0.3" mass="0.6"/>
+      <body name="forearm" pos="0 0 -0.3">
+        <joint name="elbow" axis="0.6 0.8 0" damping="0.06" frictionloss="0.02"/>
+        <geom fromto="0 0 0 0 0 -0.25" mass="0.4"/>
+        <site name="imu" pos="0 0 -0.2"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator>
+    <position name="shoulder" joint="shoulder" kp="5" ctrlrange="-2 2"/>
+    <position name="elbow" joint="elbow" kp="1.2" ctrlrange="-2 2"/>
+  </actuator>
+  <sensor>
+    <gyro name="gyro" site="imu"/>
+    <accelerometer name="accelerometer" site="imu"/>
+  </sensor>
+</mujoco>

@@ -1,0 +1,1 @@
+"""One user job each, from file to file."""

@@ -1,0 +1,52 @@
+"""`psm replay`: runs the filter over a bag, and writes what the node would have published."""
+
+from pathlib import Path
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from psm_ros.core.errors import InputError
+from psm_ros.models.model import Model
+from psm_ros.runtime.outputs import belief_fields, prediction_fields
+from psm_ros.runtime.tracker import Tracker
+from psm_ros.sensors.bag_writer import bag_writer, header
+from psm_ros.sensors.frames import samples
+from psm_ros.workflows.survey import read_for
+
+BELIEF_TOPIC = "/psm_filter/belief"
+PREDICTION_TOPIC = "/psm_filter/prediction"
+
+
+def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> int:
+    """Returns the number of steps."""
+    spec, types, steps = model.require_spec(), output_types(), 0
+    belief, prediction = (types.types[f"psm_ros/msg/{name}"] for name in ("Belief", "Prediction"))
+    with bag_writer(output, types) as write:
+        [recording] = read_for(spec, [bag])
+        tracker = Tracker(model, device)
+        for topic, stamp_ns, receive_ns, values in samples(recording, spec):
+            for frame in tracker.push(topic, stamp_ns, receive_ns, values):
+                stamp, fields = (
+                    header(types, frame.stamp_ns),
+                    prediction_fields(spec, tracker.outlook()),
+                )
+                write(BELIEF_TOPIC, receive_ns, belief(stamp, **belief_fields(tracker)))
+                write(PREDICTION_TOPIC, receive_ns, prediction(stamp, **fields))
+                steps += 1
+        if not steps:
+            raise InputError(f"too little data: {bag} gives no complete frame")
+    return steps
+
+
+def output_types() -> Typestore:
+    """The standard types and ours, which go into the bag so that any tool can read it."""
+    package = Path(__file__).resolve().parents[1]
+    # An installed package carries a copy of the definitions; a checkout has them beside it.
+    folder = (
+        package / "definitions" if (package / "definitions").is_dir() else package.parent / "msg"
+    )
+    types = get_typestore(Stores.ROS2_JAZZY)
+    for name in ("Belief", "Prediction"):
+        text = (folder / f"{name}.msg").read_text(encoding="utf-8")
+        types.register(get_types_from_msg(text, f"psm_ros/msg/{name}"))
+    return types

@@ -1,0 +1,21 @@
+import json
+
+import pytest
+from support.cli import psm
+
+
+def test_turtlebot_beats_both_baselines(data, tmp_path):
+    done = psm("fit", data / "turtlebot3", "-o", tmp_path / "m.psm", "--json")
+    error = json.loads(done.stdout)["error"]
+    assert error["model"] < error["hold"]
+    assert error["model"] <= error["linear"]
+
+
+@pytest.mark.parametrize(
+    "bag", ["gazebo-rover", "clearpath-ros1/husky.bag", "clearpath-ros1/jackal.bag"]
+)
+def test_bags_without_commands_fit(data, tmp_path, bag):
+    error = json.loads(
+        psm("fit", data / bag, "-o", tmp_path / "m.psm", "--quick", "--json").stdout
+    )["error"]
+    assert error["model"] < 1.1 * error["linear"]

@@ -1,0 +1,79 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import bags, ros, systems
+
+import psm_ros
+from psm_ros.learning.settings import Job
+from psm_ros.workflows.fit import fit_bags
+from psm_ros.workflows.survey import survey
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# Test nodes stay on this machine, in a domain that no other test process shares.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = os.environ["PSM_DEMO_DOMAIN_ID"] = str(20 + os.getpid() % 60)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("PSM_DATA", ros.ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"the public recordings are not in {folder}; set PSM_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session", params=["rff-psr", "rff-psr-thesis"])
+def model(request):
+    """Each kind, briefly refined on the pendulum."""
+    brief = psm_ros.Settings(refinement_steps=32)
+    return psm_ros.fit(*systems.pendulum(1500, 0), kind=request.param, settings=brief)
+
+
+@pytest.fixture(scope="session")
+def rover_bag(tmp_path_factory):
+    return bags.write(tmp_path_factory.mktemp("rover") / "bag", bags.rover(ahead_s=0.8))
+
+
+@pytest.fixture(scope="session")
+def rover_model(rover_bag):
+    path = rover_bag.with_name("rover.psm")
+    fit_bags(survey([rover_bag]), path, Job(quick=True), lambda *_: None)
+    return path
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts processes that are killed when the test ends."""
+    pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 'make test'")
+    processes = []
+
+    def start(command):
+        processes.append(ros.Process(command, tmp_path / f"process{len(processes)}.log"))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        print(process.output)
+
+
+@pytest.fixture
+def probe(start):
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+
+    context = rclpy.Context()
+    rclpy.init(context=context)
+    node = rclpy.create_node("probe", context=context)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    yield ros.Probe(node, executor)
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown(context=context)

@@ -1,0 +1,38 @@
+"""Each launch file, under the real `ros2 launch`."""
+
+import pytest
+from support import bags
+from support.cli import psm
+
+pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+
+from psm_ros.msg import Belief
+
+LAUNCH = ["ros2", "launch", "psm_ros"]
+
+
+def test_filter(start, probe, rover_model):
+    arguments = f"model:={rover_model}", "namespace:=r1", "remap:=imu:=imu/data,odom:=/o"
+    launch = start([*LAUNCH, "filter.launch.py", *arguments])
+    probe.until(lambda: "listening to /r1/imu/data, /r1/joint_states, /o," in launch.output)
+    assert launch.stop() == 0
+    assert "process has finished cleanly" in launch.output
+
+
+def test_playback_of_a_ros1_bag(start, probe, rover_model, tmp_path):
+    bag = bags.write(tmp_path / "old.bag", bags.rover(100, ros1=True), "ros1")
+    beliefs = probe.collect(Belief, "/playback/psm_filter/belief")
+    launch = start(
+        [*LAUNCH, "playback.launch.py", f"model:={rover_model}", f"bag:={bag}", "rate:=2"]
+    )
+    probe.until(lambda: launch.poll() is not None)
+    assert launch.poll() == 0
+    assert len(beliefs) == 100
+
+
+def test_demo(start, tmp_path):
+    psm("record-demo", tmp_path / "bag", "--seconds", 20)
+    launch = start([*LAUNCH, "demo.launch.py", f"folder:={tmp_path}", "duration_s:=2"])
+    assert launch.wait(400) == 0
+    assert (tmp_path / "prediction.png").exists()
+    assert "ERROR" not in launch.output
