@@ -19,13 +19,15 @@ class Episode(NamedTuple):
 
     observations: Floats
     actions: Floats
+    targets: Floats | None = None  # measured in training only
 
     @property
     def steps(self) -> int:
         return len(self.observations)
 
     def cut(self, start: int, stop: int) -> "Episode":
-        return Episode(self.observations[start:stop], self.actions[start:stop])
+        targets = None if self.targets is None else self.targets[start:stop]
+        return Episode(self.observations[start:stop], self.actions[start:stop], targets)
 
 
 def as_floats(values: Any, name: str) -> Floats:
@@ -36,25 +38,31 @@ def as_floats(values: Any, name: str) -> Floats:
         raise InputError(f"{name} must be a regular array of numbers: {error}") from error
 
 
-def as_episodes(observations: Recordings, actions: Recordings | None) -> list[Episode]:
+def as_episodes(
+    observations: Recordings, actions: Recordings | None, targets: Recordings | None = None
+) -> list[Episode]:
     """Copy one (T, d) array, or a list of them, into episodes."""
     readings = _tables(observations, "observations")
-    commands = [o[:, :0] for o in readings] if actions is None else _tables(actions, "actions")
-    if len(commands) != len(readings):
-        raise InputError(
-            f"{len(readings)} recordings of observations, but {len(commands)} of actions"
-        )
-    for index, (o, a) in enumerate(zip(readings, commands, strict=True)):
-        if len(o) != len(a):
-            raise InputError(f"recording {index} has {len(o)} observations but {len(a)} actions")
+    commands, truths = _beside(readings, actions, "actions"), _beside(readings, targets, "targets")
     width = readings[0].shape[1]
     if width == 0:
         raise InputError("observations have no channels")
-    if (channels := width + commands[0].shape[1]) > MAX_CHANNELS:
+    if (channels := width + commands[0].shape[1] + truths[0].shape[1]) > MAX_CHANNELS:
         raise InputError(
             f"{channels} channels is past the limit of {MAX_CHANNELS}; arrays are (steps, channels)"
         )
-    return [Episode(o, a) for o, a in zip(readings, commands, strict=True)]
+    rows = zip(readings, commands, truths, strict=True)
+    return [Episode(o, a, y if y.shape[1] else None) for o, a, y in rows]
+
+
+def _beside(readings: list[Floats], values: Recordings | None, name: str) -> list[Floats]:
+    tables = [o[:, :0] for o in readings] if values is None else _tables(values, name)
+    if len(tables) != len(readings):
+        raise InputError(f"{len(readings)} recordings of observations, but {len(tables)} of {name}")
+    for index, (o, table) in enumerate(zip(readings, tables, strict=True)):
+        if len(o) != len(table):
+            raise InputError(f"recording {index} has {len(o)} observations but {len(table)} {name}")
+    return tables
 
 
 def _tables(values: Any, name: str) -> list[Floats]:

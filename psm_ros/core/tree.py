@@ -28,9 +28,9 @@ def apply(function: Callable[[Any], Any], tree: Tree) -> Tree:
     return replace(tree, {name: function(leaf) for name, leaf in leaves(tree).items()})
 
 
-def build(layout: type[Tree], arrays: Mapping[str, Any], prefix: str = "") -> Tree:
-    """The inverse of `leaves`, following the annotations of `layout`."""
+def build(layout: type[Tree], arrays: Mapping[str, Any], prefix: str = "", **layouts: type) -> Tree:
+    """The inverse of `leaves`, following the annotations of `layout`, or `layouts` by name."""
     if not hasattr(layout, "_fields"):
         return arrays[prefix[:-1]]
-    hints = get_type_hints(layout)
+    hints = get_type_hints(layout) | layouts
     return layout(*(build(branch, arrays, f"{prefix}{name}.") for name, branch in hints.items()))

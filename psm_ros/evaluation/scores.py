@@ -71,7 +71,7 @@ def predictions(model: Model, baseline: Baseline, episode: Episode) -> Iterator[
     units, horizon, live = model.weights.units, model.horizon, model.filter()
     actions = fill_forward(episode.actions, units.action_mean)
     levels = fill_forward(episode.observations, units.mean)
-    signals, commands = to_signals(units, episode)
+    signals, commands, _ = to_signals(units, episode)
     signals = fill_forward(signals)
     for t in range(min(WINDOW, episode.steps)):
         live.update(actions[t], episode.observations[t])

@@ -16,7 +16,7 @@ MOST_READ = 8  # inputs, by one feature
 FREQUENCY = 0.3  # typical, in radians for a standard deviation of the input
 STEEPNESS = 3.0  # of the steps, against the waves
 MUTATION = 0.3
-DROP=0.3
+DROP = 0.3  # the chance that a variant stops reading an input
 
 
 class Dictionary(NamedTuple):

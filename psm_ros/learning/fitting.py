@@ -1,8 +1,10 @@
 """`psm_ros.fit`: from arrays to a model."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,15 +15,15 @@ from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Recordings, as_episodes
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.learning.calibration import error_std
+from psm_ros.learning.calibration import calibrate
+from psm_ros.learning.excitation import cautions
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.refinement import predict_head
 from psm_ros.learning.rff_psr import fit_rff_psr
-from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.targets import fit_estimator, no_estimator
 from psm_ros.learning.settings import Job, Progress, Settings, check_whole
 from psm_ros.learning.thesis import fit_thesis
-from psm_ros.learning.timeline import Timeline, spread_validation
+from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Baseline, Model
@@ -38,6 +40,7 @@ def fit(
     horizon: int = 10,
     seed: int = 0,
     *,
+    targets: Recordings | None = None,
     quick: bool = False,
     unbounded: Sequence[int] = (),
     device: str = "cpu",
@@ -48,10 +51,15 @@ def fit(
 
     Action t is in force during step t, and observation t is measured at its end. NaN marks a
     missing value. `unbounded` lists the observation columns of which only changes matter, such as
-    a wheel's angle. `quick` stops at the closed form. The arrays are left as they are.
+    a wheel's angle. `targets` are measured along with the observations, but only here: the filter
+    then estimates them. `quick` stops at the closed form. The arrays are left as they are.
     """
     job = Job(kind, horizon, seed, quick, device, settings or Settings())
-    return fit_episodes(as_episodes(observations, actions), job, progress, unbounded=unbounded)
+    episodes = as_episodes(observations, actions, targets)
+    model = fit_episodes(episodes, job, progress, unbounded=unbounded)
+    for caution in model.cautions:
+        warnings.warn(caution, stacklevel=2)
+    return model
 
 
 def fit_episodes(
@@ -67,23 +75,28 @@ def fit_episodes(
         check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
     episodes = _long_enough(episodes, job.horizon)
     units, signals = standardise(episodes, spec.unbounded_columns if spec else unbounded)
-    timeline = Timeline(signals, spread_validation(signals, job.horizon), job.horizon, device)
-    if len(timeline.origins()) < LEAST_ORIGINS or not len(timeline.validation):
+    timeline = Timeline(signals, job.horizon, device)
+    [fold] = timeline.folds(1)
+    if len(fold.origins()) < LEAST_ORIGINS or not len(fold.validation):
         raise _too_little(episodes, job.horizon)
 
     settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
+    report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)
+    names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     with _one_thread():
-        draws = Draws(int(job.seed), device)
-        validated, fitted = FITTERS[job.kind](timeline, settings, draws, progress or (lambda *_: None))
-        origins = timeline.validation
-        beliefs = all_beliefs(validated.filter, timeline, origins)[origins]
-        residuals = timeline.residuals(predict_head(validated.head, timeline, beliefs, origins), origins)
-        linear = tree.apply(_to_numpy, fit_arx(timeline)) if spec else None
-    known = timeline.future(origins)[2].reshape(residuals.shape)
-    std = error_std(_to_numpy(residuals), _to_numpy(known), units)
-    weights = Weights(units, *tree.apply(_to_numpy, fitted), std)
-    spread = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
-    return Model(job.kind, weights, spec, linear and Baseline(linear, spread * (units.gain > 0)))
+        result = FITTERS[job.kind](timeline, settings, draws, report)
+        watch, spread, normal = calibrate(result, timeline, torch.tensor(units.unbounded, device=device))
+        estimator = no_estimator()
+        if episodes[0].targets is not None:
+            report("Learning the targets", 0.0)
+            estimator = fit_estimator(episodes, fold, result.beliefs, settings, draws)
+            report("Learning the targets", 1.0)
+        doubts = cautions(timeline, names)
+        linear = tree.apply(_to_numpy, fit_arx(fold)) if spec else None
+    weights = tree.apply(_to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator))
+    sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
+    baseline = linear and Baseline(linear, sizes * (units.gain > 0))
+    return Model(job.kind, weights, normal, doubts, spec, baseline)
 
 
 def _long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
@@ -102,8 +115,8 @@ def _too_little(episodes: list[Episode], horizon: int) -> InputError:
     )
 
 
-def _to_numpy(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.detach().cpu().numpy().copy()
+def _to_numpy(array: Any) -> np.ndarray:
+    return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
 
 
 @contextmanager

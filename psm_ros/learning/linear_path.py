@@ -81,32 +81,34 @@ class LinearPath:
     With little validation data the weights spread out, which is safer than choosing one.
     """
 
-    def __init__(self, timeline: Timeline) -> None:
-        origins, horizon = timeline.origins(), timeline.horizon
-        future, _, _ = timeline.future(thin(origins, ROWS))
-        last = timeline.past(thin(origins, ROWS), 1)[0].tile(horizon)
+    def __init__(self, folds: list[Timeline]) -> None:
+        first, horizon = folds[0], folds[0].horizon
+        origins = thin(first.origins(), ROWS)
+        future, last = first.future(origins)[0], first.past(origins, 1)[0].tile(horizon)
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
-        self._timeline, self._regression = timeline, Regression(timeline, origins, own)
+        regressions = [Regression(fold, fold.origins(), own) for fold in folds]
 
         tried: dict[tuple[int, float], Tensor] = {}
         for lags in LAGS:
-            least = math.inf
-            errors = self._regression.errors(lags, [horizon // 4, horizon - 1 - horizon // 8])
-            for penalty, error in zip(PENALTIES, errors, strict=True):
-                tried[lags, penalty] = error.mean(0) + 1e-30
+            least, steps = math.inf, [horizon // 4, horizon - 1 - horizon // 8]
+            errors = zip(*(regression.errors(lags, steps) for regression in regressions), strict=True)
+            for penalty, by_fold in zip(PENALTIES, errors, strict=True):
+                tried[lags, penalty] = torch.cat(by_fold).mean(0) + 1e-30
                 least = min(least, overall := float(tried[lags, penalty].log().mean()))
                 if overall > least + 0.03:
                     break
-        independent = len(timeline.validation) / horizon
-        shares = (-0.5 * independent * torch.stack(list(tried.values())).log()).softmax(0)
+        shares = odds(torch.stack(list(tried.values())), folds)
         shares = shares * (shares > 0.05 * shares.amax(0))
-        self._recipe = list(tried), (shares / shares.sum(0))[:, None].expand(-1, horizon, -1)
-        self.validated = self._regression.mixture(*self._recipe)
+        recipe = list(tried), (shares / shares.sum(0))[:, None].expand(-1, horizon, -1)
+        self.by_fold = [regression.mixture(*recipe) for regression in regressions]
+        regressions[0].add(first.origins(validation=True))
+        self.final = regressions[0].mixture(*recipe)
 
-    def final(self) -> Linear:
-        """The same average, fitted on the validation data too."""
-        self._regression.add(self._timeline.origins(validation=True))
-        return self._regression.mixture(*self._recipe)
+
+def odds(errors: Tensor, folds: list[Timeline]) -> Tensor:
+    """How likely each candidate, along the first axis, is to be the best, by validation error."""
+    independent = sum(len(fold.validation) for fold in folds) / folds[0].horizon
+    return (-0.5 * independent * errors.log()).softmax(0)
 
 
 def direct(linear: Linear, timeline: Timeline, origins: Tensor) -> Tensor:

@@ -19,7 +19,8 @@ class Settings:
     stage_one: Literal["joint", "conditional"] = "joint"
     state_size: int = 16
     random_features: int = 128
-    refinement_steps: int = 400
+    refinement_steps: int = 1600
+    use_belief: bool = True  # false blinds the default head to the belief, to measure its worth
 
     def __post_init__(self) -> None:
         if self.stage_one not in ("joint", "conditional"):

@@ -5,7 +5,9 @@ from torch import Tensor
 
 from psm_ros.core import tree
 from psm_ros.learning.random_features import Draws, fit_features
-from psm_ros.learning.refinement import Fitted, Scaled, predict_head, refine
+from psm_ros.learning.moves import Scaled
+from psm_ros.learning.refinement import Effort, refine
+from psm_ros.learning.result import Result, predict_head
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Progress, Settings
 from psm_ros.learning.timeline import Timeline, thin
@@ -31,17 +33,26 @@ FILTER_RATE=1.0
 HEAD_RATE=2.0
 HEAD_BW=1.0
 
-def fit_thesis(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> tuple[Fitted, Fitted]:
+
+def fit_thesis(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
+    [fold] = timeline.folds(1)
     progress("Two-stage regression", 0.0)
-    weights = two_stage_regression(timeline, RECIPE, settings, draws)
+    weights = two_stage_regression(fold, RECIPE, settings, draws)
     progress("Two-stage regression", 0.5)
-    head = _fit_head(timeline, all_beliefs(weights, timeline), settings, draws)
+    head = _fit_head(fold, all_beliefs(weights, fold), settings, draws)
     progress("Two-stage regression", 1.0)
-    fitted = Fitted(weights, head)
-    if steps := settings.refinement_steps:
-        parts = Scaled(weights, SYSTEM, FILTER_RATE), Scaled(head, ["readout"], HEAD_RATE)
-        fitted, _ = refine(*parts, predict_head, timeline, steps, draws, progress)
-    return fitted, fitted
+    if settings.refinement_steps:
+        head, weights = refine(
+            Scaled(weights, SYSTEM, FILTER_RATE),
+            Scaled(head, ["readout"], HEAD_RATE),
+            lambda head, beliefs, origins: predict_head(head, fold, beliefs, origins)[0],
+            fold,
+            Effort(-(-settings.refinement_steps // 2), through_time=1),
+            draws,
+            lambda done: progress("Refining", done),
+        )
+        progress("Refining", 1.0)
+    return Result(weights, head, all_beliefs(weights, fold), [(fold, head)])
 
 
 def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Draws) -> ThesisHead:

@@ -7,10 +7,12 @@ from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.recursion import GLITCH_STEPS
+from psm_ros.models.screening import GLITCH_STEPS
 from psm_ros.models.units import Units, fill_forward, to_signals
 
-GLITCH_RANGES = 5.0  # a jump of this many times a channel's whole range is not believed
+SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
+JUMP_MARGIN = 1.5  # on the largest jump in training
+LEAST_JUMP = 3.0  # standard deviations that are always believed
 
 
 def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Units, list[Episode]]:
@@ -18,7 +20,6 @@ def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Unit
     observations = np.concatenate([episode.observations for episode in episodes])
     actions = np.concatenate([episode.actions for episode in episodes])
     _require_values(observations, "observation")
-    _require_values(actions, "action")
     # A channel that never moved is best predicted by its last reading, whatever that is.
     relative = np.nanmax(observations, 0) == np.nanmin(observations, 0)
     if relative.all():
@@ -26,23 +27,30 @@ def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Unit
     relative[list(unbounded)] = True
 
     zeros, ones = np.zeros(len(relative)), np.ones(len(relative))
-    plain = Units(relative, zeros, ones, ones, zeros, *_centre(actions)[:2])
+    plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2])
     signals = [to_signals(plain, episode) for episode in episodes]
     readings = np.concatenate([signal.observations for signal in signals])
     _require_values(readings, "observation")
     smooth = median_filter(
         fill_forward(readings, np.nanmedian(readings, 0)), (2 * GLITCH_STEPS + 1, 1), mode="mirror"
     )
-    glitch_gain = _inverse(GLITCH_RANGES * np.ptp(smooth, axis=0))
-    # A channel whose motion is mostly in brief pulses has no range to judge a glitch by.
-    jumps = np.abs(readings - smooth) * glitch_gain > 1
-    glitch_gain[jumps.mean(0) > 0.02] = 0
-    readings[jumps & (glitch_gain > 0)] = np.nan
+    lasting = np.ptp(smooth, axis=0)
+    spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
+    # A channel whose motion is mostly in brief pulses has nothing to judge a glitch by.
+    judged = (lasting > 0) & (spikes.mean(0) < 0.03)
+    readings[spikes & judged] = np.nan
 
-    mean, gain, scale = _centre(readings)
-    units = plain._replace(mean=mean, gain=gain, scale=scale, glitch_gain=glitch_gain * scale)
-    parts = np.split((readings - mean) * gain, np.cumsum([e.steps for e in episodes])[:-1])
-    return units, [Episode(o, s.actions) for o, s in zip(parts, signals, strict=True)]
+    mean, gain, scale = centre(readings, "observation")
+    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
+    parts = np.split((readings - mean) * gain, ends)
+    brief, real = _largest_jump(parts), _largest_jump(np.split(smooth * gain, ends))
+    jump = np.clip(JUMP_MARGIN * brief, LEAST_JUMP, np.maximum(SPIKE + 1, JUMP_MARGIN * real))
+    units = plain._replace(mean=mean, gain=gain, scale=scale, glitch_gain=judged / jump)
+    return units, [s._replace(observations=o) for o, s in zip(parts, signals, strict=True)]
+
+
+def _largest_jump(parts: list[Floats]) -> Floats:
+    return np.fmax.reduce(np.abs(np.concatenate([np.diff(p, axis=0) for p in parts])), initial=0)
 
 
 def _require_values(table: Floats, name: str) -> None:
@@ -50,7 +58,9 @@ def _require_values(table: Floats, name: str) -> None:
         raise InputError(f"{name} channel {empty[0]} is always missing")
 
 
-def _centre(table: Floats) -> tuple[Floats, Floats, Floats]:
+def centre(table: Floats, name: str) -> tuple[Floats, Floats, Floats]:
+    """The mean, the gain and the scale of each column."""
+    _require_values(table, name)
     moves = np.nanmax(table, 0) > np.nanmin(table, 0)
     scale = np.nanstd(table, 0) * moves
     return np.nanmean(table, 0), _inverse(scale), scale

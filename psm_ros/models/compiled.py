@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit, typeof
+from numba.typed import List
 
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
@@ -18,22 +19,32 @@ def _assign(target: Any, source: Any) -> None:
         target[i] = source[i]
 
 
-def _entry_points(revision: int) -> tuple[Any, Any]:
+def _entry_points(revision: int) -> tuple[Any, Any, Any]:
     """numba's cache notices edits to this file only, but its key includes closure variables."""
 
-    def advance(weights: Weights, state: State, action: Floats, observation: Floats) -> int:
+    def pack(weights: Weights, state: State) -> Any:
+        """One object to pass on each call, where unpacking dozens of arrays takes microseconds."""
+        _ = revision
+        packed = List()
+        packed.append((weights, state))
+        return packed
+
+    def advance(packed: Any, action: Floats, observation: Floats) -> int:
+        weights, state = packed[0]
         new = step(weights, state, action, observation)
         _assign(state.belief, new.belief)
-        for i in range(len(state) - 1):
-            _assign(state[1:][i], new[1:][i])
+        _assign(state.targets, new.targets)
+        for i in range(len(state) - 2):
+            _assign(state[2:][i], new[2:][i])
         return revision
 
-    def predict(weights: Weights, state: State, actions: Floats, steps: int) -> Floats:
+    def predict(packed: Any, actions: Floats, steps: int) -> tuple[Floats, Floats]:
         _ = revision
+        weights, state = packed[0]
         return forecast(weights, state, actions, steps)
 
     compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
-    return compiled(advance), compiled(predict)
+    return compiled(pack), compiled(advance), compiled(predict)
 
 
 def _revision() -> int:
@@ -42,20 +53,29 @@ def _revision() -> int:
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
-_advance, _predict = _entry_points(_revision())
+_pack, _advance, _predict = _entry_points(_revision())
 
 
 class CompiledEngine:
     def __init__(self, weights: Weights, state: State) -> None:
-        self._weights = weights
-        self.state = tree.apply(lambda array: array.copy(), state)
+        self._state = tree.apply(lambda array: array.copy(), state)
+        self._packed = _pack(weights, self._state)
         # Types never change, so the dispatcher need not work them out again on every call.
-        shared, vector = (typeof(weights), typeof(self.state)), typeof(self.state.level)
-        self._advance = _advance.compile((*shared, vector, vector))
-        self._predict = _predict.compile((*shared, vector, typeof(1)))
+        packed, vector = typeof(self._packed), typeof(state.level)
+        self._advance = _advance.compile((packed, vector, vector))
+        self._predict = _predict.compile((packed, vector, typeof(1)))
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    @state.setter
+    def state(self, state: State) -> None:
+        for ours, new in zip(self._state, state, strict=True):
+            ours[:] = new
 
     def update(self, action: Floats, observation: Floats) -> None:
-        self._advance(self._weights, self.state, action, observation)
+        self._advance(self._packed, action, observation)
 
-    def forecast(self, actions: Floats, steps: int) -> Floats:
-        return self._predict(self._weights, self.state, actions, steps)
+    def forecast(self, actions: Floats, steps: int) -> tuple[Floats, Floats]:
+        return self._predict(self._packed, actions, steps)

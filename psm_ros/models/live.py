@@ -10,12 +10,22 @@ from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.recursion import State, Weights, initial_state
+from psm_ros.models.signs import FAST
+from psm_ros.models.spread import usual_at
+from psm_ros.models.surprise import Normal, Surprise, surprise
 
 MAX_STEPS_AHEAD = 1_000_000
 
 
 class Prediction(NamedTuple):
     """Both of shape (steps, observations), in the data's units."""
+
+    mean: Floats
+    std: Floats
+
+
+class Estimate(NamedTuple):
+    """Both of shape (targets,), in the data's units."""
 
     mean: Floats
     std: Floats
@@ -28,22 +38,42 @@ class Engine(Protocol):
 
     def update(self, action: Floats, observation: Floats) -> None: ...
 
-    def forecast(self, actions: Floats, steps: int) -> Floats: ...
+    def forecast(self, actions: Floats, steps: int) -> tuple[Floats, Floats]: ...
 
 
 class LiveFilter:
     """Made by `Model.filter`. Not safe to share between threads."""
 
-    def __init__(self, weights: Weights, engine: Engine) -> None:
-        self._weights = weights
+    def __init__(self, weights: Weights, normal: Normal, engine: Engine) -> None:
+        self._weights, self._normal = weights, normal
         self._engine = engine
-        self._horizon, self._d_o = weights.std.shape
+        self._horizon, self._d_o = weights.spread.usual.shape
         self._d_a = len(weights.units.action_mean)
 
     @property
     def belief(self) -> Floats:
         """A copy of the predictive state."""
         return self._engine.state.belief.astype(np.float64)
+
+    @property
+    def surprise(self) -> Surprise:
+        """A score, which normal behaviour passes in one step of 10^score, and the channel."""
+        return surprise(self._normal, self._engine.state.signs)
+
+    def estimate(self) -> Estimate:
+        """The targets at the end of the last step."""
+        model, state = self._weights.estimator, self._engine.state
+        if not len(model.mean):
+            raise InputError("this model was fitted without targets")
+        # Whatever widens a prediction's interval widens this one in proportion.
+        usual = self._weights.spread.usual
+        blind = usual_at(usual, 1 + state.age[None], self._weights.units.unbounded)[0] / usual[0]
+        factor = max(1.0, np.exp(state.signs.reshape(5, -1)[FAST].mean())) * blind.mean()
+        std = np.maximum(model.std * factor, model.scale * _unfilled(state))
+        return Estimate(
+            model.mean + model.scale * state.targets,
+            np.minimum(std, np.maximum(model.scale, model.std) * 3),
+        )
 
     def reset(self) -> None:
         """Forget every step so far."""
@@ -62,8 +92,11 @@ class LiveFilter:
         A model without actions takes None for its horizon, or an array of shape (steps, 0).
         """
         actions = self._plan(next_actions)
-        mean = self._forecast(actions) if len(actions) <= self._horizon else self._chain(actions)
-        return Prediction(mean, self._std(len(actions)))
+        mean, std = (self._forecast if len(actions) <= self._horizon else self._chain)(actions)
+        state = self._engine.state
+        if state.steps[0] < WINDOW or np.count_nonzero(state.age):
+            std = self._blind(std, state)
+        return Prediction(mean, std)
 
     def _plan(self, next_actions: ArrayLike | None) -> Floats:
         if next_actions is None and not self._d_a:
@@ -79,43 +112,49 @@ class LiveFilter:
             raise InputError("next_actions holds NaN or infinity")
         return actions
 
-    def _forecast(self, actions: Floats) -> Floats:
+    def _forecast(self, actions: Floats) -> tuple[Floats, Floats]:
         steps = len(actions)
         if steps < self._horizon:
             actions = np.concatenate([actions, np.zeros((self._horizon - steps, self._d_a))])
-        return self._engine.forecast(actions.ravel(), steps).reshape(steps, self._d_o)
+        mean, std = self._engine.forecast(actions.ravel(), steps)
+        return mean.reshape(steps, self._d_o), std.reshape(steps, self._d_o)
 
-    def _chain(self, actions: Floats) -> Floats:
+    def _chain(self, actions: Floats) -> tuple[Floats, Floats]:
         """Past the horizon, take each stretch of predictions as observed and predict again."""
-        saved = tree.apply(np.copy, self._engine.state)
-        mean = np.empty((len(actions), self._d_o))
+        saved, horizon = tree.apply(np.copy, self._engine.state), self._horizon
+        mean, std = np.empty((2, len(actions), self._d_o))
         try:
-            for start in range(0, len(actions), self._horizon):
-                rows = slice(start, start + self._horizon)
-                mean[rows] = self._forecast(actions[rows])
+            for start in range(0, len(actions), horizon):
+                rows = slice(start, start + horizon)
+                mean[rows], std[rows] = self._forecast(actions[rows])
                 for action, observation in zip(actions[rows], mean[rows], strict=True):
                     self._engine.update(action, observation)
+                # Predictions agree with themselves, which is no evidence that they are right.
+                self._engine.state = self._engine.state._replace(signs=saved.signs)
         finally:
             self._engine.state = saved
-        return mean
+        ahead = np.arange(1.0, len(actions) + 1)[:, None]
+        grown = std[horizon - 1] * self._growth(np.minimum(ahead, horizon), ahead)
+        std[horizon:] = np.maximum(std, grown)[horizon:]
+        return mean, std
 
-    def _std(self, steps: int) -> Floats:
-        """Steps since a channel's last reading count as further steps ahead.
+    def _blind(self, std: Floats, state: State) -> Floats:
+        """Steps since a channel's last reading count as further steps ahead."""
+        units, ahead = self._weights.units, np.arange(1.0, len(std) + 1)[:, None]
+        usual, later = self._usual(ahead), self._usual(ahead + state.age)
+        added = units.scale**2 * np.maximum(later**2 - usual**2, 0)
+        return np.maximum(np.sqrt(std**2 + added), units.scale * _unfilled(state))
 
-        Past the horizon, variances add up, as far as the channel's own variance if it has one.
-        """
-        state, units, table = self._engine.state, self._weights.units, self._weights.std
-        if steps <= self._horizon and state.steps[0] >= WINDOW and not state.age.any():
-            return table[:steps].copy()
-        stretches, rest = np.divmod(
-            np.arange(steps)[:, None] + state.age.astype(int), self._horizon
-        )
-        std = np.sqrt(stretches * table[-1] ** 2 + np.take_along_axis(table, rest, 0) ** 2)
-        # Until the window has filled, it holds a made-up past.
-        std = np.maximum(std, units.scale * max(0.0, 1 - state.steps[0] / WINDOW))
-        return np.where(
-            units.unbounded, std, np.minimum(std, np.maximum(units.scale, table.max(0)))
-        )
+    def _growth(self, earlier: Floats, later: Floats) -> Floats:
+        return self._usual(later) / self._usual(earlier)
+
+    def _usual(self, ahead: Floats) -> Floats:
+        return usual_at(self._weights.spread.usual, ahead, self._weights.units.unbounded)
+
+
+def _unfilled(state: State) -> float:
+    """The share of the window that still holds a made-up past."""
+    return max(0.0, 1 - state.steps[0] / WINDOW)
 
 
 def _vector(values: ArrayLike, size: int, name: str) -> Floats:

@@ -11,16 +11,15 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.model_file import read_model_file, write_model_file
 from psm_ros.core.spec import Spec
-from psm_ros.models.belief import BeliefFilter
+from psm_ros.models.committee import Committee
 from psm_ros.models.compiled import CompiledEngine
 from psm_ros.models.linear import Linear
 from psm_ros.models.live import LiveFilter
 from psm_ros.models.recursion import Weights, initial_state
-from psm_ros.models.rollout import RolloutHead
+from psm_ros.models.surprise import Normal
 from psm_ros.models.thesis import ThesisHead
-from psm_ros.models.units import Units
 
-HEADS = {"rff-psr": RolloutHead, "rff-psr-thesis": ThesisHead}
+HEADS = {"rff-psr": Committee, "rff-psr-thesis": ThesisHead}
 
 
 class Baseline(NamedTuple):
@@ -34,13 +33,15 @@ class Baseline(NamedTuple):
 class Model:
     kind: str
     weights: Weights
+    normal: Normal
+    cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
     spec: Spec | None = None  # these two belong to models fitted on bags
     baseline: Baseline | None = None
 
     @property
     def horizon(self) -> int:
         """The number of steps ahead that the model was trained to predict."""
-        return len(self.weights.std)
+        return len(self.weights.spread.usual)
 
     def require_spec(self) -> Spec:
         if self.spec is None:
@@ -53,19 +54,20 @@ class Model:
         """A new filter in its initial state, compiled for the CPU or under torch on `cuda`."""
         state = initial_state(self.weights)
         if device == "cpu":
-            return LiveFilter(self.weights, CompiledEngine(self.weights, state))
+            return LiveFilter(self.weights, self.normal, CompiledEngine(self.weights, state))
         gpu = torch_device(device)
         from psm_ros.models.tensor_engine import TensorEngine
 
-        return LiveFilter(self.weights, TensorEngine(self.weights, state, gpu))
+        return LiveFilter(self.weights, self.normal, TensorEngine(self.weights, state, gpu))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. An existing file is replaced whole or not at all."""
-        arrays = tree.leaves(self.weights)
+        arrays = tree.leaves(self.weights) | tree.leaves(self.normal, "normal.")
         if self.baseline is not None:
             arrays |= tree.leaves(self.baseline, "baseline.")
         spec = self.spec and self.spec.model_dump()
-        write_model_file(Path(path), arrays, {"kind": self.kind, "spec": spec})
+        description = {"kind": self.kind, "spec": spec, "cautions": self.cautions}
+        write_model_file(Path(path), arrays, description)
 
     def __repr__(self) -> str:
         units = self.weights.units
@@ -78,15 +80,11 @@ class Model:
 def load(path: str | os.PathLike[str]) -> Model:
     arrays, description = read_model_file(Path(path))
     try:
-        weights = Weights(
-            tree.build(Units, arrays, "units."),
-            tree.build(BeliefFilter, arrays, "filter."),
-            tree.build(HEADS[description["kind"]], arrays, "head."),
-            arrays["std"],
-        )
+        weights = tree.build(Weights, arrays, head=HEADS[description["kind"]])
+        normal, cautions = tree.build(Normal, arrays, "normal."), tuple(description["cautions"])
         spec = description["spec"] and Spec.model_validate(description["spec"])
         scored = "baseline.spread" in arrays
         baseline = tree.build(Baseline, arrays, "baseline.") if scored else None
     except (KeyError, ValueError) as error:
         raise InputError(f"model file {path} is not one this psm_ros knows: {error!r}") from error
-    return Model(description["kind"], weights, spec, baseline)
+    return Model(description["kind"], weights, normal, cautions, spec, baseline)

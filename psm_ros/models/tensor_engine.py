@@ -24,8 +24,9 @@ class TensorEngine:
     def update(self, action: Floats, observation: Floats) -> None:
         self._state = step(self._weights, self._state, self._send(action), self._send(observation))
 
-    def forecast(self, actions: Floats, steps: int) -> Floats:
-        return forecast(self._weights, self._state, self._send(actions), steps).cpu().numpy()
+    def forecast(self, actions: Floats, steps: int) -> tuple[Floats, Floats]:
+        mean, std = forecast(self._weights, self._state, self._send(actions), steps)
+        return mean.cpu().numpy(), std.cpu().numpy()
 
     def _send(self, array: Floats) -> torch.Tensor:
         return torch.tensor(array, device=self._device)

@@ -22,7 +22,7 @@ class ThesisHead(NamedTuple):
         past_actions: Array,
         actions: Array,
         steps: int,
-    ) -> Array:
+    ) -> tuple[Array, Array]:
         d_a = past_actions.shape[-1] // WINDOW
         future = single(actions)
         path = part(belief, 0, 0)
@@ -30,7 +30,7 @@ class ThesisHead(NamedTuple):
             features = FeatureMap(self.frequencies[k], self.phases[k], self.projection[k])
             psi = embed(features, up_to(future, (k + 1) * d_a))
             path = join(path, vecmat(psi, mat(vecmat(belief, self.readout[k]), psi.shape[-1])))
-        return double(path)
+        return double(path), double(path - path)
 
 
 @equation

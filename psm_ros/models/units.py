@@ -44,7 +44,8 @@ def to_signals(units: Units, episode: Episode) -> Episode:
         [np.full_like(episode.observations[:1], np.nan), episode.observations[:-1]]
     )
     commands = (episode.actions - units.action_mean) * units.action_gain
-    return Episode(to_signal(units, previous, episode.observations), fill_forward(commands))
+    signals = to_signal(units, previous, episode.observations)
+    return Episode(signals, fill_forward(commands), episode.targets)
 
 
 def fill_forward(table: Floats, start: Floats | float = 0.0) -> Floats:

@@ -103,6 +103,27 @@ def squash(x: Any) -> Any:
     return out
 
 
+def log(x: Any) -> Any:
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = np.log(x[i])
+    return out
+
+
+def exp(x: Any) -> Any:
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = np.exp(x[i])
+    return out
+
+
+def magnitude(x: Any) -> Any:
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = abs(x[i])
+    return out
+
+
 def norm(x: Any) -> Any:
     total = np.float32(0)
     for value in x:
@@ -152,8 +173,10 @@ def join(x: Any, y: Any) -> Any:
 
 def tile(x: Any, times: int) -> Any:
     out = np.empty(len(x) * times, x.dtype)
-    for i in range(len(out)):
-        out[i] = x[i % len(x)]
+    for k in range(times):
+        copy = out[k * len(x) :]
+        for i in range(len(x)):
+            copy[i] = x[i]
     return out
 
 

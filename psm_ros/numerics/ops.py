@@ -61,6 +61,21 @@ def squash(x: Array) -> Array:
     return x.tanh()
 
 
+@compiled_as(kernels.log)
+def log(x: Array) -> Array:
+    return x.log()
+
+
+@compiled_as(kernels.exp)
+def exp(x: Array) -> Array:
+    return x.exp()
+
+
+@compiled_as(kernels.magnitude)
+def magnitude(x: Array) -> Array:
+    return x.abs()
+
+
 @compiled_as(kernels.norm)
 def norm(x: Array) -> Array:
     """The Euclidean length, in a form that broadcasts against x."""

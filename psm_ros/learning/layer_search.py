@@ -1,0 +1,119 @@
+"""Fits a layer in closed form, and searches for the features that it needs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from psm_ros.core import tree
+from psm_ros.learning.dictionary import Dictionary, breed, draw
+from psm_ros.learning.random_features import Draws
+from psm_ros.models.layer import Layer, layer_features
+from psm_ros.numerics.regression import factor, gram_of
+from psm_ros.numerics.relevance import RelevanceRidge
+
+FEATURES = 192
+CAUTIONS = (1.0, 10.0, 100.0, 1000.0)
+PATIENCE = 4  # rounds without a better validation error
+TOLERANCE = 0.04  # the share of the gain, on a log scale, that may be traded for caution
+SIDE_RIDGE = 0.03
+
+
+class Samples(NamedTuple):
+    """Only the first `wanted` columns of y shape the features; the others are fitted beside."""
+
+    x: Tensor
+    y: Tensor
+    wanted: int
+    mean: Tensor  # of x
+    scale: Tensor
+
+    @property
+    def standard(self) -> Tensor:
+        return (self.x - self.mean) / self.scale
+
+
+class Choice(NamedTuple):
+    """All that is chosen on validation data. With samples, it fixes the layer."""
+
+    dictionary: Dictionary
+    prior: Tensor  # the relative variance of each feature's weights
+    caution: float  # multiplies the penalty, since one-step evidence is too trusting
+
+
+class Regression:
+    """The sums of the targets' regression on the inputs and on one dictionary's features."""
+
+    def __init__(self, samples: Samples, dictionary: Dictionary) -> None:
+        self._samples = samples
+        self._frequencies = dictionary.frequencies / samples.scale[:, None]
+        self._phases = dictionary.phases - samples.mean @ self._frequencies
+        z, y = layer_features(samples.standard, *dictionary), samples.y - samples.y.mean(0)
+        centre = z.mean(0)
+        z -= centre
+        self.gram, self._moment = gram_of(z) / len(z), z.mT @ y / len(z)
+        self._power = y.square().mean(0)
+        self.feature_scale = torch.cat([samples.scale, torch.ones_like(self._phases)])
+        self.feature_mean = centre * self.feature_scale
+        self.feature_mean[: len(samples.mean)] += samples.mean
+        self._side_weights = torch.cholesky_solve(
+            self._moment[:, samples.wanted :], factor(self.gram, SIDE_RIDGE)
+        )
+
+    def ridge(self, prior: Tensor) -> RelevanceRidge:
+        n, count = self._samples.wanted, len(self._samples.y)
+        return RelevanceRidge(self.gram, self._moment[:, :n], self._power[:n], count, prior)
+
+    def layer(self, weights: Tensor) -> Layer:
+        readout = torch.cat([weights, self._side_weights], 1).mT / self.feature_scale
+        bias = self._samples.y.mean(0) - readout @ self.feature_mean
+        exact = Layer(self._frequencies, self._phases, readout, bias)
+        return tree.apply(lambda tensor: tensor.float().contiguous(), exact)
+
+
+def solve(samples: Samples, choice: Choice) -> Layer:
+    regression = Regression(samples, choice.dictionary)
+    return regression.layer(regression.ridge(choice.prior).weights(choice.caution))
+
+
+def search(
+    samples: Samples,
+    hunches: tuple[Tensor, Tensor],
+    judge: Callable[[Layer], float],
+    rounds: int,
+    draws: Draws,
+) -> tuple[Choice, Layer, float]:
+    """Alternate regression and breeding.
+
+    `hunches` say how likely each input is to act nonlinearly, and linearly. `judge` gives a
+    layer's validation error, as a share of that of a simple predictor.
+    """
+    interest, linear_prior = hunches
+    prior = torch.cat([linear_prior, interest.new_full((FEATURES,), 8 / FEATURES)])
+    standard, inputs = samples.standard, len(interest)
+    dictionary = draw(standard, interest, FEATURES, draws)
+    tried: list[tuple[float, int, Choice, Layer]] = []
+    for number in range(rounds):
+        regression = Regression(samples, dictionary)
+        if number:
+            prior = regression.ridge(prior).update()[0]
+        ridge, last = regression.ridge(prior), float("inf")
+        for caution in CAUTIONS:
+            layer = regression.layer(ridge.weights(caution))
+            tried.append((error := judge(layer), number, Choice(dictionary, prior, caution), layer))
+            if error > last:
+                break
+            last = error
+        least, best_round, *_ = min(tried, key=lambda entry: entry[0])
+        if number - best_round >= PATIENCE or number == rounds - 1:
+            break
+        prior, use = ridge.update()
+        dictionary, prior[inputs:] = breed(
+            dictionary, use[inputs:], prior[inputs:], standard, interest, draws
+        )
+    # Of those that keep nearly all the gain, the most cautious strays least when the robot does
+    # something new.
+    good = [entry for entry in tried if entry[0] <= max(least, least ** (1 - TOLERANCE))]
+    error, _, choice, layer = max(good, key=lambda entry: (entry[2].caution, entry[1]))
+    return choice, layer, error

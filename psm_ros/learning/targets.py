@@ -1,0 +1,101 @@
+"""Fits the estimator of targets.
+
+Its last estimate is one of its inputs, which lets it integrate. In the regression that input is
+the last true value plus noise: the more noise, the less the estimator leans on it. The amount is
+chosen by running the estimator, on its own estimates, over validation data.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from psm_ros.core.episode import Episode
+from psm_ros.core.errors import InputError
+from psm_ros.learning.calibration import typical
+from psm_ros.learning.contexts import NONLINEAR_ACTIONS, contexts, fading, fit_memory, scales
+from psm_ros.learning.layer_search import Samples, search
+from psm_ros.learning.random_features import Draws
+from psm_ros.learning.settings import Settings
+from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.units import centre
+from psm_ros.models.context import Memory
+from psm_ros.models.estimator import Estimator, next_estimate
+from psm_ros.models.layer import Layer
+
+NOISES = (None, 0.3, 0.1, 0.03)  # standard deviations; None feeds nothing back
+BURN_IN, RUN = 100, 100
+MOST_SAMPLES = 6000
+LEAST_SAMPLES = 30
+
+
+def no_estimator() -> Estimator:
+    vector, matrix, exact = np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros(0)
+    layer = Layer(matrix, vector, matrix, vector)
+    return Estimator(Memory(vector, vector), layer, vector, exact, exact, exact)
+
+
+def fit_estimator(
+    episodes: list[Episode], fold: Timeline, beliefs: Tensor, settings: Settings, draws: Draws
+) -> Estimator:
+    tables = [episode.targets for episode in episodes if episode.targets is not None]
+    mean, gain, scale = centre(np.concatenate(tables), "target")
+    # Row t is the truth at the end of step t - 1, which the context of origin t leads up to.
+    truth = fold.lay([(table - mean) * gain for table in tables]).roll(1, 0)
+    known, memory = ~truth.isnan().any(1), fit_memory(fold, beliefs, settings.use_belief)
+    rounds = 24 if settings.refinement_steps else 4
+    origins, checks = (
+        found[known[found]] for found in (fold.origins(steps=1), fold.origins(steps=1, validation=True))
+    )
+    if len(origins) < LEAST_SAMPLES or len(checks) < LEAST_SAMPLES // 3:
+        raise InputError(
+            f"too little data: all targets are measured in only {len(origins) + len(checks)} steps, "
+            "or only in one part of the recording"
+        )
+    origins = thin(origins, MOST_SAMPLES)
+    now = contexts(memory, fold, beliefs[origins], origins).double()
+    limit = (1.5 * truth[known].abs().amax(0) + 1e-3).float()
+    errors_of = _Trial(fold, memory, beliefs, truth, checks, limit)
+
+    d_q, ones = beliefs.shape[1], now.new_ones(truth.shape[1])
+    nonlinear, linear = fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1), fading(fold, d_q, 0.9, 1.0, 0.1)
+    best: tuple[float, Layer] | None = None
+    for noise in NOISES:
+        last = torch.where(known[origins - 1, None], truth[origins - 1], truth[origins])
+        last = 0 * last if noise is None else last + noise * draws.normal(*last.shape)
+        x, trust = torch.cat([now, last], 1), ones * (1e-9 if noise is None else 1)
+        samples = Samples(x, truth[origins], len(ones), x.mean(0), torch.cat([scales(now, d_q), ones / trust]))
+        hunches = torch.cat([nonlinear, trust]), torch.cat([linear, trust])
+        _, layer, error = search(samples, hunches, errors_of.mean_square, rounds, draws)
+        import os  #T
+        if os.environ.get("TRACE"): print("   noise",noise,error)  #T
+        if best is not None and error > best[0]:
+            break
+        best = error, layer
+    assert best is not None
+    std = typical(errors_of(best[1])).cpu().numpy() * scale + 1e-30
+    return Estimator(memory, best[1], limit, mean, scale, std)
+
+
+class _Trial:
+    """Runs a layer over stretches that end in validation data, each from a blank estimate."""
+
+    def __init__(
+        self, fold: Timeline, memory: Memory, beliefs: Tensor, truth: Tensor, checks: Tensor, limit: Tensor
+    ) -> None:
+        starts = (checks // RUN).unique() * RUN
+        rows = thin(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]
+        rows = rows.clamp(int((fold.position < 0).int().argmin()), len(truth) - 1)
+        at = rows.flatten()
+        self._contexts = contexts(memory, fold, beliefs[at], at).unflatten(0, rows.shape)
+        self._started = (fold.position[rows] > 1)[..., None]
+        self._scored = torch.isin(rows[BURN_IN:], checks)
+        self._truth, self._limit = truth[rows[BURN_IN:]][self._scored], limit
+
+    def __call__(self, layer: Layer) -> Tensor:
+        estimates = [self._limit.new_zeros(self._contexts.shape[1], len(self._limit))]
+        for now, started in zip(self._contexts, self._started, strict=True):
+            estimates.append(next_estimate(layer, self._limit, now, estimates[-1] * started))
+        return torch.stack(estimates[1 + BURN_IN :])[self._scored] - self._truth
+
+    def mean_square(self, layer: Layer) -> float:
+        return float(self(layer).square().mean().nan_to_num(np.inf))

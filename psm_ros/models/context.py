@@ -1,0 +1,36 @@
+"""What the default head and the estimator read: the belief and the last few steps."""
+
+from typing import NamedTuple
+
+from psm_ros.models.linear import WINDOW
+from psm_ros.numerics.ops import Array, clip, equation, join, part, single
+
+INPUT_BUDGET = 128  # readings and actions, which sets the number of lags
+
+
+class Memory(NamedTuple):
+    """Centres a belief, and scales it to lie mostly within ±1."""
+
+    mean: Array
+    gain: Array
+
+
+@equation
+def lags_for(d_o: int, d_a: int) -> int:
+    return min(max(INPUT_BUDGET // (d_o + d_a), 3), 16)
+
+
+@equation
+def recall(memory: Memory, belief: Array) -> Array:
+    """Kept within ±1, so that no belief can make a roll-out diverge."""
+    return clip((belief - memory.mean) * memory.gain, 1.0)
+
+
+@equation
+def context(memory: Memory, belief: Array, past_observations: Array, past_actions: Array) -> Array:
+    """[last reading, recent changes, recent actions, belief], newest first."""
+    d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
+    lags = lags_for(d_o, d_a)
+    changes = part(past_observations, 0, lags * d_o) - part(past_observations, d_o, (lags + 1) * d_o)
+    recent = join(join(part(past_observations, 0, d_o), changes), part(past_actions, 0, lags * d_a))
+    return join(single(recent), recall(memory, belief))

@@ -1,0 +1,34 @@
+"""Estimates targets: quantities that were measured in training, and are not now."""
+
+from typing import NamedTuple
+
+from psm_ros.models.context import Memory, context
+from psm_ros.models.layer import Layer, apply_layer
+from psm_ros.numerics.ops import Array, clip, equation, join
+
+
+class Estimator(NamedTuple):
+    """A layer from [context, last estimate] to the estimate. Without targets its arrays are empty."""
+
+    memory: Memory
+    layer: Layer
+    limit: Array  # on the standardised estimate that is fed back, (d_t,)
+    mean: Array  # these three are in the data's units, (d_t,)
+    scale: Array
+    std: Array
+
+
+@equation
+def next_estimate(layer: Layer, limit: Array, now: Array, last: Array) -> Array:
+    return apply_layer(layer, join(now, limit * clip(last / limit, 1.0)))
+
+
+@equation
+def estimate(
+    model: Estimator, last: Array, belief: Array, past_observations: Array, past_actions: Array
+) -> Array:
+    """The standardised targets at the end of the newest step in the windows."""
+    if not last.shape[-1]:
+        return last
+    now = context(model.memory, belief, past_observations, past_actions)
+    return next_estimate(model.layer, model.limit, now, last)
