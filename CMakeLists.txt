@@ -8,8 +8,10 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Belief.msg
+  msg/Estimate.msg
   msg/Plan.msg
   msg/Prediction.msg
+  msg/Surprise.msg
   srv/Predict.srv
   DEPENDENCIES std_msgs
 )

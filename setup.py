@@ -8,6 +8,7 @@ setup(
     package_data={
         "psm_ros": ["py.typed"],
         "psm_ros.definitions": ["*.msg"],
+        "psm_ros.evaluation": ["*.html"],
         "psm_ros.sim": ["*.xml"],
     },
     # colcon has build/ to itself.

@@ -9,6 +9,10 @@
     # Steps ahead in each published prediction, up to 1000; 0 is the model's horizon.
     prediction_steps: 0
 
+    # The surprise score above which /diagnostics warns. Normal behaviour passes a score s in
+    # about one step of 10^s.
+    surprise_threshold: 5.0
+
     # false leaves the node unconfigured, for a lifecycle manager to bring up.
     autostart: true
 

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 # links makes a --symlink-install share the checkout's compiled code.
 __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
 __version__ = "0.1.0"
-__all__ = ["InputError", "LiveFilter", "Model", "Prediction", "Settings", "fit", "load"]
+__all__ = ["Estimate", "InputError", "LiveFilter", "Model", "Prediction", "Settings", "fit", "load"]
 
 if TYPE_CHECKING:
     from psm_ros.core.errors import InputError
     from psm_ros.learning.fitting import fit
     from psm_ros.learning.settings import Settings
-    from psm_ros.models.live import LiveFilter, Prediction
+    from psm_ros.models.live import Estimate, LiveFilter, Prediction
     from psm_ros.models.model import Model, load
 
 # Names load on first use, so that a filter never imports torch and `psm --help` never numba.
 _HOMES = {
+    "Estimate": "models.live",
     "InputError": "core.errors",
     "LiveFilter": "models.live",
     "Model": "models.model",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TimeElapsedColumn
@@ -14,6 +14,7 @@ from rich.table import Table
 if TYPE_CHECKING:
     from psm_ros.core.spec import Spec
     from psm_ros.evaluation.scores import Scores
+    from psm_ros.models.model import Model
     from psm_ros.workflows.inspect import BagSummary
 
 
@@ -66,8 +67,9 @@ def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
             relative = {*sensor.unbounded, *sensor.wrapped}
             fields = (name + " (changes only)" * (name in relative) for name in sensor.fields)
             table.add_row("observation", sensor.topic, ", ".join(fields))
-        for command in spec.actions:
-            table.add_row("action", command.topic, ", ".join(command.fields))
+        for role, sources in (("action", spec.actions), ("target", spec.targets)):
+            for source in sources:
+                table.add_row(role, source.topic, ", ".join(source.fields))
         out.print(table)
         out.print(f"Period: {spec.period_s:g} s, timed by {spec.lead.topic}.")
         if not spec.actions:
@@ -76,35 +78,32 @@ def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
         out.print(f"Note: {note}")
 
 
-def show_scores(out: Console, title: str, scores: Scores, spec: Spec) -> None:
-    horizon = len(scores.counts)
+def show_scores(out: Console, title: str, model: Model, scores: Scores, as_json: bool) -> None:
+    """With `as_json`, the same figures also go to standard output as one object."""
+    from psm_ros.evaluation.summary import summary
+    from psm_ros.evaluation.verdict import verdict
+
+    spec = model.require_spec()
+    figures, findings = summary(scores, spec), verdict(model, scores)
     out.print(
-        f"\n{title} over {horizon} steps ({horizon * spec.period_s:.3g} s) from {scores.origins} "
-        "starting points; mean square, in units of each channel's variance:"
+        f"\n{title} over {model.horizon} steps ({model.horizon * spec.period_s:.3g} s) from "
+        f"{scores.origins} starting points; mean square, in units of each channel's variance:"
     )
     table = _table(["Channel"], ["Model", "Hold last value", "Linear"])
-    for name, errors in _by_channel(scores, spec).items():
+    for name, errors in figures["channels"].items():
         table.add_row(name, *(f"{error:.3g}" for error in errors.values()))
     table.add_row("all", *(f"{error:.4g}" for error in scores.error.values()), style="bold")
-    out.print(table)
-
-
-def scores_as_json(scores: Scores, spec: Spec) -> dict[str, Any]:
-    return {
-        "error": scores.error,
-        "channels": _by_channel(scores, spec),
-        "horizon": len(scores.counts),
-        "origins": scores.origins,
-    }
-
-
-def _by_channel(scores: Scores, spec: Spec) -> dict[str, dict[str, float]]:
-    errors = {predictor: scores.by_channel(predictor).tolist() for predictor in scores.squares}
-    return {
-        name: {predictor: column[index] for predictor, column in errors.items()}
-        for index, name in enumerate(spec.observation_names)
-        if not math.isnan(errors["model"][index])
-    }
+    out.print(table, "")
+    if figures["targets"]:
+        table = _table(["Target"], ["RMS error", "Inside the 90% interval"])
+        for name, found in figures["targets"].items():
+            error = f"{found['rms_error']:.3g} {found['unit']}"
+            table.add_row(name, error, f"{found['coverage']:.0%}")
+        out.print(table, "")
+    for good, text in findings:
+        out.print(text if good else f"Take care: {text}", style=None if good else "yellow")
+    if as_json:
+        print(json.dumps(figures | {"cautions": [text for good, text in findings if not good]}))
 
 
 def _table(text: list[str], numbers: list[str]) -> Table:

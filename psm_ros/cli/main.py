@@ -1,6 +1,5 @@
 """The `psm` command. Each subcommand imports its own work, so that `--help` is quick."""
 
-import json
 import signal
 import sys
 from pathlib import Path
@@ -72,34 +71,31 @@ def fit(
     from psm_ros.workflows.survey import survey
 
     job = Job(kind=kind, horizon=horizon, seed=seed, quick=quick, device=device)
-    check_writable(output)
-    if output.suffix in (".mcap", ".db3", ".bag", ".yaml", ".yml") and output.exists():
-        raise InputError(f"{output} is a bag or a spec, and would be lost; name the model NAME.psm")
+    _check_output(output, ".psm")
     found, console = survey(bags, spec), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
     from psm_ros.workflows.fit import fit_bags
 
     with display.progress() as progress:
-        scores, frames = fit_bags(found, output, job, progress)
+        model, scores, frames = fit_bags(found, output, job, progress)
     console.print(f"Wrote {output}, fitted on {frames} frames.")
-    display.show_scores(console, "Held-out error", scores, found.spec)
-    if as_json:
-        print(json.dumps(display.scores_as_json(scores, found.spec)))
+    display.show_scores(console, "Held-out error", model, scores, as_json)
 
 
 @app.command("eval")
-def evaluate(model: ModelPath, bags: Bags, as_json: AsJson = False) -> None:
+def evaluate(model: ModelPath, bags: Bags, report: Annotated[Path | None, Option(help="Write a self-contained HTML page to this file.")] = None, as_json: AsJson = False) -> None:
     """Score a model on bags, beside hold-last-value and a linear model."""
     from psm_ros.models.model import load
     from psm_ros.workflows.evaluate import evaluate
 
-    loaded = load(model)
-    scores = evaluate(loaded, bags)
-    if as_json:
-        print(json.dumps(display.scores_as_json(scores, loaded.require_spec())))
-    else:
-        display.show_scores(display.console(), "Error", scores, loaded.require_spec())
+    if report:
+        _check_output(report, ".html")
+    loaded, console = load(model), display.console(as_json)
+    title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
+    display.show_scores(console, "Error", loaded, evaluate(loaded, bags, report, title), as_json)
+    if report:
+        console.print(f"Wrote {report}")
 
 
 @app.command()
@@ -128,6 +124,14 @@ def record_demo(
 
     record_demo(output, seconds, seed)
     display.console().print(f"Wrote {seconds:g} s of the demo arm to {output}")
+
+
+def _check_output(path: Path, suffix: str) -> None:
+    """Before any work, and so that a slip in the arguments cannot overwrite an input."""
+    check_writable(path)
+    inputs = {".mcap", ".db3", ".bag", ".zstd", ".yaml", ".yml", ".psm"} - {suffix}
+    if path.suffix in inputs and path.exists():
+        raise InputError(f"{path} holds other data, and would be lost; name the output NAME{suffix}")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The spec: which fields of which topics a model reads. It alone fixes the order of columns."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import (
@@ -74,21 +75,42 @@ class Command(Source):
     timeout_s: float | None = Field(None, gt=0)
 
 
+class Target(Source):
+    """Recorded for training only. The filter estimates it from the other topics."""
+
+    frame_id: str = ""
+
+
+def _names(sources: Sequence[Source]) -> list[str]:
+    return [f"{source.topic}/{field}" for source in sources for field in source.fields]
+
+
+def _units(sources: Sequence[Source]) -> list[str]:
+    return [unit for source in sources for unit in source.fields.values()]
+
+
 class Spec(_Section):
     period_s: float = Field(0.0, ge=0, le=MAX_PERIOD_S)
     observations: Annotated[list[Sensor], BeforeValidator(_as_sources), Field(min_length=1)]
     actions: Annotated[list[Command], BeforeValidator(_as_sources)] = []
+    targets: Annotated[list[Target], BeforeValidator(_as_sources)] = []
 
     @model_validator(mode="after")
     def _topics_differ(self) -> "Spec":
-        topics = [source.topic for source in self.sources]
-        for topic in topics:
-            if topics.count(topic) > 1:
-                raise ValueError(f"topic {topic} is listed more than once")
+        """A target may share a sensor's topic, such as a velocity that only some robots report."""
+        for group in (self.sources, self.targets):
+            topics = [source.topic for source in group]
+            for topic in topics:
+                if topics.count(topic) > 1:
+                    raise ValueError(f"topic {topic} is listed more than once")
+        for name in self.target_names:
+            if name in self.observation_names:
+                raise ValueError(f"{name} is both an observation and a target; list each one's fields")
         return self
 
     @property
     def sources(self) -> list[Source]:
+        """The topics that a running filter reads."""
         return [*self.observations, *self.actions]
 
     @property
@@ -102,15 +124,23 @@ class Spec(_Section):
 
     @property
     def observation_names(self) -> list[str]:
-        return [f"{s.topic}/{field}" for s in self.observations for field in s.fields]
+        return _names(self.observations)
 
     @property
     def observation_units(self) -> list[str]:
-        return [unit for sensor in self.observations for unit in sensor.fields.values()]
+        return _units(self.observations)
 
     @property
     def action_names(self) -> list[str]:
-        return [f"{c.topic}/{field}" for c in self.actions for field in c.fields]
+        return _names(self.actions)
+
+    @property
+    def target_names(self) -> list[str]:
+        return _names(self.targets)
+
+    @property
+    def target_units(self) -> list[str]:
+        return _units(self.targets)
 
     @property
     def unbounded_columns(self) -> list[int]:

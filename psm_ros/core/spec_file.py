@@ -18,6 +18,7 @@ PREAMBLE = """\
 # period_s      seconds in one step of the model
 # observations  the topics to track and predict
 # actions       the topics that command the robot
+# targets       topics recorded for training only, such as motion capture, to be estimated live
 #   fields      name: unit. Delete a line to leave the field out.
 #   unbounded   fields of which only changes matter, such as a wheel's angle
 #   wrapped     angles that jump by a whole turn
@@ -45,7 +46,7 @@ def read_spec(path: Path) -> Spec:
     try:
         return Spec.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"spec {path}: {_describe(error)}") from error
+        raise InputError(f"spec {path}: {describe(error)}") from error
 
 
 def write_spec(spec: Spec, path: Path) -> None:
@@ -53,11 +54,11 @@ def write_spec(spec: Spec, path: Path) -> None:
     yaml = YAML()
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = BytesIO()
-    yaml.dump(spec.model_dump(exclude={"observations": _MEASURED, "actions": _MEASURED}), text)
+    yaml.dump(spec.model_dump(exclude=dict.fromkeys(("observations", "actions", "targets"), _MEASURED)), text)
     write_atomically(path, PREAMBLE.encode() + text.getvalue())
 
 
-def _describe(error: ValidationError) -> str:
+def describe(error: ValidationError) -> str:
     first = error.errors()[0]
     place = ", ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in first["loc"])
     value = f" (got {first['input']!r})" if isinstance(first["input"], str | int | float) else ""

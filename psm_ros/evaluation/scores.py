@@ -5,25 +5,28 @@ steps before it, each channel divided by its standard deviation in training. Cha
 moved in training, and readings that are missing, are left out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from psm_ros.core.episode import Episode, Floats
-from psm_ros.core.errors import InputError
-from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
-from psm_ros.models.model import Baseline, Model
-from psm_ros.models.units import fill_forward, restore, to_signals
+from psm_ros.core.episode import Floats
+from psm_ros.evaluation.runs import Block
+from psm_ros.models.model import Model
+from psm_ros.models.spread import NINETY_PERCENT
 
 PREDICTORS = ("model", "hold", "linear")
-BLOCK = 1024
+WIDTHS = NINETY_PERCENT * np.arange(33) / 16  # of intervals, in standard deviations
 
 
 class Scores(NamedTuple):
-    squares: dict[str, Floats]  # by predictor, summed over origins: (horizon, channels)
+    """Sums over origins."""
+
+    squares: dict[str, Floats]  # by predictor: (horizon, channels)
     counts: Floats
+    covered: Floats  # readings inside an interval of each of the WIDTHS: (widths, horizon)
     origins: int
+    targets: Floats  # for each: its count, its squared error, and its count in the 90% interval
 
     @property
     def error(self) -> dict[str, float]:
@@ -31,69 +34,44 @@ class Scores(NamedTuple):
             name: float(total.sum() / self.counts.sum()) for name, total in self.squares.items()
         }
 
+    @property
+    def coverage(self) -> float:
+        """The share of readings inside their 90% interval."""
+        return float(self.covered[len(WIDTHS) // 2].sum() / self.counts.sum())
+
     def by_channel(self, predictor: str) -> Floats:
         """NaN for a channel that is left out."""
-        counts = self.counts.sum(0)
-        return self.squares[predictor].sum(0) / np.where(counts > 0, counts, np.nan)
+        return _ratio(self.squares[predictor].sum(0), self.counts.sum(0))
+
+    def by_step(self, predictor: str) -> Floats:
+        return _ratio(self.squares[predictor].sum(1), self.counts.sum(1))
+
+    def by_target(self) -> tuple[Floats, Floats]:
+        """The root mean square error in the data's units, and the coverage. NaN without truth."""
+        counts, squares, covered = self.targets
+        return np.sqrt(_ratio(squares, counts)), _ratio(covered, counts)
 
 
-class Block(NamedTuple):
-    """Consecutive origins of one episode. Arrays are (origins, horizon, channels)."""
-
-    actual: Floats
-    predicted: dict[str, Floats]
-    std: Floats
-
-
-def score(model: Model, episodes: list[Episode]) -> Scores:
-    baseline = model.baseline
-    assert baseline is not None, "a model with a spec has a baseline"
-    spread = np.where(baseline.spread > 0, baseline.spread, np.nan)
+def score(model: Model, blocks: Iterable[Block]) -> Scores:
+    assert model.baseline is not None, "a model with a spec has a baseline"
+    spread = np.where(model.baseline.spread > 0, model.baseline.spread, np.nan)
     counts, origins = np.zeros((model.horizon, len(spread))), 0
     squares = {name: counts.copy() for name in PREDICTORS}
-    for episode in episodes:
-        for block in predictions(model, baseline, episode):
-            origins += len(block.actual)
-            counts += np.isfinite(block.actual / spread).sum(0)
-            for name, predicted in block.predicted.items():
-                squares[name] += np.nansum(((predicted - block.actual) / spread) ** 2, 0)
-    if not counts.any():
-        longest = max((episode.steps for episode in episodes), default=0)
-        raise InputError(
-            f"too little data: scoring needs {WINDOW + model.horizon} frames in a row, "
-            f"and the longest run has {longest}"
-        )
-    return Scores(squares, counts, origins)
+    covered = np.zeros((len(WIDTHS), model.horizon))
+    targets = np.zeros((3, len(model.weights.estimator.mean)))
+    for block in blocks:
+        origins += len(block.actual)
+        scored = np.isfinite(block.actual / spread)
+        counts += scored.sum(0)
+        for name, predicted in block.predicted.items():
+            squares[name] += np.nansum(((predicted - block.actual) / spread) ** 2, 0)
+        misses = np.where(scored, np.abs(block.predicted["model"] - block.actual) / block.std, np.inf)
+        covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
+        errors = block.estimated - block.truth
+        inside = np.abs(errors) <= NINETY_PERCENT * block.estimated_std
+        targets += np.nansum([np.isfinite(errors), errors**2, inside], 1)
+    return Scores(squares, counts, covered, origins, targets)
 
 
-def predictions(model: Model, baseline: Baseline, episode: Episode) -> Iterator[Block]:
-    """The model's come from its live filter, so they are what a robot would have got."""
-    units, horizon, live = model.weights.units, model.horizon, model.filter()
-    actions = fill_forward(episode.actions, units.action_mean)
-    levels = fill_forward(episode.observations, units.mean)
-    signals, commands, _ = to_signals(units, episode)
-    signals = fill_forward(signals)
-    for t in range(min(WINDOW, episode.steps)):
-        live.update(actions[t], episode.observations[t])
-    last = episode.steps - horizon
-    for start in range(WINDOW, last + 1, BLOCK):
-        origins = np.arange(start, min(start + BLOCK, last + 1))
-        made = []
-        for t in origins.tolist():
-            made.append(live.predict(actions[t : t + horizon]))
-            live.update(actions[t], episode.observations[t])
-        mean, std = np.swapaxes(made, 0, 1)
-
-        past, future = (
-            origins[:, None] - 1 - np.arange(WINDOW),
-            origins[:, None] + np.arange(horizon),
-        )
-        windows = (
-            x.reshape(len(x), x[0].size) for x in (signals[past], commands[past], commands[future])
-        )
-        direct = predict_linear(baseline.linear, linear_inputs(*windows), mean[0].size)
-        linear = restore(units, levels[origins - 1], direct).reshape(mean.shape)
-        hold = np.broadcast_to(levels[origins - 1, None], mean.shape)
-        yield Block(
-            episode.observations[future], {"model": mean, "hold": hold, "linear": linear}, std
-        )
+def _ratio(sums: Floats, counts: Floats) -> Floats:
+    return sums / np.where(counts > 0, counts, np.nan)

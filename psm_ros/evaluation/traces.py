@@ -1,44 +1,31 @@
 """Plots of predicted against actual readings."""
 
-from pathlib import Path
-
 from matplotlib.figure import Figure
 
-from psm_ros.core.atomic import staged
 from psm_ros.core.episode import Floats
-
-NINETY_PERCENT = 1.645  # standard deviations
+from psm_ros.models.spread import NINETY_PERCENT
 
 
 def plot_traces(
-    path: Path,
-    title: str,
-    labels: list[str],
-    times_s: Floats,
-    actual: Floats,
-    mean: Floats,
-    std: Floats,
-) -> None:
+    labels: list[str], times_s: Floats, actual: Floats, mean: Floats, std: Floats, ours: str = "predicted"
+) -> Figure:
     """One panel for each column of the (steps, channels) arrays."""
-    figure = Figure(figsize=(12, 1 + 1.7 * -(-len(labels) // 2)), layout="constrained")
-    panels = figure.subplots(-(-len(labels) // 2), 2, sharex=True, squeeze=False)
-    for index, (panel, label) in enumerate(zip(panels.flat, labels, strict=False)):
+    rows, columns = -(-len(labels) // 2), min(len(labels), 2)
+    figure = Figure(figsize=(12, 1 + 1.7 * rows), layout="constrained")
+    for index, label in enumerate(labels):
+        panel = figure.add_subplot(rows, columns, index + 1)
         centre, half = mean[:, index], NINETY_PERCENT * std[:, index]
         panel.plot(times_s, actual[:, index], color="black", linewidth=1.6, label="actual")
-        panel.plot(times_s, centre, color="tab:orange", linewidth=1.1, label="predicted")
-        panel.fill_between(
-            times_s,
-            centre - half,
-            centre + half,
-            color="tab:orange",
-            alpha=0.3,
-            linewidth=0,
-            label="90% interval",
-        )
+        panel.plot(times_s, centre, color="tab:orange", linewidth=1.1, label=ours)
+        band = centre - half, centre + half
+        panel.fill_between(times_s, *band, color="tab:orange", alpha=0.3, lw=0, label="90% interval")
         panel.set_title(label, loc="left", fontsize=10, parse_math=False)
-    for panel in panels[-1]:
-        panel.set_xlabel("time (s)")
-    figure.suptitle(title, parse_math=False)
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    with staged(path) as scratch:
-        figure.savefig(scratch, dpi=90)
+        if index >= len(labels) - columns:
+            panel.set_xlabel("time (s)")
+    legend = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=3)
+    return figure
+
+
+def with_units(names: list[str], units: list[str]) -> list[str]:
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)]

@@ -9,15 +9,13 @@ from psm_ros.learning.normality import fit_normal
 from psm_ros.learning.result import Result, predict_head
 from psm_ros.learning.timeline import Timeline, in_runs
 from psm_ros.models.signs import Watch, log_size, observe, rates_for
-from psm_ros.models.spread import Spread, cues, widening
+from psm_ros.models.spread import NINETY_PERCENT, Spread, cues, widening
 from psm_ros.models.surprise import Normal
 
-NINETY_PERCENT = 1.645  # standard deviations
 RUN = 150
 MOST_VALUES = 30_000  # origins times channels
-# Together they scale the intervals with the errors when these change for good, which validation
-# data seldom shows. So they are the prior, worth this many samples.
-PRIOR_WEIGHTS, PRIOR_SAMPLES = (0.1, 0.2, 0.5, 0.1, 0.2), 30.0
+# Under these weights, intervals scale with the errors. They are worth this many samples.
+PRIOR_WEIGHTS, PRIOR_SAMPLES = (0.1, 0.2, 0.6, 0.1, 0.2), 30.0
 
 
 def calibrate(result: Result, timeline: Timeline, unbounded: Tensor) -> tuple[Watch, Spread, Normal]:
@@ -80,7 +78,7 @@ def _fit_weights(sizes: Tensor, found: Tensor, horizon: int) -> Tensor:
     # Neighbouring origins share most of their error, so a horizon of them counts as one.
     grams = (torch.einsum("inkc,jnkc->kij", x, x) / horizon).cpu().numpy()
     moments = (torch.einsum("inkc,nkc->ki", x, y) / horizon).cpu().numpy()
-    prior, total = np.array(PRIOR_WEIGHTS), np.array([1.0, 1, 1, 1, 0])
+    prior = np.array(PRIOR_WEIGHTS)
     pull = PRIOR_SAMPLES * np.eye(len(prior))
     rows = []
     for gram, moment in zip(grams, moments, strict=True):

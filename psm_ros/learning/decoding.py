@@ -12,10 +12,9 @@ from psm_ros.models.context import Memory
 from psm_ros.models.decoder import Decoder, decode, step_input
 from psm_ros.models.linear import Linear
 
-SIZE = 48
 RATE = 4.0
-BELIEF = 1.0
-FADE = 0.8
+BELIEF = 0.5  # its weight against the last reading's
+FADE = 0.9  # for each step of age
 
 
 class StandardisedDecoder(Adjustable):

@@ -15,9 +15,13 @@ from psm_ros.numerics.relevance import RelevanceRidge
 
 FEATURES = 192
 CAUTIONS = (1.0, 10.0, 100.0, 1000.0)
-PATIENCE = 4  # rounds without a better validation error
 TOLERANCE = 0.04  # the share of the gain, on a log scale, that may be traded for caution
 SIDE_RIDGE = 0.03
+
+
+class Budget(NamedTuple):
+    rounds: int
+    patience: int  # rounds without a better validation error
 
 
 class Samples(NamedTuple):
@@ -72,16 +76,11 @@ class Regression:
         return tree.apply(lambda tensor: tensor.float().contiguous(), exact)
 
 
-def solve(samples: Samples, choice: Choice) -> Layer:
-    regression = Regression(samples, choice.dictionary)
-    return regression.layer(regression.ridge(choice.prior).weights(choice.caution))
-
-
 def search(
     samples: Samples,
     hunches: tuple[Tensor, Tensor],
     judge: Callable[[Layer], float],
-    rounds: int,
+    budget: Budget,
     draws: Draws,
 ) -> tuple[Choice, Layer, float]:
     """Alternate regression and breeding.
@@ -94,7 +93,7 @@ def search(
     standard, inputs = samples.standard, len(interest)
     dictionary = draw(standard, interest, FEATURES, draws)
     tried: list[tuple[float, int, Choice, Layer]] = []
-    for number in range(rounds):
+    for number in range(budget.rounds):
         regression = Regression(samples, dictionary)
         if number:
             prior = regression.ridge(prior).update()[0]
@@ -106,7 +105,7 @@ def search(
                 break
             last = error
         least, best_round, *_ = min(tried, key=lambda entry: entry[0])
-        if number - best_round >= PATIENCE or number == rounds - 1:
+        if number - best_round >= budget.patience or number == budget.rounds - 1:
             break
         prior, use = ridge.update()
         dictionary, prior[inputs:] = breed(

@@ -1,7 +1,6 @@
 """Fits direct linear predictors: the default model's linear path, and the ARX baseline."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -12,8 +11,9 @@ from psm_ros.numerics.regression import gram_of, nested_ridge
 
 LAGS = (1, 2, 4, 8, WINDOW)
 PENALTIES = tuple(10.0**k for k in range(1, -11, -1))
+MOST_CANDIDATES = 8
 MOST_SAMPLES = 50_000
-ROWS = 4096
+ROWS = 2048
 
 
 class Regression:
@@ -25,14 +25,17 @@ class Regression:
 
     def __init__(self, timeline: Timeline, origins: Tensor, own: Tensor) -> None:
         self._timeline, self._own = timeline, own
-        self._gram = self._moment = own.new_zeros(())
+        self._checks = self.design(timeline.validation)
+        width = self._checks[0].shape[1]
+        self._gram, self._moment = own.new_zeros(width, width), own.new_zeros(width, len(own))
         self._count = 0
         self.add(origins)
 
     def add(self, origins: Tensor) -> None:
         for rows in thin(origins, MOST_SAMPLES).split(ROWS):
             x, y, _ = self.design(rows)
-            self._gram, self._moment = self._gram + gram_of(x), self._moment + x.mT @ y
+            self._gram += gram_of(x)
+            self._moment.addmm_(x.mT, y)
             self._count += len(rows)
 
     def design(self, origins: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -54,13 +57,14 @@ class Regression:
         moment = self._moment[used[:, None], targets]
         return used, nested_ridge(gram, moment, penalty * self._count, widths)
 
-    def errors(self, lags: int, steps: list[int]) -> Iterator[Tensor]:
+    def errors(self, lags: int, steps: list[int], penalties: Sequence[float]) -> Iterator[Tensor]:
         """For each penalty in turn, the mean squared validation error, (steps, channels)."""
-        x, y, known = self.design(self._timeline.validation)
+        (x, y, known), chosen = self._checks, None
         targets = torch.arange(y.shape[1], device=y.device).view(self._timeline.horizon, -1)[steps]
-        for penalty in PENALTIES:
+        for penalty in penalties:
             used, weights = self.solve(lags, penalty, targets.flatten())
-            predicted = ((x if lags == WINDOW else x[:, used]) @ weights).unflatten(1, targets.shape)
+            chosen = x.index_select(1, used) if chosen is None else chosen
+            predicted = (chosen @ weights).unflatten(1, targets.shape)
             yield ((predicted - y[:, targets]) * known[:, targets]).square().mean(0)
 
     def mixture(self, candidates: list[tuple[int, float]], shares: Tensor) -> Linear:
@@ -83,22 +87,28 @@ class LinearPath:
 
     def __init__(self, folds: list[Timeline]) -> None:
         first, horizon = folds[0], folds[0].horizon
-        origins = thin(first.origins(), ROWS)
+        origins = thin(first.origins(), 2000)
         future, last = first.future(origins)[0], first.past(origins, 1)[0].tile(horizon)
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
         regressions = [Regression(fold, fold.origins(), own) for fold in folds]
 
         tried: dict[tuple[int, float], Tensor] = {}
+        steps, start = [horizon // 4, horizon - 1 - horizon // 8], 0
         for lags in LAGS:
-            least, steps = math.inf, [horizon // 4, horizon - 1 - horizon // 8]
-            errors = zip(*(regression.errors(lags, steps) for regression in regressions), strict=True)
-            for penalty, by_fold in zip(PENALTIES, errors, strict=True):
+            # A longer window seldom wants a much larger penalty than the last one did.
+            penalties, overall = PENALTIES[start:], []
+            errors = zip(*(r.errors(lags, steps, penalties) for r in regressions), strict=True)
+            for penalty, by_fold in zip(penalties, errors, strict=True):
                 tried[lags, penalty] = torch.cat(by_fold).mean(0) + 1e-30
-                least = min(least, overall := float(tried[lags, penalty].log().mean()))
-                if overall > least + 0.03:
+                overall.append(float(tried[lags, penalty].log().mean()))
+                if overall[-1] > min(overall) + 0.03:
                     break
+            good = next(i for i, error in enumerate(overall) if error <= min(overall) + 0.03)
+            start = max(0, start + good - 2)
         shares = odds(torch.stack(list(tried.values())), folds)
-        shares = shares * (shares > 0.05 * shares.amax(0))
+        # Each candidate that stays costs a factorisation.
+        popular = shares.sum(1, keepdim=True) >= shares.sum(1).topk(min(len(shares), MOST_CANDIDATES))[0][-1]
+        shares = shares * ((popular & (shares > 0.05 * shares.amax(0))) | (shares == shares.amax(0)))
         recipe = list(tried), (shares / shares.sum(0))[:, None].expand(-1, horizon, -1)
         self.by_fold = [regression.mixture(*recipe) for regression in regressions]
         regressions[0].add(first.origins(validation=True))
@@ -122,6 +132,6 @@ def fit_arx(timeline: Timeline) -> Linear:
     hold = timeline.observations.new_ones(timeline.horizon * d_o)
     regression = Regression(timeline, timeline.origins(), hold)
     candidates = [(WINDOW, penalty) for penalty in PENALTIES]
-    best = torch.stack(list(regression.errors(WINDOW, list(range(timeline.horizon))))).mean(2).argmin(0)
+    best = torch.stack(list(regression.errors(WINDOW, list(range(timeline.horizon)), PENALTIES))).mean(2).argmin(0)
     shares = torch.nn.functional.one_hot(best, len(candidates)).mT[..., None].expand(-1, -1, d_o)
     return regression.mixture(candidates, shares)

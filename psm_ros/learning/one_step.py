@@ -11,7 +11,7 @@ from psm_ros.learning.contexts import (
     fading,
     scales,
 )
-from psm_ros.learning.layer_search import Choice, Samples, search
+from psm_ros.learning.layer_search import Budget, Choice, Samples, search
 from psm_ros.learning.linear_path import direct
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.timeline import Timeline, thin
@@ -23,13 +23,17 @@ from psm_ros.models.rollout import roll_out
 MOST_CHECKS = 400
 
 
-def one_step_samples(memory: Memory, timeline: Timeline, beliefs: Tensor, most: int) -> Samples:
-    origins = thin(timeline.origins(lags_for(*timeline.widths) + 1, 2), most)
-    observation, action, _ = timeline.future(origins, 1)
-    x = torch.cat([action, contexts(memory, timeline, beliefs[origins], origins)], 1)
-    change = observation - timeline.past(origins, 1)[0]
+def one_step_samples(memory: Memory, timeline: Timeline, beliefs: Tensor, most: int, scaled_by: int) -> Samples:
+    """Up to `most`. A dictionary fits only samples with the same scales, hence `scaled_by`."""
+    every = timeline.origins(lags_for(*timeline.widths) + 1, 2)
+
+    def inputs(at: Tensor) -> Tensor:
+        return torch.cat([timeline.future(at, 1)[1], contexts(memory, timeline, beliefs[at], at)], 1)
+
+    origins, usual = thin(every, most), inputs(thin(every, scaled_by))
+    change = timeline.future(origins, 1)[0] - timeline.past(origins, 1)[0]
     y = torch.cat([change, recall(memory, beliefs[origins + 1])], 1)
-    return Samples(x, y, change.shape[1], x.mean(0), scales(x, beliefs.shape[1]))
+    return Samples(inputs(origins), y, change.shape[1], usual.mean(0), scales(usual, beliefs.shape[1]))
 
 
 def rolled(one_step: Layer, memory: Memory, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
@@ -44,7 +48,7 @@ def search_one_step(
     timeline: Timeline,
     beliefs: Tensor,
     linear: Linear,
-    rounds: int,
+    budget: Budget,
     draws: Draws,
 ) -> tuple[Choice, Layer]:
     """Each candidate is judged by the error of its whole roll-out."""
@@ -60,4 +64,4 @@ def search_one_step(
     nonlinear = fading(timeline, d_q, 0.6, NONLINEAR_ACTIONS, NONLINEAR_BELIEF)
     linearly = fading(timeline, d_q, 0.8, 1.0, LINEAR_BELIEF)
     hunches = torch.cat([NONLINEAR_ACTIONS * now, nonlinear]), torch.cat([now, linearly])
-    return search(samples, hunches, judge, rounds, draws)[:2]
+    return search(samples, hunches, judge, budget, draws)[:2]

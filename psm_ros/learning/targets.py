@@ -13,7 +13,7 @@ from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.learning.calibration import typical
 from psm_ros.learning.contexts import NONLINEAR_ACTIONS, contexts, fading, fit_memory, scales
-from psm_ros.learning.layer_search import Samples, search
+from psm_ros.learning.layer_search import Budget, Samples, search
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.settings import Settings
 from psm_ros.learning.timeline import Timeline, thin
@@ -42,7 +42,7 @@ def fit_estimator(
     # Row t is the truth at the end of step t - 1, which the context of origin t leads up to.
     truth = fold.lay([(table - mean) * gain for table in tables]).roll(1, 0)
     known, memory = ~truth.isnan().any(1), fit_memory(fold, beliefs, settings.use_belief)
-    rounds = 24 if settings.refinement_steps else 4
+    budget = Budget(24, 5) if settings.refinement_steps else Budget(4, 2)
     origins, checks = (
         found[known[found]] for found in (fold.origins(steps=1), fold.origins(steps=1, validation=True))
     )
@@ -65,7 +65,7 @@ def fit_estimator(
         x, trust = torch.cat([now, last], 1), ones * (1e-9 if noise is None else 1)
         samples = Samples(x, truth[origins], len(ones), x.mean(0), torch.cat([scales(now, d_q), ones / trust]))
         hunches = torch.cat([nonlinear, trust]), torch.cat([linear, trust])
-        _, layer, error = search(samples, hunches, errors_of.mean_square, rounds, draws)
+        _, layer, error = search(samples, hunches, errors_of.mean_square, budget, draws)
         import os  #T
         if os.environ.get("TRACE"): print("   noise",noise,error)  #T
         if best is not None and error > best[0]:

@@ -28,10 +28,9 @@ SYSTEM = [
     "belief_axes",
     "initial",
 ]
-HEAD_RIDGE = 1e-5
-FILTER_RATE=1.0
-HEAD_RATE=2.0
-HEAD_BW=1.0
+HEAD_RIDGE = 1e-4
+HEAD_BANDWIDTH = 2.0
+FILTER_RATE, HEAD_RATE = 1.0, 2.0
 
 
 def fit_thesis(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
@@ -64,7 +63,7 @@ def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Dr
     steps = []
     for k, target in enumerate(observations.split(d_o, 1)):
         so_far = up_to(actions, (k + 1) * d_a)
-        features = fit_features(so_far, draws, settings.random_features, size, HEAD_BW, False)
+        features = fit_features(so_far, draws, settings.random_features, size, HEAD_BANDWIDTH, False)
         missing = size - len(features.projection)
         features = features._replace(
             projection=torch.nn.functional.pad(features.projection, (0, 0, 0, missing))

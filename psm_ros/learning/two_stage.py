@@ -13,7 +13,7 @@ from psm_ros.models.belief import BeliefFilter
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.regression import outer, principal_axes, ridge
 
-MOST_SAMPLES = 4000
+MOST_SAMPLES = 2500
 STAGE_ONE_RIDGE = 1e-3
 INVERSE_RIDGE = 1e-3
 STAGE_TWO_RIDGE = 1e-5

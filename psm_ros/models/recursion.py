@@ -10,7 +10,7 @@ from psm_ros.models.estimator import Estimator, estimate
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.screening import GLITCH_STEPS, LARGEST_SIGNAL, screen
 from psm_ros.models.signs import Watch, observe
-from psm_ros.models.spread import Spread, novelty, widening
+from psm_ros.models.spread import Spread, widening, with_novelty
 from psm_ros.models.units import Units, restore
 from psm_ros.numerics.kernels import INTERNAL
 from psm_ros.numerics.ops import (
@@ -22,7 +22,6 @@ from psm_ros.numerics.ops import (
     part,
     single,
     tile,
-    vec,
     where,
     within,
 )
@@ -140,11 +139,8 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
     commands = clip(commands, LARGEST_SIGNAL)
     signals, doubt = run_head(weights.head, state.belief, past, state.past_actions, commands, steps)
-    usual = vec(spread.usual)[: steps * d_o]
-    # One standard deviation outside, the error is taken to be midway, on a log scale, between the
-    # usual one and the channel's whole spread.
-    outside = novelty(spread, part(past, 0, d_o), signals, commands) * (usual + usual**0.5)
-    std = (usual * widening(spread, state.signs, doubt) + outside) * tile(units.scale, steps)
+    usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
+    std = usual * widening(spread, state.signs, doubt) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30
 
 

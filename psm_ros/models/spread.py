@@ -16,14 +16,16 @@ from psm_ros.numerics.ops import (
     magnitude,
     norm,
     part,
+    positive,
     tile,
 )
 
 CUES = 5
+NINETY_PERCENT = 1.645  # standard deviations
 
 
 class Spread(NamedTuple):
-    """std = usual · exp(Σ weight · cue), plus a term for inputs outside those of training."""
+    """std = usual · exp(Σ weight · cue), where `usual` grows outside the training range."""
 
     usual: Array  # in signals, (horizon, d_o)
     weights: Array  # (CUES, horizon·d_o)
@@ -58,20 +60,29 @@ def widening(spread: Spread, signs: Array, doubt: Array) -> Array:
 
 
 @equation
-def novelty(spread: Spread, reading: Array, path: Array, actions: Array) -> Array:
-    """For each entry of `path`, how far the steps up to it go outside the training range.
+def outside(spread: Spread, reading: Array, action: Array) -> Array:
+    """How many standard deviations each of them lies outside its range in training."""
+    x = join(reading, action) - spread.centre
+    return magnitude(x - spread.half_range * clip(x / spread.half_range, 1.0))
 
-    It is in standard deviations, as a root mean square over readings and actions.
+
+@equation
+def with_novelty(spread: Spread, reading: Array, path: Array, actions: Array) -> Array:
+    """The usual error of each entry of `path`, grown by how far the steps up to it stray.
+
+    Any stray input widens every channel in proportion. A channel that is itself predicted to stray
+    one standard deviation further than it has gets an error midway, on a log scale, between its
+    usual one and its whole spread.
     """
     d_o = reading.shape[-1]
     d_a = spread.centre.shape[-1] - d_o
     found, worst = part(path, 0, 0), reading - reading
+    already = part(outside(spread, reading, part(actions, 0, d_a)), 0, d_o)
     for k in range(path.shape[-1] // d_o):
-        x = join(reading, part(actions, k * d_a, (k + 1) * d_a)) - spread.centre
-        outside = x - spread.half_range * clip(x / spread.half_range, 1.0)
-        rise = norm(outside) / (d_o + d_a) ** 0.5 - worst
-        worst = worst + (rise + magnitude(rise)) / 2
-        found, reading = join(found, worst), part(path, k * d_o, (k + 1) * d_o)
+        stray = outside(spread, part(path, k * d_o, (k + 1) * d_o), part(actions, k * d_a, (k + 1) * d_a))
+        worst = worst + positive(norm(stray) / (d_o + d_a) ** 0.5 - worst)
+        usual, own = spread.usual[k], positive(part(stray, 0, d_o) - already)
+        found = join(found, (usual * usual * (1 + 4 * worst * worst) + usual * own * own) ** 0.5)
     return found
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
 
-from psm_ros.evaluation.traces import plot_traces
+from psm_ros.core.atomic import staged
+from psm_ros.evaluation.traces import plot_traces, with_units
 from psm_ros.msg import Plan, Prediction
 from psm_ros.nodes.interfaces import declare, stamped
 from psm_ros.sensors.messages import IMU, JOINT_STATE, READERS, stamp_ns
@@ -74,10 +75,11 @@ class DemoDriver(Node):
             f"Predicted live, {made[0].steps * PERIOD_S:g} s ahead: "
             f"{explained:.1%} of the variance explained"
         )
-        labels = [
-            f"{name} ({unit.partition(' or ')[0]})" for name, unit in zip(names, units, strict=True)
-        ]
+        labels = with_units(names, [unit.partition(" or ")[0] for unit in units])
         times_s = (np.array(stamps) - stamps[0]) / 1e9
-        plot_traces(self._plot, title, labels, times_s, actual, mean, std)
+        figure = plot_traces(labels, times_s, actual, mean, std)
+        figure.suptitle(title)
+        with staged(self._plot) as scratch:
+            figure.savefig(scratch, dpi=90)
         self.get_logger().info(f"{title}. Wrote {self._plot}")
         raise SystemExit(0)

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import load
-from psm_ros.msg import Belief, Plan, Prediction
+from psm_ros.models.surprise import ALARM
+from psm_ros.msg import Belief, Plan, Prediction, Surprise
+from psm_ros.nodes.diagnostics import Diagnostics
+from psm_ros.nodes.estimates import EstimatePublishers
 from psm_ros.nodes.inputs import Inputs
 from psm_ros.nodes.interfaces import declare, stamped
 from psm_ros.runtime.health import Health, Level, Status
-from psm_ros.runtime.outputs import belief_fields, prediction_fields
+from psm_ros.runtime.outputs import belief_fields, prediction_fields, surprise_fields
 from psm_ros.runtime.tracker import MAX_STEPS, Outlook, Tracker, check_steps
 from psm_ros.sensors.messages import stamp_ns
 from psm_ros.srv import Predict
@@ -34,6 +36,7 @@ class FilterNode(LifecycleNode):
             ("model", "", "Path of the model file from 'psm fit'."),
             ("device", "cpu", "Where the filter runs: cpu, cuda or cuda:N."),
             ("prediction_steps", 0, f"Steps ahead, up to {MAX_STEPS}; 0 for the model's horizon."),
+            ("surprise_threshold", ALARM, "The surprise score above which the node warns."),
         ):
             declare(self, name, default, description + " Read on configure.", read_only=False)
         autostart = declare(self, "autostart", True, "Configure and activate without a manager.")
@@ -41,10 +44,12 @@ class FilterNode(LifecycleNode):
         self._tracker: Tracker | None = None
         self._running: tuple[Tracker, Inputs, Health] | None = None
         self._steps_ahead = 0
-        self._refusal, self._logged = "", ""
+        self._refusal = ""
+        self._estimates: EstimatePublishers | None = None
         self._beliefs = self.create_publisher(Belief, "~/belief", OUTPUT_DEPTH)
         self._predictions = self.create_publisher(Prediction, "~/prediction", OUTPUT_DEPTH)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._surprises = self.create_publisher(Surprise, "~/surprise", OUTPUT_DEPTH)
+        self._diagnostics = Diagnostics(self)
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
         # On a steady clock, so that a missing /clock is reported too.
         self._timer = self.create_timer(
@@ -69,7 +74,9 @@ class FilterNode(LifecycleNode):
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         while self._services_offered:
             self.destroy_service(self._services_offered.pop())
-        self._tracker = None
+        if self._estimates:
+            self._estimates.close()
+        self._tracker = self._estimates = None
         return SUCCESS
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
@@ -88,9 +95,8 @@ class FilterNode(LifecycleNode):
         return SUCCESS
 
     def _configure(self) -> None:
-        path, device, steps = (
-            self.get_parameter(name).value for name in ("model", "device", "prediction_steps")
-        )
+        names = "model", "device", "prediction_steps", "surprise_threshold"
+        path, device, steps, threshold = (self.get_parameter(name).value for name in names)
         if not path:
             raise InputError(
                 "no model was given: set the parameter 'model' to a file from 'psm fit'"
@@ -98,7 +104,11 @@ class FilterNode(LifecycleNode):
         self._steps_ahead = check_steps(steps)
         model = load(Path(path).expanduser())
         self.get_logger().info(f"loading {path}; the first start on a machine compiles the filter")
-        self._tracker = Tracker(model, device)
+        for caution in model.cautions:
+            self.get_logger().warning(caution)
+        self._tracker = Tracker(model, device, float(threshold))
+        if self._tracker.spec.targets:
+            self._estimates = EstimatePublishers(self, self._tracker, OUTPUT_DEPTH)
         self._services_offered = [
             self.create_service(Predict, "~/predict", self._on_predict),
             self.create_service(Trigger, "~/reset", self._on_reset),
@@ -116,13 +126,19 @@ class FilterNode(LifecycleNode):
         if not self._running:
             return
         tracker, _, health = self._running
-        now_s = time.monotonic()
+        now_s, alarmed = time.monotonic(), bool(tracker.alarm.cause)
         health.heard(topic, now_s)
         for frame in tracker.push(topic, stamp, self.get_clock().now().nanoseconds, values):
             health.stepped(frame.observation, now_s)
             self._beliefs.publish(stamped(Belief, frame.stamp_ns, belief_fields(tracker)))
             if self._predictions.get_subscription_count():
                 self._predictions.publish(_prediction(tracker, tracker.outlook(self._steps_ahead)))
+            if self._surprises.get_subscription_count():
+                self._surprises.publish(stamped(Surprise, frame.stamp_ns, surprise_fields(tracker)))
+            if self._estimates:
+                self._estimates.publish(frame.stamp_ns)
+        if tracker.alarm.cause and not alarmed:
+            self._report()  # at once, where the timer could take a second
 
     def _on_plan(self, plan: Plan) -> None:
         try:
@@ -153,29 +169,15 @@ class FilterNode(LifecycleNode):
         return self._running
 
     def _report(self) -> None:
-        status = Status(
-            Level.ERROR if self._refusal else Level.WARN, self._refusal or "not active", {}
-        )
         if self._running:
             _, inputs, health = self._running
             status = health.report(time.monotonic())
             hints = "".join(f"; {hint}" for hint in inputs.hints(health.silent(time.monotonic())))
             status = status._replace(message=status.message + hints)
-            if status.message != self._logged:
-                if status.level == Level.OK:
-                    self.get_logger().info(status.message)
-                else:
-                    self.get_logger().warning(status.message)
-                self._logged = status.message
-        entry = DiagnosticStatus(
-            level=bytes([status.level]),
-            name=f"{self.get_namespace().strip('/')}/{self.get_name()}: filter".lstrip("/"),
-            message=status.message,
-            hardware_id=self.get_parameter("model").value,
-            values=[KeyValue(key=key, value=value) for key, value in status.values.items()],
-        )
-        now_ns = self.get_clock().now().nanoseconds
-        self._diagnostics.publish(stamped(DiagnosticArray, now_ns, {"status": [entry]}))
+            self._diagnostics.log(status)
+        else:
+            status = Status(Level.ERROR if self._refusal else Level.WARN, self._refusal or "not active", {})
+        self._diagnostics.publish(status, self.get_parameter("model").value)
 
 
 def _prediction(tracker: Tracker, outlook: Outlook) -> Prediction:

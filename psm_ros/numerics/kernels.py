@@ -124,6 +124,13 @@ def magnitude(x: Any) -> Any:
     return out
 
 
+def positive(x: Any) -> Any:
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = max(x[i], 0)
+    return out
+
+
 def norm(x: Any) -> Any:
     total = np.float32(0)
     for value in x:

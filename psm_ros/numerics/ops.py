@@ -76,6 +76,11 @@ def magnitude(x: Array) -> Array:
     return x.abs()
 
 
+@compiled_as(kernels.positive)
+def positive(x: Array) -> Array:
+    return x.relu()
+
+
 @compiled_as(kernels.norm)
 def norm(x: Array) -> Array:
     """The Euclidean length, in a form that broadcasts against x."""

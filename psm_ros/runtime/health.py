@@ -1,4 +1,7 @@
-"""Judges whether a running filter is being fed. Times are seconds on any steady clock."""
+"""Judges whether a running filter is fed and in step with its robot.
+
+Times are seconds on any steady clock.
+"""
 
 import math
 from enum import IntEnum
@@ -60,7 +63,7 @@ class Health:
     def report(self, now_s: float) -> Status:
         """The state now, with rates since the last report."""
         elapsed_s, self._since_s = max(now_s - self._since_s, 1e-3), now_s
-        values = {"steps": str(self._tracker.steps)}
+        values = {"steps": str(self._tracker.steps), "surprise": f"{self._tracker.alarm.score:.1f}"}
         for topic, name in self._names.items():
             values[f"{name} rate (Hz)"] = f"{self._counts[topic] / elapsed_s:.1f}"
             values[f"{name} dropped"] = str(self._tracker.aligner.dropped[topic])
@@ -81,6 +84,8 @@ class Health:
         seen = zip(spec.observation_names, self._seen_s, strict=True)
         if missing := [name for name, seen_s in seen if now_s - seen_s > longest_s]:
             return Level.WARN, f"no readings of {', '.join(missing)}"
+        if cause := self._tracker.alarm.cause:
+            return Level.WARN, f"the robot is not behaving as in training, first seen in {cause}"
         if self._tracker.steps < WINDOW:
             return Level.WARN, "warming up"
         return Level.OK, "tracking"

@@ -1,4 +1,4 @@
-"""The fields of the Belief and Prediction messages, less their header, for nodes and bags alike."""
+"""The fields of the messages that a filter puts out, less their header, for nodes and bags alike."""
 
 from typing import Any
 
@@ -8,6 +8,16 @@ from psm_ros.runtime.tracker import Outlook, Tracker
 
 def belief_fields(tracker: Tracker) -> dict[str, Any]:
     return {"step": tracker.steps, "state": tracker.filter.belief}
+
+
+def surprise_fields(tracker: Tracker) -> dict[str, Any]:
+    alarm = tracker.alarm
+    return {"score": alarm.score, "alarm": bool(alarm.cause), "channel": alarm.channel}
+
+
+def estimate_fields(tracker: Tracker) -> dict[str, Any]:
+    spec, (mean, std) = tracker.spec, tracker.filter.estimate()
+    return {"names": spec.target_names, "units": spec.target_units, "mean": mean, "std": std}
 
 
 def prediction_fields(spec: Spec, outlook: Outlook) -> dict[str, Any]:

@@ -16,7 +16,7 @@ class Plan(NamedTuple):
     rows: Floats
 
     def ahead(self, now_ns: int, period_ns: int, held: Floats) -> Floats:
-        """`held`, (steps, actions), with the plan's rows in the steps after `now_ns` that it covers.
+        """`held`, (steps, actions), with the plan's rows in those steps from `now_ns` it covers.
 
         Where the plan ends within them its last row holds. Once it is over it counts no more.
         """

@@ -8,6 +8,8 @@ import numpy as np
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import Model
+from psm_ros.models.surprise import ALARM
+from psm_ros.runtime.alarm import Alarm
 from psm_ros.runtime.plans import Plan, as_rows
 from psm_ros.sensors.aligner import Aligner, Frame
 
@@ -24,10 +26,11 @@ class Outlook(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, model: Model, device: str = "cpu") -> None:
+    def __init__(self, model: Model, device: str = "cpu", threshold: float = ALARM) -> None:
         self.spec = model.require_spec()
         self.horizon = model.horizon
         self.aligner = Aligner(self.spec)
+        self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
@@ -41,12 +44,14 @@ class Tracker:
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
             if frame.first:
                 self.filter.reset()
+                self.alarm.reset()
                 self.steps = 0
                 if self.frame and frame.stamp_ns < self.frame.stamp_ns:
                     self._plan = None
             if self._plan and not self._plan.start_ns:
                 self._plan = self._plan._replace(start_ns=frame.stamp_ns)
             self.filter.update(frame.action, frame.observation)
+            self.alarm.follow(self.filter.surprise)
             self.frame = frame
             self.steps += 1
             yield frame
@@ -54,6 +59,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget the belief, the clocks, the commands and the plan."""
         self.aligner.reset()
+        self.alarm.reset()
         self.frame, self._plan, self.steps = None, None, 0
 
     def set_plan(self, start_ns: int, names: Sequence[str], values: Sequence[float]) -> None:

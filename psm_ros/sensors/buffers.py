@@ -59,7 +59,7 @@ class SensorBuffer(_Buffer):
         return time_ns <= self._cut_ns
 
     def awaits(self, end_ns: int, patience_ns: int) -> bool:
-        """Whether a reading for the frame at `end_ns` may still come. Dead channels do not count."""
+        """Whether a reading for the frame at `end_ns` may still come, on a living channel."""
         complete = end_ns + 3 * self._slack_ns - self._own_period_ns
         dead = end_ns - patience_ns - self._own_period_ns
         return any(dead < newest < complete for newest in self._newest)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.sensors.messages import JOINT_STATE
+from psm_ros.sensors.messages import JOINT_STATE, POSE_STAMPED
 from psm_ros.sensors.recording import Track
 
 STILL = 1e-6  # in SI units; simulators report rounding noise on joints that do not move
@@ -18,6 +18,7 @@ class Fields:
 
     def __init__(self, tracks: list[Track]) -> None:
         self._joints = tracks[0].type == JOINT_STATE
+        self._pose = tracks[0].type == POSE_STAMPED
         self._values: dict[str, list[Floats]] = {}
         for name in tracks[0].fields:
             columns = [track.fields.get(name, np.empty(0)) for track in tracks]
@@ -39,8 +40,17 @@ class Fields:
 
         return [name for name in moving if not implied(name)]
 
+    def bounded(self) -> list[str]:
+        """The moving ones that can be told from a robot's recent past."""
+        return [name for name in self.moving() if not self.is_unbounded(name)]
+
     def is_unbounded(self, name: str) -> bool:
-        """A joint's position, if the joint is named like a wheel or goes past a full turn."""
+        """A joint's position, if the joint is named like a wheel or goes past a full turn.
+
+        Also a pose's position.
+        """
+        if self._pose:
+            return name.startswith("position.")
         if not (self._joints and name.startswith("position.")):
             return False
         spins = _SPINNING.search(name) and "steer" not in name.lower()

@@ -7,9 +7,10 @@ import numpy as np
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError, unknown
-from psm_ros.core.spec import Source, Spec
+from psm_ros.core.spec import Source, Spec, Target
 from psm_ros.sensors.aligner import Aligner
-from psm_ros.sensors.recording import Recording
+from psm_ros.sensors.recording import Integers, Recording
+from psm_ros.sensors.targets import targets_at
 
 BLOCK = 8192
 
@@ -49,11 +50,23 @@ def columns(recording: Recording, source: Source) -> list[Floats]:
 def episodes_of(recording: Recording, spec: Spec) -> list[Episode]:
     """A new episode starts after each gap and each jump of the clock."""
     aligner, width = Aligner(spec), len(spec.observation_names)
-    runs: list[array[float]] = []
+    runs: list[tuple[array[float], array[int]]] = []
     for sample in samples(recording, spec):
         for frame in aligner.push(*sample):
             if frame.first:
-                runs.append(array("d"))
-            runs[-1].extend(frame.observation + frame.action)
-    tables = [np.reshape(run, (-1, width + len(spec.action_names))) for run in runs]
-    return [Episode(table[:, :width], table[:, width:]) for table in tables]
+                runs.append((array("d"), array("q")))
+            runs[-1][0].extend(frame.observation + frame.action)
+            runs[-1][1].extend((frame.stamp_ns, sample[2]))
+    episodes = []
+    for values, times in runs:
+        table = np.reshape(values, (-1, width + len(spec.action_names)))
+        truth = [_truth(recording, target, np.reshape(times, (-1, 2))) for target in spec.targets]
+        episodes.append(Episode(*np.hsplit(table, [width]), np.hstack(truth) if truth else None))
+    return episodes
+
+
+def _truth(recording: Recording, target: Target, times: Integers) -> Floats:
+    track = recording.tracks.get(target.topic)
+    if track is None or not set(target.fields) <= set(track.fields):
+        return np.full((len(times), len(target.fields)), np.nan)
+    return targets_at(target, track, times[:, 0], times[:, 1])

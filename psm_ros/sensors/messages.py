@@ -11,11 +11,12 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
+POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 ARRAY = "std_msgs/msg/Float64MultiArray"
 
 
 class Reader(NamedTuple):
-    """`read` gives every field that the message holds. A field that it lacks is absent, not zero."""
+    """`read` gives every field that the message holds. One that it lacks is absent, not zero."""
 
     read: Callable[[Any], Values]
     units: dict[str, str]  # by the start of the field's name
@@ -28,6 +29,12 @@ def stamp_ns(message: Any) -> int:
     """The header's stamp, or 0 if there is none."""
     header = getattr(message, "header", None)
     return 0 if header is None else header.stamp.sec * 10**9 + header.stamp.nanosec
+
+
+def frame_id(message: Any) -> str:
+    """The frame that the message's fields are in."""
+    header = getattr(message, "header", None)
+    return str(getattr(message, "child_frame_id", header.frame_id if header else ""))
 
 
 def _vector(name: str, vector: Any) -> Values:
@@ -71,6 +78,10 @@ def _twist(twist: Any) -> Values:
     return _vector("linear", twist.linear) | _vector("angular", twist.angular)
 
 
+def _pose(message: Any) -> Values:
+    return _vector("position", message.pose.position) | _up(message.pose.orientation)
+
+
 def _array(message: Any) -> Values:
     return {f"data.{index}": value for index, value in enumerate(message.data.tolist())}
 
@@ -86,5 +97,6 @@ READERS = {
     ODOMETRY: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
     TWIST: Reader(_twist, _TWIST_UNITS),
     TWIST_STAMPED: Reader(lambda message: _twist(message.twist), _TWIST_UNITS),
+    POSE_STAMPED: Reader(_pose, {"position": "m"}),
     ARRAY: Reader(_array, {}),
 }

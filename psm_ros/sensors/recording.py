@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.sensors.bag import Bag, Topic
-from psm_ros.sensors.messages import READERS, Values, stamp_ns
+from psm_ros.sensors.messages import READERS, Values, frame_id, stamp_ns
 
 MAX_FIELDS = 1024  # in one topic
 
@@ -26,6 +26,7 @@ class Track(NamedTuple):
     receive_ns: Integers
     stamp_ns: Integers  # 0 where there is none
     fields: dict[str, Floats]  # NaN where the message lacks the field
+    frame_id: str = ""
 
 
 class Recording(NamedTuple):
@@ -35,10 +36,15 @@ class Recording(NamedTuple):
 
 
 def read_recording(
-    path: Path, topics: Collection[str] | None = None, every_topic: bool = False
+    path: Path, topics: Collection[str] | None = None, every_topic: bool = False, optional: Collection[str] = ()
 ) -> Recording:
-    """Read `topics`, or else those of supported types, or with `every_topic` all of them."""
+    """Read `topics`, or else those of supported types, or with `every_topic` all of them.
+
+    The `optional` ones are read beside `topics` if the bag has them.
+    """
     with Bag(path) as bag:
+        if topics is not None:
+            topics = list(dict.fromkeys([*topics, *(t for t in optional if t in bag.topics)]))
         for topic in topics or ():
             require_readable(bag, topic)
         if topics is None:
@@ -48,6 +54,8 @@ def read_recording(
             builder = builders[message.topic]
             if builder.reader:
                 decoded = bag.decode(message)
+                if not builder.times:
+                    builder.frame_id = frame_id(decoded)
                 builder.add(
                     order, message.receive_ns, stamp_ns(decoded), builder.reader.read(decoded)
                 )
@@ -75,7 +83,7 @@ class _Builder:
     def __init__(self, kind: str) -> None:
         self._kind = kind
         self.reader = READERS.get(kind)
-        self.times = array("q")
+        self.times, self.frame_id = array("q"), ""
         self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]] = {}
 
     def add(self, order: int, receive_ns: int, stamp: int, values: Values) -> None:
@@ -99,4 +107,4 @@ class _Builder:
             for name, column in zip(layout, table.T, strict=True):
                 if name in fields:
                     fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
-        return Track(self._kind, order, receive_ns, stamps, fields)
+        return Track(self._kind, order, receive_ns, stamps, fields, self.frame_id)

@@ -4,10 +4,12 @@ import re
 from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import ValidationError
 
 from psm_ros.core.episode import MAX_CHANNELS
 from psm_ros.core.errors import InputError, unknown
-from psm_ros.core.spec import MIN_PERIOD_S, Command, Sensor, Source, Spec
+from psm_ros.core.spec import MIN_PERIOD_S, Command, Sensor, Source, Spec, Target
+from psm_ros.core.spec_file import describe
 from psm_ros.sensors.field_choice import Fields
 from psm_ros.sensors.frames import columns
 from psm_ros.sensors.messages import READERS, TWIST, TWIST_STAMPED
@@ -33,7 +35,10 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
     sensors, commands = completed(partial.observations), completed(partial.actions)
     if not sensors:
         raise InputError("too little data: no reading is left to learn from. " + " ".join(notes))
-    if (count := sum(len(source.fields) for source in [*sensors, *commands])) > MAX_CHANNELS:
+    targets = completed(partial.targets)
+    if len(targets) < len(partial.targets):
+        raise InputError("a target cannot be learned. " + " ".join(notes))
+    if (count := sum(len(source.fields) for source in [*sensors, *commands, *targets])) > MAX_CHANNELS:
         raise InputError(
             f"{count} fields is past the limit of {MAX_CHANNELS}; list fewer in a spec"
         )
@@ -55,7 +60,10 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
         return source.model_copy(update={"clock_offset_s": offsets[-1] if own_clock else 0.0})
 
     sensors, commands = [with_offset(s) for s in sensors], [with_offset(c) for c in commands]
-    return Spec(period_s=period_s, observations=sensors, actions=commands), notes
+    try:
+        return Spec(period_s=period_s, observations=sensors, actions=commands, targets=targets), notes
+    except ValidationError as error:
+        raise InputError(describe(error)) from error
 
 
 def _complete(source: AnySource, recordings: list[Recording], notes: list[str]) -> AnySource | None:
@@ -64,8 +72,8 @@ def _complete(source: AnySource, recordings: list[Recording], notes: list[str]) 
     stated = source.model_dump(exclude_unset=True)
     for recording in recordings:
         columns(recording, source)
-    sensor = isinstance(source, Sensor)
-    names = list(source.fields) or (fields.readings() if sensor else fields.moving())
+    choose = {Sensor: fields.readings, Target: fields.bounded}.get(type(source), fields.moving)
+    names = list(source.fields) or choose()
     if not names:
         notes.append(f"{source.topic} is left out, as its values never change.")
         return None
@@ -74,7 +82,7 @@ def _complete(source: AnySource, recordings: list[Recording], notes: list[str]) 
         stamps_advance(t) or not t.stamp_ns.any() for t in tracks
     )
     rate_hz = float(np.median([measure(t, use_stamps, tuple(names)).rate_hz for t in tracks]))
-    if sensor and not rate_hz:
+    if not rate_hz and not isinstance(source, Command):
         notes.append(f"{source.topic} is left out, as it has too few messages.")
         return None
     chosen: dict[str, Any]
@@ -86,6 +94,8 @@ def _complete(source: AnySource, recordings: list[Recording], notes: list[str]) 
             "unbounded": [name for name in names if fields.is_unbounded(name)],
             "wrapped": [name for name in names if fields.is_wrapped(name)],
         }
+    elif isinstance(source, Target):
+        chosen = {"frame_id": tracks[0].frame_id}
     else:
         chosen = _silence(source.topic, kind, names, rate_hz)
     measured = {

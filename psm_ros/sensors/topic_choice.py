@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Command, Sensor, Spec
-from psm_ros.sensors.messages import IMU, JOINT_STATE, ODOMETRY, TWIST, TWIST_STAMPED
+from psm_ros.sensors.messages import IMU, JOINT_STATE, ODOMETRY, POSE_STAMPED, TWIST, TWIST_STAMPED
 from psm_ros.sensors.recording import Recording
 
 _COMMAND_WORDS = re.compile(
@@ -28,7 +28,9 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
     sensors, commands, notes, conflict = [], [], [], ""
     for name, kind in sorted(seen.items()):
         commanding = bool(_COMMAND_WORDS.search(name))
-        if lacking := [r.path for r in recordings if name not in r.tracks]:
+        if kind == POSE_STAMPED:
+            notes.append(f"{name} is left out, as a pose says where a robot is and not how it behaves.")
+        elif lacking := [r.path for r in recordings if name not in r.tracks]:
             notes.append(f"{name} is left out, as {lacking[0]} does not have it.")
             if commanding:
                 conflict = f"{name} looks like a command, but {lacking[0]} does not have it"
@@ -45,7 +47,8 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
         found = ", ".join(f"{n} ({t.type})" for n, t in sorted(recordings[0].topics.items())[:12])
         shared = " that every bag shares" if len(recordings) > 1 else ""
         raise InputError(
-            f"found no Imu, JointState or Odometry readings{shared}; {recordings[0].path} has {found}"
+            f"found no Imu, JointState or Odometry readings{shared}; "
+            f"{recordings[0].path} has {found}"
         )
 
     # A velocity passes through muxes and smoothers, and only the last topic drives the robot.

@@ -51,6 +51,18 @@ class Arm:
             *(self._random.normal(x, noise) for x, noise in zip(exact, _NOISE, strict=True))
         )
 
+    def truth(self) -> Floats:
+        """The joints' exact positions, then their velocities."""
+        return np.concatenate([self._data.qpos, self._data.qvel])
+
+    def jam(self, joint: str) -> None:
+        """From now on the joint stays where it is."""
+        self._model.joint(joint).damping[:] = 1e4
+
+    def add_payload(self, mass_kg: float) -> None:
+        """Make the forearm heavier, at its centre of mass."""
+        self._model.body("forearm").mass[:] += mass_kg
+
 
 def wander(steps: int, seed: int) -> Floats:
     """Smooth random setpoints that start from rest, (steps, joints)."""

@@ -1,14 +1,25 @@
-"""`psm eval`: a model's error on bags."""
+"""`psm eval`: a model's error on bags, and its report."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from psm_ros.core.atomic import write_atomically
+from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.models.model import Model
 from psm_ros.sensors.frames import episodes_of
 from psm_ros.workflows.survey import read_for
 
 
-def evaluate(model: Model, bags: Sequence[Path]) -> Scores:
+def evaluate(model: Model, bags: Sequence[Path], page: Path | None = None, title: str = "") -> Scores:
+    """Targets are scored in the bags that have them."""
     spec = model.require_spec()
-    return score(model, [e for r in read_for(spec, bags) for e in episodes_of(r, spec)])
+    recordings = read_for(spec, bags, [target.topic for target in spec.targets])
+    blocks = run(model, [e for recording in recordings for e in episodes_of(recording, spec)])
+    if page is None:
+        return score(model, blocks)
+    from psm_ros.evaluation.report import report  # matplotlib is slow to import
+
+    scores, html = report(model, blocks, title)
+    write_atomically(page, html.encode(errors="replace"))
+    return scores

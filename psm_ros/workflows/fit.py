@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psm_ros.evaluation.held_out import split
+from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.learning.fitting import fit_episodes
 from psm_ros.learning.settings import Job, Progress
+from psm_ros.models.model import Model
 from psm_ros.sensors.frames import episodes_of
 from psm_ros.workflows.survey import Survey
 
 
 class FitResult(NamedTuple):
+    model: Model
     scores: Scores
     training_frames: int
 
@@ -23,6 +26,6 @@ def fit_bags(found: Survey, output: Path, job: Job, progress: Progress) -> FitRe
     model = fit_episodes(training, job, progress, spec)
     model.save(output)
     progress("Scoring (the first run compiles the filter)", 0.0)
-    scores = score(model, held_out)
+    scores = score(model, run(model, held_out))
     progress("Scoring (the first run compiles the filter)", 1.0)
-    return FitResult(scores, sum(episode.steps for episode in training))
+    return FitResult(model, scores, sum(episode.steps for episode in training))

@@ -7,31 +7,33 @@ from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import Model
-from psm_ros.runtime.outputs import belief_fields, prediction_fields
+from psm_ros.runtime.outputs import belief_fields, estimate_fields, prediction_fields, surprise_fields
 from psm_ros.runtime.tracker import Tracker
 from psm_ros.sensors.bag_writer import bag_writer, header
 from psm_ros.sensors.frames import samples
 from psm_ros.workflows.survey import read_for
 
-BELIEF_TOPIC = "/psm_filter/belief"
-PREDICTION_TOPIC = "/psm_filter/prediction"
+MESSAGES = ("Belief", "Prediction", "Surprise", "Estimate")
 
 
 def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> int:
     """Returns the number of steps."""
     spec, types, steps = model.require_spec(), output_types(), 0
-    belief, prediction = (types.types[f"psm_ros/msg/{name}"] for name in ("Belief", "Prediction"))
     with bag_writer(output, types) as write:
         [recording] = read_for(spec, [bag])
         tracker = Tracker(model, device)
         for topic, stamp_ns, receive_ns, values in samples(recording, spec):
             for frame in tracker.push(topic, stamp_ns, receive_ns, values):
-                stamp, fields = (
-                    header(types, frame.stamp_ns),
-                    prediction_fields(spec, tracker.outlook()),
-                )
-                write(BELIEF_TOPIC, receive_ns, belief(stamp, **belief_fields(tracker)))
-                write(PREDICTION_TOPIC, receive_ns, prediction(stamp, **fields))
+                outputs = {
+                    "Belief": belief_fields(tracker),
+                    "Prediction": prediction_fields(spec, tracker.outlook()),
+                    "Surprise": surprise_fields(tracker),
+                }
+                if spec.targets:
+                    outputs["Estimate"] = estimate_fields(tracker)
+                for name, fields in outputs.items():
+                    message = types.types[f"psm_ros/msg/{name}"](header(types, frame.stamp_ns), **fields)
+                    write(f"/psm_filter/{name.lower()}", receive_ns, message)
                 steps += 1
         if not steps:
             raise InputError(f"too little data: {bag} gives no complete frame")
@@ -46,7 +48,7 @@ def output_types() -> Typestore:
         package / "definitions" if (package / "definitions").is_dir() else package.parent / "msg"
     )
     types = get_typestore(Stores.ROS2_JAZZY)
-    for name in ("Belief", "Prediction"):
+    for name in MESSAGES:
         text = (folder / f"{name}.msg").read_text(encoding="utf-8")
         types.register(get_types_from_msg(text, f"psm_ros/msg/{name}"))
     return types

@@ -22,7 +22,8 @@ def survey(bags: Sequence[Path], spec_path: Path | None = None) -> Survey:
     """Refuses to guess where the bags allow quite different specs."""
     if spec_path:
         typed = read_spec(spec_path)
-        recordings = read_for(typed, bags)
+        topics = [source.topic for source in [*typed.sources, *typed.targets]]
+        recordings = [read_recording(bag, topics) for bag in _distinct(bags)]
         return Survey(recordings, *complete_spec(typed, recordings))
     recordings = [read_recording(bag) for bag in _distinct(bags)]
     choice = choose_topics(recordings)
@@ -32,8 +33,9 @@ def survey(bags: Sequence[Path], spec_path: Path | None = None) -> Survey:
     return Survey(recordings, spec, choice.notes + notes)
 
 
-def read_for(spec: Spec, bags: Sequence[Path]) -> list[Recording]:
-    return [read_recording(bag, [s.topic for s in spec.sources]) for bag in _distinct(bags)]
+def read_for(spec: Spec, bags: Sequence[Path], optional: Sequence[str] = ()) -> list[Recording]:
+    topics = [source.topic for source in spec.sources]
+    return [read_recording(bag, topics, optional=optional) for bag in _distinct(bags)]
 
 
 def _distinct(bags: Sequence[Path]) -> list[Path]:

@@ -1,30 +1,20 @@
 """Puts fitted members together as a committee."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from psm_ros.learning.decoding import decoded
 from psm_ros.learning.linear_path import direct, odds
+from psm_ros.learning.member import Member
 from psm_ros.learning.one_step import rolled
-from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.timeline import thin
 from psm_ros.models.committee import Committee, departure
 from psm_ros.models.context import Memory
-from psm_ros.models.decoder import Decoder
-from psm_ros.models.layer import Layer
 from psm_ros.models.linear import Linear
 
 REACH = 2.0  # times the linear path's largest error in training
-
-
-class Member(NamedTuple):
-    """None of its parts was fitted on the fold's validation data."""
-
-    fold: Timeline
-    linear: Linear
-    one_step: Layer
-    decoder: Decoder
 
 
 def assemble(

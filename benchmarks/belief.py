@@ -1,0 +1,48 @@
+"""What the belief adds: the default model beside the same head without it.
+
+Usage: python benchmarks/belief.py [SET...]
+"""
+
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from arm_data import record
+from harness import Episodes, error, fit, geometric_mean, header, public_sets, row
+
+from psm_ros import Settings
+from psm_ros.sim.arm import Arm
+
+HIDDEN = "hidden-arm"
+
+
+def hidden_arm(steps: int, seed: int) -> Episodes:
+    """The shoulder's commands are known and the elbow's are not. Only the elbow is read, noisily.
+
+    Someone swings the elbow at a steady pace, so its phase has to be remembered.
+    """
+    random, arm = np.random.default_rng(seed), Arm(seed)
+    shoulder = record(steps, seed)[1][:, :1]
+    phase = np.cumsum(random.normal(0.08, 0.01, steps))
+    angles = [arm.step([known, np.sin(hidden)]).position[1:] for [known], hidden in zip(shoulder, phase, strict=True)]
+    return [(random.normal(angles, 0.3), shoulder)]
+
+
+def sets() -> Iterator[tuple[str, Episodes, Episodes]]:
+    if HIDDEN in (sys.argv[1:] or [HIDDEN]):
+        yield HIDDEN, hidden_arm(8000, 0), hidden_arm(4000, 1)
+    yield from public_sets()
+
+
+def main() -> None:
+    header("Set", "With the belief", "Without", "With ÷ without, by seed")
+    for name, train, test in sets():
+        used, blind = (
+            np.array([error(fit(train, seed=s, settings=Settings(use_belief=use)), train, test) for s in range(3)])
+            for use in (True, False)
+        )
+        row(name, geometric_mean(used), geometric_mean(blind), used / blind)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""How soon faults of the simulated arm raise the alarm, and how often nothing does."""
+
+from collections.abc import Callable
+
+import numpy as np
+from arm_data import record
+from harness import header, row
+
+import psm_ros
+from psm_ros.models.surprise import ALARM
+from psm_ros.runtime.alarm import HOLD_S
+from psm_ros.sim.arm import PERIOD_S, Arm, wander
+
+TRIALS, BEFORE, AFTER = 20, 200, 250
+NORMAL_MINUTES = 60
+
+# What happens to the arm, and which readings freeze.
+FAULTS: dict[str, tuple[Callable[[Arm], None], list[int]]] = {
+    "jammed shoulder": (lambda arm: arm.jam("shoulder"), []),
+    "jammed elbow": (lambda arm: arm.jam("elbow"), []),
+    "payload of 0.2 kg": (lambda arm: arm.add_payload(0.2), []),
+    "payload of 0.1 kg": (lambda arm: arm.add_payload(0.1), []),
+    "frozen IMU": (lambda _: None, [4, 5, 6, 7, 8, 9]),
+    "frozen elbow encoder": (lambda _: None, [1, 3]),
+    "one frozen accelerometer axis": (lambda _: None, [8]),
+}
+
+
+def delay_s(model: psm_ros.Model, fault: str, seed: int) -> float:
+    (damage, frozen), arm, live = FAULTS[fault], Arm(seed), model.filter()
+    last = np.zeros(10)
+    for step, command in enumerate(wander(BEFORE + AFTER, seed), 1 - BEFORE):
+        if step == 1:
+            damage(arm)
+        readings = np.concatenate(arm.step(command))
+        if step > 0:
+            readings[frozen] = last[frozen]
+        live.update(command, last := readings)
+        if step > 0 and live.surprise.score > ALARM:
+            return step * PERIOD_S
+    return np.inf
+
+
+def main() -> None:
+    model = psm_ros.fit(*record(round(120 / PERIOD_S), 0)[:2])
+    header("Fault", f"Flagged within 1 s, of {TRIALS}", "Median delay (s)", "Longest (s)")
+    for fault in FAULTS:
+        delays = np.array([delay_s(model, fault, 100 + trial) for trial in range(TRIALS)])
+        row(fault, (delays <= 1).sum(), np.median(delays), delays.max())
+
+    live, scores = model.filter(), []
+    readings, commands, _ = record(round(60 * NORMAL_MINUTES / PERIOD_S), 1)
+    for command, reading in zip(commands, readings, strict=True):
+        live.update(command, reading)
+        scores.append(live.surprise.score)
+    above = np.flatnonzero(np.array(scores) > ALARM)
+    alarms = (np.diff(above, prepend=-np.inf) * PERIOD_S > HOLD_S).sum()
+    print(f"\nFalse alarms in {NORMAL_MINUTES} minutes: {alarms}")
+    for level in (1, 2, 3, 4):
+        print(f"Share of normal steps with a score above {level}: {np.mean(np.array(scores) > level):.2g}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The report's summary charts."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.special import erf
+
+from psm_ros.core.episode import Floats
+from psm_ros.evaluation.scores import WIDTHS, Scores
+
+STYLES = {
+    "model": {"label": "model", "color": "tab:orange", "marker": "o"},
+    "linear": {"label": "linear", "color": "tab:blue", "marker": "s"},
+    "hold": {"label": "hold last value", "color": "tab:gray", "marker": "^"},
+}
+
+
+def plot_errors(scores: Scores, period_s: float) -> Figure:
+    figure = Figure(figsize=(12, 3.6), layout="constrained")
+    axes, ahead_s = figure.subplots(), period_s * np.arange(1, len(scores.counts) + 1)
+    for name, style in STYLES.items():
+        axes.plot(ahead_s, scores.by_step(name).clip(1e-30), markersize=4, **style)  # type: ignore[arg-type]
+    axes.set(xlabel="time ahead (s)", ylabel="error", yscale="log")
+    axes.grid(alpha=0.3, which="both")
+    axes.legend()
+    return figure
+
+
+def plot_calibration(scores: Scores, period_s: float) -> Figure:
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    curve, by_step = figure.subplots(1, 2)
+    held, steps = 100 * scores.covered / scores.counts.sum(1).clip(1), len(scores.counts)
+    curve.plot([0, 100], [0, 100], color="black", linestyle=":", label="ideal")
+    for step in sorted({0, steps - 1}):
+        label = f"{period_s * (step + 1):.3g} s ahead"
+        curve.plot(100 * erf(WIDTHS / np.sqrt(2)), held[:, step], label=label)
+    curve.set(xlabel="interval (%)", ylabel="readings inside (%)")
+    curve.legend()
+    ninety = held[len(WIDTHS) // 2]
+    by_step.axhspan(85, 95, color="tab:green", alpha=0.15, lw=0, label="well calibrated")
+    by_step.plot(period_s * np.arange(1, steps + 1), ninety, "o-", color="tab:orange")
+    by_step.set(xlabel="time ahead (s)", ylabel="inside the 90% interval (%)")
+    by_step.set_ylim(min(70, ninety.min() - 3), 101)
+    by_step.legend(loc="lower left")
+    return figure
+
+
+def plot_beliefs(times_s: Floats, beliefs: Floats) -> Figure:
+    """On their first principal components."""
+    centred = np.pad(beliefs - beliefs.mean(0), ((0, 0), (0, 2)))
+    path = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-4:-1]
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    plane, over_time = figure.subplots(1, 2, width_ratios=[2, 3])
+    plane.plot(*path.T[:2], color="lightgray", linewidth=0.7, zorder=0)
+    figure.colorbar(plane.scatter(*path.T[:2], c=times_s, s=8), label="time (s)")
+    plane.set(xlabel="component 1", ylabel="component 2")
+    over_time.plot(times_s, path, linewidth=1, label=[f"component {k}" for k in (1, 2, 3)])
+    over_time.set(xlabel="time (s)")
+    over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+    return figure

@@ -1,0 +1,85 @@
+"""Fits one member of the committee: a one-step map and a decoder, on one fold."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from psm_ros.learning.decoding import StandardisedDecoder, decoded
+from psm_ros.learning.layer_search import Budget
+from psm_ros.learning.moves import Adjustable
+from psm_ros.learning.one_step import one_step_samples, rolled, search_one_step
+from psm_ros.learning.random_features import Draws
+from psm_ros.learning.refinement import Effort, refine
+from psm_ros.learning.timeline import Timeline
+from psm_ros.learning.whitened import WhitenedLayer
+from psm_ros.models.context import Memory
+from psm_ros.models.decoder import Decoder
+from psm_ros.models.layer import Layer
+from psm_ros.models.linear import Linear
+
+DECODER_SIZE = 48
+THROUGH_TIME = 4
+QUICK = Budget(rounds=8, patience=3)
+PATIENCE = 10
+SEARCH_SAMPLES, FINAL_SAMPLES = 3000, 12_000
+ROLL_OUT_STEPS = 0.75  # of the decoder's, as each takes longer
+
+
+class Member(NamedTuple):
+    """None of its parts was fitted on the fold's validation data."""
+
+    fold: Timeline
+    linear: Linear
+    one_step: Layer
+    decoder: Decoder
+
+
+class Seat:
+    """`beliefs` are those before every step of the timeline."""
+
+    def __init__(self, fold: Timeline, linear: Linear, memory: Memory, draws: Draws) -> None:
+        self._fold, self._linear, self._memory, self._draws = fold, linear, memory, draws
+
+    def closed_form(self, beliefs: Tensor) -> Member:
+        """Its decoder is the smallest there is, and corrects nothing."""
+        _, one_step = self._search(beliefs, QUICK)
+        return Member(self._fold, self._linear, one_step, self._new_decoder(beliefs, 1).start)
+
+    def decoder(
+        self, beliefs: Tensor, belief: Adjustable | None, steps: int, progress: Callable[[float], None]
+    ) -> tuple[Any, ...]:
+        """The refined decoder and, if a `belief` filter is given, that filter refined with it."""
+        return refine(
+            belief or beliefs,
+            self._new_decoder(beliefs, DECODER_SIZE),
+            lambda decoder, *at: decoded(decoder, self._memory, self._linear, self._fold, *at),
+            self._fold,
+            Effort(steps, THROUGH_TIME),
+            self._draws,
+            progress,
+        )
+
+    def refined(
+        self, beliefs: Tensor, decoder: Decoder, rounds: int, steps: int, progress: Callable[[float], None]
+    ) -> Member:
+        choice, _ = self._search(beliefs, Budget(rounds, PATIENCE))
+        samples = one_step_samples(self._memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
+        [one_step] = refine(
+            beliefs,
+            WhitenedLayer(samples, choice, self._draws),
+            lambda layer, *at: rolled(layer, self._memory, self._fold, *at),
+            self._fold,
+            Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
+            self._draws,
+            progress,
+        )
+        return Member(self._fold, self._linear, one_step, decoder)
+
+    def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Any, Layer]:
+        samples = one_step_samples(self._memory, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES)
+        return search_one_step(samples, self._memory, self._fold, beliefs, self._linear, budget, self._draws)
+
+    def _new_decoder(self, beliefs: Tensor, size: int) -> StandardisedDecoder:
+        return StandardisedDecoder(self._memory, self._fold, beliefs, self._linear, size, self._draws)
