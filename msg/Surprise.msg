@@ -1,4 +1,4 @@
-# How unlike its training data the robot has behaved in the last dozen steps.
+# How unlike its training data the robot has behaved in the last twenty steps or so.
 
 std_msgs/Header header  # the end of the step, on the lead sensor's clock
 float64 score           # normal behaviour passes this score in one step of 10^score

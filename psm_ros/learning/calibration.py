@@ -5,23 +5,22 @@ import torch
 from scipy.optimize import nnls
 from torch import Tensor
 
-from psm_ros.learning.normality import fit_normal
+from psm_ros.learning.normality import RUN, fit_normal, fit_watch, typical
 from psm_ros.learning.result import Result, predict_head
-from psm_ros.learning.timeline import Timeline, in_runs
-from psm_ros.models.signs import Watch, log_size, observe, rates_for
-from psm_ros.models.spread import NINETY_PERCENT, Spread, cues, widening
+from psm_ros.learning.timeline import Timeline, in_runs, thin
+from psm_ros.models.signs import Watch, log_size, motion
+from psm_ros.models.spread import Spread, cues, widening
 from psm_ros.models.surprise import Normal
 
-RUN = 150
 MOST_VALUES = 30_000  # origins times channels
 # Under these weights, intervals scale with the errors. They are worth this many samples.
 PRIOR_WEIGHTS, PRIOR_SAMPLES = (0.1, 0.2, 0.6, 0.1, 0.2), 30.0
 
 
 def calibrate(result: Result, timeline: Timeline, unbounded: Tensor) -> tuple[Watch, Spread, Normal]:
-    errors, doubt = _validation_errors(result)
-    watch = _fit_watch(errors[:, 0])
-    signs = _signs(watch, errors[:, 0])
+    errors, doubt, glance_errors, moving = _validation_errors(result)
+    all_motion = motion(timeline.past(thin(timeline.origins(), 5000), 2)[0], timeline.widths[0])
+    watch, signs = fit_watch(glance_errors, moving, all_motion)
     # The error of an unbounded channel is the sum of the errors of its changes.
     sizes = torch.where(unbounded, errors.cumsum(1), errors).abs().flatten(1)
     doubt_gain = 1 / doubt.mean(0).clamp(min=1e-30)
@@ -35,38 +34,23 @@ def calibrate(result: Result, timeline: Timeline, unbounded: Tensor) -> tuple[Wa
     return watch, spread._replace(usual=usual), normal
 
 
-def typical(errors: Tensor) -> Tensor:
-    """For each column, the standard deviation whose Gaussian 90% interval holds 90% of them."""
-    return (errors.abs().nanquantile(0.9, 0) / NINETY_PERCENT).nan_to_num(1.0).clamp(min=1e-9)
+def _validation_errors(result: Result) -> list[Tensor]:
+    """For runs of neighbouring origins: errors, doubts, errors of the glance, and the motion.
 
-
-def _validation_errors(result: Result) -> tuple[Tensor, Tensor]:
-    """Errors (origins, horizon, channels) in runs of neighbours, NaN where missing; and doubts."""
-    errors, doubts = [], []
+    The first are (origins, horizon, channels). Errors are NaN where the reading is missing.
+    """
+    parts = []
     for fold, head in result.checks:
-        most = min(MOST_VALUES // fold.widths[0], 4000) // len(result.checks)
-        origins = fold.origins(validation=True)
+        d_o, origins = fold.widths[0], fold.origins(validation=True)
+        most = min(MOST_VALUES // d_o, 4000) // len(result.checks)
         at = origins if len(origins) <= most else in_runs(origins, most, RUN).flatten()
         mean, doubt = predict_head(head, fold, result.beliefs[at], at)
-        actual, _, known = fold.future(at)
-        errors.append(torch.where(known, actual - mean, torch.nan).unflatten(1, (fold.horizon, -1)))
-        doubts.append(doubt)
-    return torch.cat(errors), torch.cat(doubts)
-
-
-def _fit_watch(errors: Tensor) -> Watch:
-    gain = 1 / typical(errors)
-    usual = log_size(errors * gain).nanmean(0).nan_to_num(0.0)
-    return Watch(gain, usual, torch.tensor(rates_for(len(gain)), device=gain.device))
-
-
-def _signs(watch: Watch, errors: Tensor) -> Tensor:
-    """The signs before each error. Runs go side by side, each starting afresh."""
-    padded = torch.nn.functional.pad(errors, (0, 0, 0, -len(errors) % RUN)).unflatten(0, (-1, RUN))
-    signs = [watch.rates.new_zeros(len(padded), len(watch.rates))]
-    for error in padded.unbind(1)[:-1]:
-        signs.append(observe(watch, signs[-1], error, ~error.isnan(), torch.zeros_like(error)))
-    return torch.stack(signs, 1).flatten(0, 1)[: len(errors)]
+        actual, actions, known = fold.future(at)
+        actual, past = torch.where(known, actual, torch.nan), fold.past(at)
+        glance = head.glance(result.beliefs[at], *past, actions)
+        errors = (actual - mean).unflatten(1, (fold.horizon, -1))
+        parts.append((errors, doubt, actual[:, :d_o] - glance, motion(past[0], d_o)))
+    return [torch.cat(column) for column in zip(*parts, strict=True)]
 
 
 def _fit_weights(sizes: Tensor, found: Tensor, horizon: int) -> Tensor:

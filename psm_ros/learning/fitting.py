@@ -27,7 +27,7 @@ from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Baseline, Model
-from psm_ros.models.recursion import Weights
+from psm_ros.models.state import Weights
 
 FITTERS = {"rff-psr": fit_rff_psr, "rff-psr-thesis": fit_thesis}
 LEAST_ORIGINS = 20

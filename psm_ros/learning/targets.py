@@ -11,20 +11,21 @@ from torch import Tensor
 
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
-from psm_ros.learning.calibration import typical
 from psm_ros.learning.contexts import NONLINEAR_ACTIONS, contexts, fading, fit_memory, scales
 from psm_ros.learning.layer_search import Budget, Samples, search
+from psm_ros.learning.normality import typical
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.settings import Settings
 from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.learning.units import centre
 from psm_ros.models.context import Memory
-from psm_ros.models.estimator import Estimator, next_estimate
+from psm_ros.models.estimator import Estimator, next_estimate, with_feedback
 from psm_ros.models.layer import Layer
 
-NOISES = (None, 0.3, 0.1, 0.03)  # standard deviations; None feeds nothing back
+NOISES = (None, 0.3, 0.1, 0.03, 0.01)  # standard deviations; None feeds nothing back
 BURN_IN, RUN = 100, 100
 MOST_SAMPLES = 6000
+MOST_PRODUCTS = 128
 LEAST_SAMPLES = 30
 
 
@@ -56,21 +57,25 @@ def fit_estimator(
     limit = (1.5 * truth[known].abs().amax(0) + 1e-3).float()
     errors_of = _Trial(fold, memory, beliefs, truth, checks, limit)
 
-    d_q, ones = beliefs.shape[1], now.new_ones(truth.shape[1])
+    d_q, d_t, d_o = beliefs.shape[1], truth.shape[1], fold.widths[0]
+    mixed = 2 * d_o if 2 * d_o * d_t <= MOST_PRODUCTS else 0
     nonlinear, linear = fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1), fading(fold, d_q, 0.9, 1.0, 0.1)
     best: tuple[float, Layer] | None = None
     for noise in NOISES:
         last = torch.where(known[origins - 1, None], truth[origins - 1], truth[origins])
         last = 0 * last if noise is None else last + noise * draws.normal(*last.shape)
-        x, trust = torch.cat([now, last], 1), ones * (1e-9 if noise is None else 1)
-        samples = Samples(x, truth[origins], len(ones), x.mean(0), torch.cat([scales(now, d_q), ones / trust]))
-        hunches = torch.cat([nonlinear, trust]), torch.cat([linear, trust])
+        x, trust = with_feedback(now, last, mixed), 1e-9 if noise is None else 1.0
+        fed = x.new_ones(x.shape[1] - now.shape[1])
+        samples = Samples(x, truth[origins], d_t, x.mean(0), torch.cat([scales(now, d_q), fed / trust]))
+        shaping = trust * torch.cat([fed[:d_t], 0.01 * fed[d_t:]])
+        hunches = torch.cat([nonlinear, shaping]), torch.cat([linear, trust * fed])
         _, layer, error = search(samples, hunches, errors_of.mean_square, budget, draws)
         import os  #T
         if os.environ.get("TRACE"): print("   noise",noise,error)  #T
-        if best is not None and error > best[0]:
+        if best is None or error < best[0]:
+            best = error, layer
+        elif error > 1.2 * best[0]:
             break
-        best = error, layer
     assert best is not None
     std = typical(errors_of(best[1])).cpu().numpy() * scale + 1e-30
     return Estimator(memory, best[1], limit, mean, scale, std)

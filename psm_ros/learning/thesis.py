@@ -14,7 +14,8 @@ from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.learning.two_stage import MOST_SAMPLES, Recipe, two_stage_regression
 from psm_ros.models.thesis import ThesisHead, up_to
 from psm_ros.numerics.features import embed
-from psm_ros.numerics.regression import outer, ridge
+from psm_ros.numerics.ops import outer
+from psm_ros.numerics.regression import ridge
 
 RECIPE = Recipe(
     history=10, future=10, bandwidth=1.0, linear_features=False, fixed_norm=False, filter_ridge=0.01

@@ -11,7 +11,8 @@ from psm_ros.learning.settings import Settings
 from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.models.belief import BeliefFilter
 from psm_ros.numerics.features import FeatureMap, embed
-from psm_ros.numerics.regression import outer, principal_axes, ridge
+from psm_ros.numerics.ops import outer
+from psm_ros.numerics.regression import principal_axes, ridge
 
 MOST_SAMPLES = 2500
 STAGE_ONE_RIDGE = 1e-3

@@ -7,7 +7,7 @@ from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.screening import GLITCH_STEPS
+from psm_ros.models.state import GLITCH_STEPS
 from psm_ros.models.units import Units, fill_forward, to_signals
 
 SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from psm_ros.models.context import Memory, context
 from psm_ros.models.decoder import Decoder, decode
-from psm_ros.models.layer import Layer
+from psm_ros.models.layer import Layer, apply_layer
 from psm_ros.models.linear import WINDOW, Linear, linear_inputs, predict_linear
 from psm_ros.models.rollout import roll_out
-from psm_ros.numerics.ops import Array, clip, double, equation, magnitude, part
+from psm_ros.numerics.ops import Array, clip, double, equation, join, magnitude, part, single
 
 
 class Committee(NamedTuple):
@@ -36,13 +36,20 @@ class Committee(NamedTuple):
         start = context(self.memory, belief, past_observations, past_actions)
         mean, doubt = direct, direct - direct
         for member in range(members):
-            one_step, decoder = pick(self.one_steps, self.decoders, member)
+            one_step, decoder = pick_layer(self.one_steps, member), pick_decoder(self.decoders, member)
             decoded = double(decode(decoder, start, reading, direct, actions))
             rolled = roll_out(one_step, start, reading, actions, steps)
             gap = departure(rolled, direct, self.reach[:rows]) - decoded
             mean = mean + (decoded + self.share[:rows] * gap) / members
             doubt = doubt + magnitude(gap) / members
         return mean, doubt
+
+    def glance(self, belief: Array, past_observations: Array, past_actions: Array, actions: Array) -> Array:
+        """The next reading by one member's one-step map, which is cheap enough for every step."""
+        d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
+        start = context(self.memory, belief, past_observations, past_actions)
+        out = apply_layer(pick_layer(self.one_steps, 0), join(single(part(actions, 0, d_a)), start))
+        return part(past_observations, 0, d_o) + part(out, 0, d_o)
 
 
 @equation
@@ -51,7 +58,10 @@ def departure(rolled: Array, direct: Array, reach: Array) -> Array:
 
 
 @equation
-def pick(s: Layer, d: Decoder, k: int) -> tuple[Layer, Decoder]:
-    one_step = Layer(s.frequencies[k], s.phases[k], s.readout[k], s.bias[k])
-    encoder, transition = (d.encoder[k], d.encoder_bias[k]), (d.transition[k], d.transition_bias[k])
-    return one_step, Decoder(*encoder, *transition, d.readout[k], d.gain[k])
+def pick_layer(s: Layer, k: int) -> Layer:
+    return Layer(s.frequencies[k], s.phases[k], s.readout[k], s.bias[k])
+
+
+@equation
+def pick_decoder(s: Decoder, k: int) -> Decoder:
+    return Decoder(s.encoder[k], s.encoder_bias[k], s.transition[k], s.transition_bias[k], s.readout[k], s.gain[k])

@@ -9,7 +9,9 @@ from numba.typed import List
 
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
-from psm_ros.models.recursion import State, Weights, forecast, step
+from psm_ros.models.recursion import forecast, step
+from psm_ros.models.state import State, Weights
+from psm_ros.numerics.borrowing import borrowed
 from psm_ros.numerics.ops import equation
 
 
@@ -26,7 +28,7 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
         """One object to pass on each call, where unpacking dozens of arrays takes microseconds."""
         _ = revision
         packed = List()
-        packed.append((weights, state))
+        packed.append(borrowed((weights, state)))
         return packed
 
     def advance(packed: Any, action: Floats, observation: Floats) -> int:
@@ -59,6 +61,7 @@ _pack, _advance, _predict = _entry_points(_revision())
 class CompiledEngine:
     def __init__(self, weights: Weights, state: State) -> None:
         self._state = tree.apply(lambda array: array.copy(), state)
+        self._weights = weights  # `_packed` only borrows these and the state
         self._packed = _pack(weights, self._state)
         # Types never change, so the dispatcher need not work them out again on every call.
         packed, vector = typeof(self._packed), typeof(state.level)

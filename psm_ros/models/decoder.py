@@ -26,7 +26,7 @@ class Decoder(NamedTuple):
 @equation
 def step_input(direct: Array, before: Array, action: Array) -> Array:
     """What the linear path predicts for a step, how far that is from the step before, the action."""
-    return single(join(join(direct, direct - before), action))
+    return single(join(direct, direct - before, action))
 
 
 @equation

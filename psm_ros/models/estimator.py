@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from psm_ros.models.context import Memory, context
 from psm_ros.models.layer import Layer, apply_layer
-from psm_ros.numerics.ops import Array, clip, equation, join
+from psm_ros.numerics.ops import Array, clip, equation, join, outer, part
 
 
 class Estimator(NamedTuple):
-    """A layer from [context, last estimate] to the estimate. Without targets its arrays are empty."""
+    """A layer from `with_feedback` to the estimate. Without targets its arrays are empty."""
 
     memory: Memory
     layer: Layer
@@ -19,8 +19,18 @@ class Estimator(NamedTuple):
 
 
 @equation
+def with_feedback(now: Array, last: Array, mixed: int) -> Array:
+    """A context, the last estimate, and its products with the context's first `mixed` entries.
+
+    Hidden quantities often evolve bilinearly, as a direction turns with a gyroscope's reading.
+    """
+    return join(now, last, outer(last, part(now, 0, mixed)))
+
+
+@equation
 def next_estimate(layer: Layer, limit: Array, now: Array, last: Array) -> Array:
-    return apply_layer(layer, join(now, limit * clip(last / limit, 1.0)))
+    mixed = (layer.frequencies.shape[0] - now.shape[-1]) // last.shape[-1] - 1
+    return apply_layer(layer, with_feedback(now, limit * clip(last / limit, 1.0), mixed))
 
 
 @equation

@@ -18,7 +18,7 @@ class Layer(NamedTuple):
 def layer_features(x: Array, frequencies: Array, phases: Array) -> Array:
     angles = vecmat(x, frequencies) + phases
     count = angles.shape[-1]
-    return join(x, join(cos(part(angles, 0, count // 2)), squash(part(angles, count // 2, count))))
+    return join(x, cos(part(angles, 0, count // 2)), squash(part(angles, count // 2, count)))
 
 
 @equation

@@ -16,7 +16,7 @@ class Linear(NamedTuple):
 
 @equation
 def linear_inputs(past_observations: Array, past_actions: Array, actions: Array) -> Array:
-    return join(join(past_observations, past_actions), actions)
+    return join(past_observations, past_actions, actions)
 
 
 @equation

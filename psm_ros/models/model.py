@@ -15,7 +15,7 @@ from psm_ros.models.committee import Committee
 from psm_ros.models.compiled import CompiledEngine
 from psm_ros.models.linear import Linear
 from psm_ros.models.live import LiveFilter
-from psm_ros.models.recursion import Weights, initial_state
+from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal
 from psm_ros.models.thesis import ThesisHead
 

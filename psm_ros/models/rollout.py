@@ -22,7 +22,7 @@ def roll_out(one_step: Layer, start: Array, reading: Array, actions: Array, step
     path = part(reading, 0, 0)
     for k in range(steps):
         action = part(future, k * d_a, (k + 1) * d_a)
-        x = join(join(join(action, single(reading)), changes), join(commands, belief))
+        x = join(action, single(reading), changes, commands, belief)
         out = apply_layer(one_step, x)
         change = clip(part(out, 0, d_o), LARGEST_CHANGE)
         belief = clip(part(out, d_o, d_o + d_q), 1.0)

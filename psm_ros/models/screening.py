@@ -1,35 +1,58 @@
-"""Decides which readings to believe.
+"""Decides which readings to believe, and stands in for the others.
 
 A reading that jumps further than any in training, and is just as far from its prediction, is held
 back. If the next readings stay there too, the motion was real and all of them are taken.
 """
 
-from psm_ros.models.units import Units, to_signal
-from psm_ros.numerics.ops import Array, equation, where, within
+from typing import NamedTuple
+
+from psm_ros.models import heads
+from psm_ros.models.linear import WINDOW
+from psm_ros.models.state import GLITCH_STEPS, State, Weights
+from psm_ros.models.units import Units, restore, to_signal
+from psm_ros.numerics.ops import Array, any_false, clip, equation, join, part, tile, where, within
 
 LARGEST_SIGNAL = 1e6  # standard deviations; anything past it counts as missing
-GLITCH_STEPS = 2  # the most readings in a row that are held back
+LARGEST_READING = 1e100
+
+
+class Screened(NamedTuple):
+    signal: Array  # the reading, or its prediction where it is not usable
+    unscreened: Array  # the reading, or its prediction where there is none
+    level: Array  # `signal` in the data's units
+    past: Array  # the window before this step, with confirmed readings put back
+    present: Array
+    usable: Array
 
 
 @equation
-def plausible(units: Units, signal: Array, last: Array, expected: Array) -> Array:
-    return within((signal - last) * units.glitch_gain, 1.0) | within(
-        (signal - expected) * units.glitch_gain, 1.0
-    )
+def screen(weights: Weights, state: State, commands: Array, observation: Array) -> Screened:
+    """`commands` are this step's, repeated for a whole horizon."""
+    units, past, d_o = weights.units, state.past_observations, observation.shape[-1]
+    raw, last = to_signal(units, state.previous, observation), part(past, 0, d_o)
+    present = within(raw, LARGEST_SIGNAL)
+    ordinary = present & near(units, raw, last)
+    if not any_false(ordinary):
+        return Screened(raw, raw, observation, past, present, present)
+
+    one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
+    expected = clip(heads.predict(weights.head, state.belief, past, state.past_actions, commands, one)[0], LARGEST_SIGNAL)
+    plausible = ordinary | near(units, raw, expected)
+    # After a glitch, the change of an unbounded channel is taken from its estimated level.
+    bridged = to_signal(units, state.level, observation)
+    mended = ~plausible & near(units, bridged, expected)
+    raw = where(present, where(mended, bridged, raw), expected)
+    confirmed = present & ~(plausible | mended) & (state.doubted >= GLITCH_STEPS)
+    usable = confirmed | (present & (plausible | mended | (state.age >= WINDOW)))
+
+    signal = where(usable, raw, expected)
+    believed = within(observation, LARGEST_READING) & (usable | (units.unbounded & ~present))
+    level = where(believed, observation, restore(units, state.level, signal))
+    recent = where(tile(confirmed, GLITCH_STEPS), state.unscreened, part(past, 0, GLITCH_STEPS * d_o))
+    past = join(recent, part(past, GLITCH_STEPS * d_o, WINDOW * d_o))
+    return Screened(signal, raw, level, past, present, usable)
 
 
 @equation
-def screen(
-    units: Units, observation: Array, previous: Array, level: Array, last: Array, expected: Array
-) -> tuple[Array, Array, Array]:
-    """The signal, whether there is one, and whether it is plausible.
-
-    After a glitch, the change of an unbounded channel is taken from its estimated `level`.
-    """
-    signal, bridged = to_signal(units, previous, observation), to_signal(units, level, observation)
-    present = within(signal, LARGEST_SIGNAL)
-    direct, mended = (
-        plausible(units, signal, last, expected),
-        plausible(units, bridged, last, expected),
-    )
-    return where(mended & ~direct, bridged, signal), present, present & (direct | mended)
+def near(units: Units, signal: Array, other: Array) -> Array:
+    return within((signal - other) * units.glitch_gain, 1.0)

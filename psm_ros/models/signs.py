@@ -5,18 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.numerics.ops import Array, clip, equation, join, log, magnitude, tile, where
+from psm_ros.numerics.ops import Array, clip, equation, join, log, magnitude, norm, part, tile, where
 
-# Each sign is one value for each channel: three averages of the error's log size, one of the error
-# itself, and one of whether the reading repeated exactly.
-QUICK, FAST, SLOW, BIAS, STILL = range(5)
-TIME_CONSTANTS = (3.0, 12.0, 100.0, 12.0, 8.0)  # steps
-SMALLEST, LARGEST, LARGEST_BIAS = 0.05, 100.0, 3.0  # of errors, in their usual size
+# Each sign is one value for each channel. Three average the error's log size. ODD does too, after
+# allowing for vigour. STILL averages whether the reading repeated exactly.
+QUICK, FAST, SLOW, ODD, STILL = range(5)
+TIME_CONSTANTS = (3.0, 12.0, 100.0, 20.0, 8.0)  # steps
+SMALLEST, LARGEST = 0.05, 100.0  # of errors, in their usual size
+MOST_ALLOWANCE = 30.0
 
 
 class Watch(NamedTuple):
     gain: Array  # 1 / the usual size of the one-step error, (d_o,)
-    usual: Array  # the mean log size, so that every sign is zero on a typical day, (d_o,)
+    vigour_gain: Array  # of the last reading and its change, (2·d_o,)
+    usual: Array  # what makes each sign zero on a typical day, (5·d_o,)
     rates: Array  # (5·d_o,)
 
 
@@ -30,9 +32,26 @@ def log_size(error: Array) -> Array:
 
 
 @equation
-def observe(watch: Watch, signs: Array, error: Array, seen: Array, repeated: Array) -> Array:
-    """The signs after one more error. Those of a channel that was not seen stay as they are."""
-    z = error * watch.gain
-    sizes = tile(log_size(z) - watch.usual, 3)
-    evidence = join(join(sizes, clip(z, LARGEST_BIAS)), repeated)
-    return where(tile(seen, 5), signs + watch.rates * (evidence - signs), signs)
+def motion(past_observations: Array, d_o: int) -> Array:
+    """The last reading and its change."""
+    last = part(past_observations, 0, d_o)
+    return join(last, last - part(past_observations, d_o, 2 * d_o))
+
+
+@equation
+def evidence(watch: Watch, error: Array, moving: Array, repeated: Array) -> Array:
+    """What one step says of each sign.
+
+    A model errs more where the robot moves harder than it mostly did in training, at a vigour
+    above 1. That is the model's fault and not the robot's, so ODD allows for it.
+    """
+    z, excess = error * watch.gain, norm(moving * watch.vigour_gain) ** 4
+    allowance = 1 + excess / (1 + excess / MOST_ALLOWANCE)
+    return join(tile(log_size(z), 3), log_size(z / allowance), repeated) - watch.usual
+
+
+@equation
+def observe(watch: Watch, signs: Array, found: Array, seen: Array) -> Array:
+    """The signs after one step's evidence. Those of a channel that was not seen stay as they are."""
+    new = signs + watch.rates * (found - signs)
+    return where(tile(seen, 5), new, signs)

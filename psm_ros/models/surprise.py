@@ -1,14 +1,14 @@
-"""How unlike its training data a robot has behaved in the last dozen steps."""
+"""How unlike its training data a robot has behaved in the last twenty steps or so."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.models.signs import BIAS, FAST, STILL
+from psm_ros.models.signs import ODD, STILL
 
 ALARM = 5.0
-FROZEN = 0.7  # the sign of stillness after about ten identical readings
+FROZEN = 0.7  # the sign of stillness after ten identical readings
 LARGEST = 99.0
 
 
@@ -22,26 +22,21 @@ class Surprise(NamedTuple):
 class Normal(NamedTuple):
     """What the signs were like on validation data."""
 
-    gains: Floats  # 1 / the spread of the error's size and of its bias, (2, d_o)
+    gain: Floats  # 1 / the spread of each channel's ODD sign
     restless: Floats  # 1 for a channel so noisy that a repeated reading means a frozen sensor
     levels: Floats  # of `unusualness`, rising
     scores: Floats  # at those levels
 
 
-def unusualness(gains: Floats, signs: Floats) -> Floats:
-    """For each channel. Errors that are smaller than usual do not count."""
-    table = signs.reshape(*signs.shape[:-1], 5, -1)
-    return np.maximum(table[..., FAST, :] * gains[0], np.abs(table[..., BIAS, :]) * gains[1])
-
-
-def overall(by_channel: Floats) -> Floats:
-    return np.sqrt(np.square(by_channel).sum(-1))
+def unusualness(odd: Floats) -> Floats:
+    """The 4-norm, which notices one bad channel among many. Small errors do not count."""
+    return (np.maximum(odd, 0) ** 4).sum(-1) ** 0.25
 
 
 def surprise(normal: Normal, signs: Floats) -> Surprise:
-    by_channel = unusualness(normal.gains, signs)
-    score = float(np.interp(overall(by_channel), normal.levels, normal.scores))
-    still = signs.reshape(5, -1)[STILL] * normal.restless
-    if still.max() > FROZEN:
-        return Surprise(max(score, ALARM * still.max() / FROZEN), int(still.argmax()))
-    return Surprise(score, int(by_channel.argmax()))
+    table = signs.reshape(5, -1)
+    odd, still = table[ODD] * normal.gain, table[STILL] * normal.restless
+    score, stillest = float(np.interp(unusualness(odd), normal.levels, normal.scores)), still.argmax()
+    if still[stillest] > FROZEN:
+        return Surprise(max(score, ALARM * float(still[stillest]) / FROZEN), int(stillest))
+    return Surprise(score, int(odd.argmax()))

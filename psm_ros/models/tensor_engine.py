@@ -4,7 +4,8 @@ import torch
 
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
-from psm_ros.models.recursion import State, Weights, forecast, step
+from psm_ros.models.recursion import forecast, step
+from psm_ros.models.state import State, Weights
 
 
 class TensorEngine:

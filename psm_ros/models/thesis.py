@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from psm_ros.models.linear import WINDOW
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import Array, double, equation, join, mat, part, single, vecmat
 
@@ -23,14 +22,20 @@ class ThesisHead(NamedTuple):
         actions: Array,
         steps: int,
     ) -> tuple[Array, Array]:
-        d_a = past_actions.shape[-1] // WINDOW
-        future = single(actions)
-        path = part(belief, 0, 0)
+        future, path = single(actions), part(belief, 0, 0)
         for k in range(steps):
-            features = FeatureMap(self.frequencies[k], self.phases[k], self.projection[k])
-            psi = embed(features, up_to(future, (k + 1) * d_a))
-            path = join(path, vecmat(psi, mat(vecmat(belief, self.readout[k]), psi.shape[-1])))
+            path = join(path, at_step(self, belief, future, k))
         return double(path), double(path - path)
+
+    def glance(self, belief: Array, past_observations: Array, past_actions: Array, actions: Array) -> Array:
+        return double(at_step(self, belief, single(actions), 0))
+
+
+@equation
+def at_step(head: ThesisHead, belief: Array, actions: Array, k: int) -> Array:
+    features = FeatureMap(head.frequencies[k], head.phases[k], head.projection[k])
+    psi = embed(features, up_to(actions, (k + 1) * actions.shape[-1] // head.phases.shape[0]))
+    return vecmat(psi, mat(vecmat(belief, head.readout[k]), psi.shape[-1]))
 
 
 @equation

@@ -168,14 +168,24 @@ def any_false(condition: Any) -> bool:
     return found
 
 
-def join(x: Any, y: Any) -> Any:
-    out = np.empty(len(x) + len(y), x.dtype)
-    tail = out[len(x) :]
-    for i in range(len(x)):
-        out[i] = x[i]
-    for i in range(len(y)):
-        tail[i] = y[i]
+def join(*parts: Any) -> Any:
+    size = 0
+    for x in parts:
+        size += len(x)
+    out, start = np.empty(size, parts[0].dtype), 0
+    for x in parts:
+        for i in range(len(x)):
+            out[np.uint64(start + i)] = x[i]  # unsigned, as a check for negative indices is slow
+        start += len(x)
     return out
+
+
+def outer(x: Any, y: Any) -> Any:
+    out = np.empty((len(x), len(y)), x.dtype)
+    for i in range(len(x)):
+        for j in range(len(y)):
+            out[i, j] = x[i] * y[j]
+    return out.reshape(out.size)
 
 
 def tile(x: Any, times: int) -> Any:

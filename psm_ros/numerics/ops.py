@@ -110,8 +110,15 @@ def any_false(condition: Array) -> bool:
 
 
 @compiled_as(kernels.join)
-def join(x: Array, y: Array) -> Array:
-    return _library(x).concatenate((x, y), -1)
+def join(*parts: Array) -> Array:
+    """Arrays of one type, end to end."""
+    return _library(parts[0]).concatenate(parts, -1)
+
+
+@compiled_as(kernels.outer)
+def outer(x: Array, y: Array) -> Array:
+    """vec(x ⊗ y)"""
+    return (x[..., :, None] * y[..., None, :]).flatten(-2)
 
 
 @compiled_as(kernels.tile)

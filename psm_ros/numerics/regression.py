@@ -4,11 +4,6 @@ import torch
 from torch import Tensor
 
 
-def outer(x: Tensor, y: Tensor) -> Tensor:
-    """vec(x ⊗ y) for each row."""
-    return (x[..., :, None] * y[..., None, :]).flatten(-2)
-
-
 def gram_of(x: Tensor) -> Tensor:
     """xᵀx. On a CPU NumPy is asked, as it computes only half of a symmetric product."""
     if x.device.type != "cpu":

@@ -1,0 +1,58 @@
+"""A whole model's parameters, and the state of a filter that runs it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psm_ros.models.belief import BeliefFilter
+from psm_ros.models.estimator import Estimator
+from psm_ros.models.linear import WINDOW
+from psm_ros.models.signs import Watch
+from psm_ros.models.spread import Spread
+from psm_ros.models.units import Units
+from psm_ros.numerics.ops import Array
+
+GLITCH_STEPS = 2  # the most readings in a row that are held back as glitches
+NEVER = 1e9  # the age of a channel that has had no reading
+
+
+class Weights(NamedTuple):
+    units: Units
+    filter: BeliefFilter
+    head: Any  # see `heads.py`
+    watch: Watch
+    spread: Spread
+    estimator: Estimator
+
+
+class State(NamedTuple):
+    """Everything known before a step. Windows are standardised, newest step first."""
+
+    belief: Array
+    targets: Array  # their standardised estimates
+    past_observations: Array  # (WINDOW·d_o,)
+    past_actions: Array  # (WINDOW·d_a,)
+    unscreened: Array  # the newest part of the window as it came, (GLITCH_STEPS·d_o,)
+    previous: Array  # the last observation as it came, NaN included
+    level: Array  # the last observation, or its estimate where it was not used
+    age: Array  # steps since each channel had a usable reading
+    doubted: Array  # readings in a row that were held back
+    signs: Array
+    steps: Array  # (1,)
+
+
+def initial_state(weights: Weights) -> State:
+    d_o, d_a = len(weights.units.mean), len(weights.units.action_mean)
+    return State(
+        belief=weights.filter.initial.copy(),
+        targets=np.zeros_like(weights.estimator.limit),
+        past_observations=np.zeros(WINDOW * d_o),
+        past_actions=np.zeros(WINDOW * d_a),
+        unscreened=np.zeros(GLITCH_STEPS * d_o),
+        previous=np.full(d_o, np.nan),
+        level=weights.units.mean.copy(),
+        age=np.full(d_o, NEVER),
+        doubted=np.zeros(d_o),
+        signs=np.zeros_like(weights.watch.rates),
+        steps=np.zeros(1),
+    )
