@@ -24,7 +24,10 @@ def hidden_arm(steps: int, seed: int) -> Episodes:
     random, arm = np.random.default_rng(seed), Arm(seed)
     shoulder = record(steps, seed)[1][:, :1]
     phase = np.cumsum(random.normal(0.08, 0.01, steps))
-    angles = [arm.step([known, np.sin(hidden)]).position[1:] for [known], hidden in zip(shoulder, phase, strict=True)]
+    angles = [
+        arm.step([known, np.sin(hidden)]).position[1:]
+        for [known], hidden in zip(shoulder, phase, strict=True)
+    ]
     return [(random.normal(angles, 0.3), shoulder)]
 
 
@@ -38,7 +41,12 @@ def main() -> None:
     header("Set", "With the belief", "Without", "With ÷ without, by seed")
     for name, train, test in sets():
         used, blind = (
-            np.array([error(fit(train, seed=s, settings=Settings(use_belief=use)), train, test) for s in range(3)])
+            np.array(
+                [
+                    error(fit(train, seed=s, settings=Settings(use_belief=use)), train, test)
+                    for s in range(3)
+                ]
+            )
             for use in (True, False)
         )
         row(name, geometric_mean(used), geometric_mean(blind), used / blind)

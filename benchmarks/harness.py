@@ -36,7 +36,11 @@ def reference(name: str) -> Any:
 
 def public_sets() -> Iterable[tuple[str, Episodes, Episodes]]:
     """Name, training and test episodes: all six, or those named on the command line."""
-    return (found for found in reference("real_sets").array_sets() if found[0] in (sys.argv[1:] or found[:1]))
+    return (
+        found
+        for found in reference("real_sets").array_sets()
+        if found[0] in (sys.argv[1:] or found[:1])
+    )
 
 
 def fit(train: Episodes, **options: Any) -> psm_ros.Model:

@@ -18,7 +18,9 @@ OBSERVATIONS, ACTIONS, STEPS, ROUNDS = 20, 4, 2000, 10
 def main() -> None:
     random = np.random.default_rng(0)
     actions = random.normal(size=(2 * STEPS + 10, ACTIONS))
-    driven = lfilter([0.3], [1, -1.4, 0.6], actions @ random.normal(size=(ACTIONS, OBSERVATIONS)), 0)
+    driven = lfilter(
+        [0.3], [1, -1.4, 0.6], actions @ random.normal(size=(ACTIONS, OBSERVATIONS)), 0
+    )
     observations = random.normal(np.tanh(driven / 3), 0.02)
     live = psm_ros.fit(observations[-STEPS:], actions[-STEPS:]).filter()
 

@@ -20,7 +20,14 @@ def spoiled_sets() -> None:
         model, spread, errors = fit(train), np.concatenate([o for o, _ in train]).std(0), []
         for share, size in ((0, 0), (0.01, 10), (0.01, np.nan), (0.1, np.nan)):
             spoiled = [
-                (np.where(random.random(o.shape) < share, o + random.choice([-size, size], o.shape) * spread, o), a)
+                (
+                    np.where(
+                        random.random(o.shape) < share,
+                        o + random.choice([-size, size], o.shape) * spread,
+                        o,
+                    ),
+                    a,
+                )
                 for o, a in test
             ]
             errors.append(yardstick.score(yardstick.streamed(model, spoiled)[0], train, test))
@@ -53,12 +60,21 @@ def hostile_steps() -> None:
             hurt.update(commands[t], observation)
             plan, actual = commands[t + 1 : t + 11], readings[t + 1 : t + 11]
             outputs = *hurt.predict(plan), hurt.belief, hurt.surprise.score
-            broken += not all(np.isfinite(output).all() for output in outputs) or not hurt.belief.any()
+            broken += (
+                not all(np.isfinite(output).all() for output in outputs) or not hurt.belief.any()
+            )
             if t + 1 == first + burst + RECOVERY:
-                errors.append([np.mean(((f.predict(plan).mean - actual) / spread) ** 2) for f in (hurt, clean)])
+                errors.append(
+                    [
+                        np.mean(((f.predict(plan).mean - actual) / spread) ** 2)
+                        for f in (hurt, clean)
+                    ]
+                )
     after, usual = np.mean(errors, 0)
     print(f"Steps of {STEPS} with a non-finite output or a dead belief: {broken}")
-    print(f"Error {RECOVERY} steps after a burst ÷ that of an undisturbed filter: {after / usual:.3g}")
+    print(
+        f"Error {RECOVERY} steps after a burst ÷ that of an undisturbed filter: {after / usual:.3g}"
+    )
 
 
 if __name__ == "__main__":

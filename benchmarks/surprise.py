@@ -57,7 +57,9 @@ def main() -> None:
     alarms = (np.diff(above, prepend=-np.inf) * PERIOD_S > HOLD_S).sum()
     print(f"\nFalse alarms in {NORMAL_MINUTES} minutes: {alarms}")
     for level in (1, 2, 3, 4):
-        print(f"Share of normal steps with a score above {level}: {np.mean(np.array(scores) > level):.2g}")
+        print(
+            f"Share of normal steps with a score above {level}: {np.mean(np.array(scores) > level):.2g}"
+        )
 
 
 if __name__ == "__main__":

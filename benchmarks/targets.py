@@ -42,15 +42,28 @@ def velocities() -> None:
         (random.normal(exact[:, :2], POSITION_NOISE), commands, exact[:, 2:])
         for _, commands, exact in (record(6000, 0), record(3000, 1))
     )
-    tuned = [minimize_scalar(kalman_error, bounds=(-2, 6), args=pair) for pair in zip(seen.T, truth.T, strict=True)]
+    tuned = [
+        minimize_scalar(kalman_error, bounds=(-2, 6), args=pair)
+        for pair in zip(seen.T, truth.T, strict=True)
+    ]
     kalman = np.mean([result.fun for result in tuned])
-    header("Joint velocities", "Mean squared error (rad²/s²)", "÷ Kalman", "Inside the 90% interval (%)")
+    header(
+        "Joint velocities",
+        "Mean squared error (rad²/s²)",
+        "÷ Kalman",
+        "Inside the 90% interval (%)",
+    )
     row("constant-velocity Kalman filter", kalman, 1, "")
     for name, used in (("psm_ros", 2), ("psm_ros, not told the commands", 0)):
         model = psm_ros.fit(positions, commands[:, :used], targets=speeds)
         mean, std = estimates(model, seen, sent[:, :used])
         misses, std = (mean - truth)[SETTLE:], std[SETTLE:]
-        row(name, np.mean(misses**2), np.mean(misses**2) / kalman, 100 * np.mean(abs(misses) <= NINETY_PERCENT * std))
+        row(
+            name,
+            np.mean(misses**2),
+            np.mean(misses**2) / kalman,
+            100 * np.mean(abs(misses) <= NINETY_PERCENT * std),
+        )
 
 
 def up_axis(quaternions: Floats) -> Floats:
@@ -78,11 +91,20 @@ def gravity() -> None:
         return up_axis(Madgwick(imu[:, :3], imu[:, 3:], frequency=IMU_HZ, gain=10**log_gain).Q)
 
     def training_error(log_gain: float) -> float:
-        return sum(angle_error(madgwick(imu[:n], log_gain), up[:n]) ** 2 for _, imu, up, n in trials)
+        return sum(
+            angle_error(madgwick(imu[:n], log_gain), up[:n]) ** 2 for _, imu, up, n in trials
+        )
 
     log_gain = minimize_scalar(training_error, bounds=(-3, 0), options={"xatol": 0.05}).x
-    model = psm_ros.fit([imu[:n] for _, imu, _, n in trials], targets=[up[:n] for *_, up, n in trials])
-    header("RMS error of gravity's direction (°)", "Accelerometer alone", f"Madgwick, gain {10**log_gain:.2g}", "psm_ros")
+    model = psm_ros.fit(
+        [imu[:n] for _, imu, _, n in trials], targets=[up[:n] for *_, up, n in trials]
+    )
+    header(
+        "RMS error of gravity's direction (°)",
+        "Accelerometer alone",
+        f"Madgwick, gain {10**log_gain:.2g}",
+        "psm_ros",
+    )
     for name, imu, up, n in trials:
         found = imu[:, 3:], madgwick(imu, log_gain), estimates(model, imu, imu[:, :0])[0]
         row(name, *(angle_error(direction[n:], up[n:]) for direction in found))

@@ -84,7 +84,14 @@ def fit(
 
 
 @app.command("eval")
-def evaluate(model: ModelPath, bags: Bags, report: Annotated[Path | None, Option(help="Write a self-contained HTML page to this file.")] = None, as_json: AsJson = False) -> None:
+def evaluate(
+    model: ModelPath,
+    bags: Bags,
+    report: Annotated[
+        Path | None, Option(help="Write a self-contained HTML page to this file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Score a model on bags, beside hold-last-value and a linear model."""
     from psm_ros.models.model import load
     from psm_ros.workflows.evaluate import evaluate
@@ -131,7 +138,9 @@ def _check_output(path: Path, suffix: str) -> None:
     check_writable(path)
     inputs = {".mcap", ".db3", ".bag", ".zstd", ".yaml", ".yml", ".psm"} - {suffix}
     if path.suffix in inputs and path.exists():
-        raise InputError(f"{path} holds other data, and would be lost; name the output NAME{suffix}")
+        raise InputError(
+            f"{path} holds other data, and would be lost; name the output NAME{suffix}"
+        )
 
 
 def main() -> None:

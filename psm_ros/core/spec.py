@@ -105,7 +105,9 @@ class Spec(_Section):
                     raise ValueError(f"topic {topic} is listed more than once")
         for name in self.target_names:
             if name in self.observation_names:
-                raise ValueError(f"{name} is both an observation and a target; list each one's fields")
+                raise ValueError(
+                    f"{name} is both an observation and a target; list each one's fields"
+                )
         return self
 
     @property

@@ -54,7 +54,10 @@ def write_spec(spec: Spec, path: Path) -> None:
     yaml = YAML()
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = BytesIO()
-    yaml.dump(spec.model_dump(exclude=dict.fromkeys(("observations", "actions", "targets"), _MEASURED)), text)
+    yaml.dump(
+        spec.model_dump(exclude=dict.fromkeys(("observations", "actions", "targets"), _MEASURED)),
+        text,
+    )
     write_atomically(path, PREAMBLE.encode() + text.getvalue())
 
 

@@ -33,7 +33,9 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
     ahead_s = model.horizon * spec.period_s
     figures = {
         "errors": plot_errors(scores, spec.period_s),
-        "traces": plot_traces([labels[i] for i in shown], times_s + ahead_s - spec.period_s, *traces),
+        "traces": plot_traces(
+            [labels[i] for i in shown], times_s + ahead_s - spec.period_s, *traces
+        ),
         "calibration": plot_calibration(scores, spec.period_s),
         "beliefs": plot_beliefs(times_s, block.beliefs[rows]),
     }

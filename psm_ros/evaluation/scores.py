@@ -65,7 +65,9 @@ def score(model: Model, blocks: Iterable[Block]) -> Scores:
         counts += scored.sum(0)
         for name, predicted in block.predicted.items():
             squares[name] += np.nansum(((predicted - block.actual) / spread) ** 2, 0)
-        misses = np.where(scored, np.abs(block.predicted["model"] - block.actual) / block.std, np.inf)
+        misses = np.where(
+            scored, np.abs(block.predicted["model"] - block.actual) / block.std, np.inf
+        )
         covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
         errors = block.estimated - block.truth
         inside = np.abs(errors) <= NINETY_PERCENT * block.estimated_std

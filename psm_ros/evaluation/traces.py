@@ -7,7 +7,12 @@ from psm_ros.models.spread import NINETY_PERCENT
 
 
 def plot_traces(
-    labels: list[str], times_s: Floats, actual: Floats, mean: Floats, std: Floats, ours: str = "predicted"
+    labels: list[str],
+    times_s: Floats,
+    actual: Floats,
+    mean: Floats,
+    std: Floats,
+    ours: str = "predicted",
 ) -> Figure:
     """One panel for each column of the (steps, channels) arrays."""
     rows, columns = -(-len(labels) // 2), min(len(labels), 2)
@@ -18,7 +23,9 @@ def plot_traces(
         panel.plot(times_s, actual[:, index], color="black", linewidth=1.6, label="actual")
         panel.plot(times_s, centre, color="tab:orange", linewidth=1.1, label=ours)
         band = centre - half, centre + half
-        panel.fill_between(times_s, *band, color="tab:orange", alpha=0.3, lw=0, label="90% interval")
+        panel.fill_between(
+            times_s, *band, color="tab:orange", alpha=0.3, lw=0, label="90% interval"
+        )
         panel.set_title(label, loc="left", fontsize=10, parse_math=False)
         if index >= len(labels) - columns:
             panel.set_xlabel("time (s)")

@@ -19,9 +19,13 @@ def verdict(model: Model, scores: Scores) -> list[Finding]:
     found = [_accuracy(scores.error), _calibration(scores.coverage)]
     found += [Finding(False, caution) for caution in model.cautions]
     if not len(model.weights.units.action_mean):
-        found.append(Finding(False, "The model knows no commands, so it cannot say what they would do."))
+        found.append(
+            Finding(False, "The model knows no commands, so it cannot say what they would do.")
+        )
     if scores.origins < FEW_ORIGINS:
-        found.append(Finding(False, f"With only {scores.origins} starting points, these scores are rough."))
+        found.append(
+            Finding(False, f"With only {scores.origins} starting points, these scores are rough.")
+        )
     return found
 
 
@@ -48,4 +52,6 @@ def _calibration(coverage: float) -> Finding:
     held = f"The 90% intervals hold {coverage:.0%} of the readings"
     if coverage < 0.85:
         return Finding(False, f"{held}, so the model is too sure of itself here.")
-    return Finding(True, f"{held}, so they are wider than needed." if coverage > 0.95 else f"{held}.")
+    return Finding(
+        True, f"{held}, so they are wider than needed." if coverage > 0.95 else f"{held}."
+    )

@@ -17,7 +17,9 @@ MOST_VALUES = 30_000  # origins times channels
 PRIOR_WEIGHTS, PRIOR_SAMPLES = (0.1, 0.2, 0.6, 0.1, 0.2), 30.0
 
 
-def calibrate(result: Result, timeline: Timeline, unbounded: Tensor) -> tuple[Watch, Spread, Normal]:
+def calibrate(
+    result: Result, timeline: Timeline, unbounded: Tensor
+) -> tuple[Watch, Spread, Normal]:
     errors, doubt, glance_errors, moving = _validation_errors(result)
     all_motion = motion(timeline.past(thin(timeline.origins(), 5000), 2)[0], timeline.widths[0])
     watch, signs = fit_watch(glance_errors, moving, all_motion)
@@ -30,7 +32,9 @@ def calibrate(result: Result, timeline: Timeline, unbounded: Tensor) -> tuple[Wa
     low, high = seen.aminmax(dim=0)
     spread = Spread(None, weights, doubt_gain, (low + high) / 2, (high - low) / 2 + 1e-9)
     usual = typical(sizes / widening(spread, signs, doubt)).view(timeline.horizon, -1)
-    normal = fit_normal(signs.cpu().numpy(), timeline.observations[timeline.position >= 0].cpu().numpy())
+    normal = fit_normal(
+        signs.cpu().numpy(), timeline.observations[timeline.position >= 0].cpu().numpy()
+    )
     return watch, spread._replace(usual=usual), normal
 
 

@@ -21,7 +21,13 @@ class StandardisedDecoder(Adjustable):
     """The weights move as if their inputs were standardised, with older steps made fainter."""
 
     def __init__(
-        self, memory: Memory, timeline: Timeline, beliefs: Tensor, linear: Linear, size: int, draws: Draws
+        self,
+        memory: Memory,
+        timeline: Timeline,
+        beliefs: Tensor,
+        linear: Linear,
+        size: int,
+        draws: Draws,
     ) -> None:
         origins, (d_o, d_a), d_q = thin(timeline.origins(), 1000), timeline.widths, beliefs.shape[1]
         x = contexts(memory, timeline, beliefs[origins], origins)
@@ -59,8 +65,15 @@ class StandardisedDecoder(Adjustable):
 
 
 def decoded(
-    decoder: Decoder, memory: Memory, linear: Linear, timeline: Timeline, beliefs: Tensor, origins: Tensor
+    decoder: Decoder,
+    memory: Memory,
+    linear: Linear,
+    timeline: Timeline,
+    beliefs: Tensor,
+    origins: Tensor,
 ) -> Tensor:
     """Predictions for a whole horizon from each origin, given the belief there."""
     path, start = direct(linear, timeline, origins), contexts(memory, timeline, beliefs, origins)
-    return path + decode(decoder, start, timeline.past(origins, 1)[0], path, timeline.future(origins)[1])
+    return path + decode(
+        decoder, start, timeline.past(origins, 1)[0], path, timeline.future(origins)[1]
+    )

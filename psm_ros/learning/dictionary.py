@@ -32,7 +32,9 @@ def draw(samples: Tensor, interest: Tensor, count: int, draws: Draws) -> Diction
     rank = (draws.uniform(len(interest), count) / interest**2).argsort(0).argsort(0)
     chosen = rank < (MOST_READ ** draws.uniform(count)).round()
     directions = draws.normal(len(interest), count) * chosen * interest.sqrt()
-    frequencies = directions / directions.norm(dim=0) * FREQUENCY * (0.8 * draws.normal(count)).exp()
+    frequencies = (
+        directions / directions.norm(dim=0) * FREQUENCY * (0.8 * draws.normal(count)).exp()
+    )
     frequencies[:, half:] *= STEEPNESS
     centres = (draws.choice(samples, half) * frequencies[:, half:].mT).sum(1)
     phases = torch.cat([math.tau * draws.uniform(half), 0.5 * draws.normal(half) - centres])
@@ -60,8 +62,12 @@ def breed(
         parents = kept[torch.searchsorted(odds, draws.uniform(len(children)) * odds[-1])]
         inherited = old.frequencies[:, parents]
         # Losing a minor input leads towards the simplest law that fits, which extrapolates best.
-        stays = (draws.uniform(*inherited.shape) > DROP) | (inherited.abs() == inherited.abs().amax(0))
+        stays = (draws.uniform(*inherited.shape) > DROP) | (
+            inherited.abs() == inherited.abs().amax(0)
+        )
         growth = (2 * MUTATION * draws.normal(len(children))).exp()
-        frequencies[:, children] = inherited * stays * growth * (MUTATION * draws.normal(*inherited.shape)).exp()
+        frequencies[:, children] = (
+            inherited * stays * growth * (MUTATION * draws.normal(*inherited.shape)).exp()
+        )
         phases[children] = old.phases[parents] * growth + 2 * MUTATION * draws.normal(len(children))
     return Dictionary(frequencies, phases), prior

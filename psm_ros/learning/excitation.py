@@ -39,7 +39,11 @@ def cautions(timeline: Timeline, names: list[str]) -> tuple[str, ...]:
     found = (
         (dull, "varied too little", "Record them moving back and forth over their range"),
         (tied, "varied too little on their own", "Record them moving independently"),
-        (following, "followed the readings too closely", "Add some random motion to the controller's"),
+        (
+            following,
+            "followed the readings too closely",
+            "Add some random motion to the controller's",
+        ),
     )
     return tuple(
         f"These commands {fault} for what-if predictions to be trusted: {_list(names, flags)}. {cure}."
@@ -56,4 +60,6 @@ def _unexplained(inputs: Tensor, targets: Tensor) -> Tensor:
 
 def _list(names: list[str], flags: Tensor) -> str:
     chosen = [names[index] for index in np.flatnonzero(flags.cpu().numpy())]
-    return ", ".join(chosen[:NAMED]) + (f" and {len(chosen) - NAMED} more" if chosen[NAMED:] else "")
+    return ", ".join(chosen[:NAMED]) + (
+        f" and {len(chosen) - NAMED} more" if chosen[NAMED:] else ""
+    )

@@ -20,8 +20,8 @@ from psm_ros.learning.excitation import cautions
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.rff_psr import fit_rff_psr
-from psm_ros.learning.targets import fit_estimator, no_estimator
 from psm_ros.learning.settings import Job, Progress, Settings, check_whole
+from psm_ros.learning.targets import fit_estimator, no_estimator
 from psm_ros.learning.thesis import fit_thesis
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
@@ -85,7 +85,9 @@ def fit_episodes(
     names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     with _one_thread():
         result = FITTERS[job.kind](timeline, settings, draws, report)
-        watch, spread, normal = calibrate(result, timeline, torch.tensor(units.unbounded, device=device))
+        watch, spread, normal = calibrate(
+            result, timeline, torch.tensor(units.unbounded, device=device)
+        )
         estimator = no_estimator()
         if episodes[0].targets is not None:
             report("Learning the targets", 0.0)
@@ -93,7 +95,9 @@ def fit_episodes(
             report("Learning the targets", 1.0)
         doubts = cautions(timeline, names)
         linear = tree.apply(_to_numpy, fit_arx(fold)) if spec else None
-    weights = tree.apply(_to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator))
+    weights = tree.apply(
+        _to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
+    )
     sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
     baseline = linear and Baseline(linear, sizes * (units.gain > 0))
     return Model(job.kind, weights, normal, doubts, spec, baseline)

@@ -48,7 +48,11 @@ class Seat:
         return Member(self._fold, self._linear, one_step, self._new_decoder(beliefs, 1).start)
 
     def decoder(
-        self, beliefs: Tensor, belief: Adjustable | None, steps: int, progress: Callable[[float], None]
+        self,
+        beliefs: Tensor,
+        belief: Adjustable | None,
+        steps: int,
+        progress: Callable[[float], None],
     ) -> tuple[Any, ...]:
         """The refined decoder and, if a `belief` filter is given, that filter refined with it."""
         return refine(
@@ -62,7 +66,12 @@ class Seat:
         )
 
     def refined(
-        self, beliefs: Tensor, decoder: Decoder, rounds: int, steps: int, progress: Callable[[float], None]
+        self,
+        beliefs: Tensor,
+        decoder: Decoder,
+        rounds: int,
+        steps: int,
+        progress: Callable[[float], None],
     ) -> Member:
         choice, _ = self._search(beliefs, Budget(rounds, PATIENCE))
         samples = one_step_samples(self._memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
@@ -78,8 +87,14 @@ class Seat:
         return Member(self._fold, self._linear, one_step, decoder)
 
     def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Any, Layer]:
-        samples = one_step_samples(self._memory, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES)
-        return search_one_step(samples, self._memory, self._fold, beliefs, self._linear, budget, self._draws)
+        samples = one_step_samples(
+            self._memory, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES
+        )
+        return search_one_step(
+            samples, self._memory, self._fold, beliefs, self._linear, budget, self._draws
+        )
 
     def _new_decoder(self, beliefs: Tensor, size: int) -> StandardisedDecoder:
-        return StandardisedDecoder(self._memory, self._fold, beliefs, self._linear, size, self._draws)
+        return StandardisedDecoder(
+            self._memory, self._fold, beliefs, self._linear, size, self._draws
+        )

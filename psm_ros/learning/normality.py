@@ -15,6 +15,7 @@ LEAST_SPREAD = 0.14  # that of the ODD sign under white errors
 # Validation data holds few independent stretches. So past a score of 1 an exponential tail stands
 # in for it, in which each further point takes at least this share of the level at 1.
 LEAST_DECADE = 0.55
+MARGIN = 1.2  # the signs are centred on the very data that sets the levels, so new data lies higher
 
 
 def typical(errors: Tensor) -> Tensor:
@@ -32,7 +33,9 @@ def fit_watch(errors: Tensor, moving: Tensor, all_motion: Tensor) -> tuple[Watch
     watch = watch._replace(usual=found.nanmean(0).nan_to_num(0.0))
 
     # Runs go side by side, each starting afresh.
-    runs = torch.nn.functional.pad(found - watch.usual, (0, 0, 0, -len(found) % RUN)).unflatten(0, (-1, RUN))
+    runs = torch.nn.functional.pad(found - watch.usual, (0, 0, 0, -len(found) % RUN)).unflatten(
+        0, (-1, RUN)
+    )
     signs = [torch.zeros_like(runs[:, 0])]
     for step in runs.unbind(1)[:-1]:
         signs.append(observe(watch, signs[-1], step, ~step[:, : errors.shape[1]].isnan()))
@@ -42,7 +45,7 @@ def fit_watch(errors: Tensor, moving: Tensor, all_motion: Tensor) -> tuple[Watch
 def fit_normal(signs: Floats, readings: Floats) -> Normal:
     odd = signs.reshape(len(signs), 5, -1)[:, ODD]
     gain = 1 / np.maximum(odd.std(0), LEAST_SPREAD)
-    found, scores = unusualness(odd * gain), np.linspace(0, 1, 21)
+    found, scores = MARGIN * unusualness(odd * gain), np.linspace(0, 1, 21)
     levels = np.quantile(found, 1 - 10**-scores)
     excess = found[found >= levels[-1]].mean() - levels[-1]
     decade = max(excess * np.log(10), LEAST_DECADE * max(levels[-1], 1.5))

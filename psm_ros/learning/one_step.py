@@ -23,20 +23,28 @@ from psm_ros.models.rollout import roll_out
 MOST_CHECKS = 400
 
 
-def one_step_samples(memory: Memory, timeline: Timeline, beliefs: Tensor, most: int, scaled_by: int) -> Samples:
+def one_step_samples(
+    memory: Memory, timeline: Timeline, beliefs: Tensor, most: int, scaled_by: int
+) -> Samples:
     """Up to `most`. A dictionary fits only samples with the same scales, hence `scaled_by`."""
     every = timeline.origins(lags_for(*timeline.widths) + 1, 2)
 
     def inputs(at: Tensor) -> Tensor:
-        return torch.cat([timeline.future(at, 1)[1], contexts(memory, timeline, beliefs[at], at)], 1)
+        return torch.cat(
+            [timeline.future(at, 1)[1], contexts(memory, timeline, beliefs[at], at)], 1
+        )
 
     origins, usual = thin(every, most), inputs(thin(every, scaled_by))
     change = timeline.future(origins, 1)[0] - timeline.past(origins, 1)[0]
     y = torch.cat([change, recall(memory, beliefs[origins + 1])], 1)
-    return Samples(inputs(origins), y, change.shape[1], usual.mean(0), scales(usual, beliefs.shape[1]))
+    return Samples(
+        inputs(origins), y, change.shape[1], usual.mean(0), scales(usual, beliefs.shape[1])
+    )
 
 
-def rolled(one_step: Layer, memory: Memory, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
+def rolled(
+    one_step: Layer, memory: Memory, timeline: Timeline, beliefs: Tensor, origins: Tensor
+) -> Tensor:
     """Predictions for a whole horizon from each origin, given the belief there."""
     start, reading = contexts(memory, timeline, beliefs, origins), timeline.past(origins, 1)[0]
     return roll_out(one_step, start, reading, timeline.future(origins)[1], timeline.horizon)

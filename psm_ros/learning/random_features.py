@@ -16,7 +16,11 @@ class Draws:
 
     def __init__(self, seed: int, device: torch.device) -> None:
         generator = torch.Generator().manual_seed(seed)
-        self._options: dict[str, Any] = {"generator": generator, "dtype": torch.float64, "device": "cpu"}
+        self._options: dict[str, Any] = {
+            "generator": generator,
+            "dtype": torch.float64,
+            "device": "cpu",
+        }
         self._device = device
 
     def normal(self, *shape: int) -> Tensor:
@@ -48,9 +52,14 @@ def fit_features(
     length = median_distance(samples)
     # A cosine and a sine for each frequency.
     frequencies = (draws.normal(width, count // 2) / (bandwidth * length)).tile(2)
-    phases = torch.cat([samples.new_zeros(count // 2), samples.new_full((count // 2,), math.pi / 2)])
+    phases = torch.cat(
+        [samples.new_zeros(count // 2), samples.new_full((count // 2,), math.pi / 2)]
+    )
     weights = torch.cat(
-        [torch.full_like(phases, (count // 2) ** -0.5), samples.new_full((width,), 0.5 * linear / math.sqrt(max(width, 1)))]
+        [
+            torch.full_like(phases, (count // 2) ** -0.5),
+            samples.new_full((width,), 0.5 * linear / math.sqrt(max(width, 1))),
+        ]
     )
     axes = principal_axes(raw_features(samples, frequencies, phases) * weights, size)
     return FeatureMap(frequencies, phases, axes * weights)

@@ -75,22 +75,24 @@ def refine(
             optimiser.step()
             for part, average in zip(parts, averages, strict=True):
                 average.lerp_(part.move.detach(), max(AVERAGING, 3 / (index + 3)))
-    import os  #T
-    if os.environ.get("TRACE"): print("   ", type(head).__name__[:5], " ".join("%.3f" % (h[0]/history[0][0]) for h in history))  #T
     return history[best][1]
 
 
 def _pool(origins: Tensor, draws: Draws) -> Tensor:
     if len(origins) <= POOL:
         return origins
-    return origins[torch.isin(origins // STRETCH, draws.choice(origins // STRETCH, POOL // STRETCH))]
+    return origins[
+        torch.isin(origins // STRETCH, draws.choice(origins // STRETCH, POOL // STRETCH))
+    ]
 
 
 def _through_time(
     weights: BeliefFilter, timeline: Timeline, beliefs: Tensor, pool: Tensor, draws: Draws
 ) -> tuple[Tensor, Tensor]:
     """Origins and their beliefs, filtered over short stretches that start from stored beliefs."""
-    rows = draws.choice(pool, STRETCHES)[:, None] + torch.arange(BURN_IN + ORIGINS, device=pool.device)
+    rows = draws.choice(pool, STRETCHES)[:, None] + torch.arange(
+        BURN_IN + ORIGINS, device=pool.device
+    )
     rows = rows.clamp(max=len(beliefs) - timeline.horizon)
     found = scan(weights, timeline, rows, beliefs[rows[:, 0]])
     return rows[:, BURN_IN:].flatten(), found[:, BURN_IN:].flatten(0, 1)

@@ -15,7 +15,9 @@ class Result(NamedTuple):
     checks: list[tuple[Timeline, Any]]  # folds, each with a head that never saw its validation data
 
 
-def predict_head(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> tuple[Tensor, Tensor]:
+def predict_head(
+    head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor
+) -> tuple[Tensor, Tensor]:
     """A horizon of predictions from each origin, given the belief there, and the head's doubt."""
     actions = timeline.future(origins)[1]
     return head.predict(beliefs, *timeline.past(origins), actions, timeline.horizon)

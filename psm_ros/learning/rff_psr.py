@@ -44,7 +44,9 @@ def fit_rff_psr(timeline: Timeline, settings: Settings, draws: Draws, progress: 
     else:
         progress("Two-stage regression", 1.0)
         members, count = [], len(seats)
-        steps, rounds = (-(-total // max(count, 2)) for total in (settings.refinement_steps, ROUNDS))
+        steps, rounds = (
+            -(-total // max(count, 2)) for total in (settings.refinement_steps, ROUNDS)
+        )
 
         def report(stage: int, done: float) -> None:
             progress("Refining", (stage + done) / (2 * count))
@@ -58,7 +60,11 @@ def fit_rff_psr(timeline: Timeline, settings: Settings, draws: Draws, progress: 
                 beliefs = all_beliefs(weights, timeline)
             else:
                 [decoder] = seat.decoder(beliefs, None, steps, partial(report, 2 * index))
-            members.append(seat.refined(beliefs, decoder, rounds, steps, partial(report, 2 * index + 1)))
+            members.append(
+                seat.refined(beliefs, decoder, rounds, steps, partial(report, 2 * index + 1))
+            )
         progress("Refining", 1.0)
     head, alone = assemble(members, memory, beliefs, path.final)
-    return Result(weights, head, beliefs, [(m.fold, h) for m, h in zip(members, alone, strict=True)])
+    return Result(
+        weights, head, beliefs, [(m.fold, h) for m, h in zip(members, alone, strict=True)]
+    )

@@ -34,7 +34,9 @@ def all_beliefs(weights: BeliefFilter, timeline: Timeline, needed: Tensor | None
     starts = ((every if needed is None else needed) // STRETCH).unique() * STRETCH
     beliefs = weights.initial.repeat(total, 1)
     for batch in starts.split(ROWS):
-        rows = (batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)).clamp(0, total - 1)
+        rows = (batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)).clamp(
+            0, total - 1
+        )
         found, kept = scan(weights, timeline, rows, weights.initial), rows[:, BURN_IN:]
         once = kept.diff(dim=1, prepend=kept[:, :1] - 1) > 0
         beliefs[kept[once]] = found[:, BURN_IN:][once]

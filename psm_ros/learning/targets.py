@@ -45,7 +45,8 @@ def fit_estimator(
     known, memory = ~truth.isnan().any(1), fit_memory(fold, beliefs, settings.use_belief)
     budget = Budget(24, 5) if settings.refinement_steps else Budget(4, 2)
     origins, checks = (
-        found[known[found]] for found in (fold.origins(steps=1), fold.origins(steps=1, validation=True))
+        found[known[found]]
+        for found in (fold.origins(steps=1), fold.origins(steps=1, validation=True))
     )
     if len(origins) < LEAST_SAMPLES or len(checks) < LEAST_SAMPLES // 3:
         raise InputError(
@@ -59,19 +60,22 @@ def fit_estimator(
 
     d_q, d_t, d_o = beliefs.shape[1], truth.shape[1], fold.widths[0]
     mixed = 2 * d_o if 2 * d_o * d_t <= MOST_PRODUCTS else 0
-    nonlinear, linear = fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1), fading(fold, d_q, 0.9, 1.0, 0.1)
+    nonlinear, linear = (
+        fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1),
+        fading(fold, d_q, 0.9, 1.0, 0.1),
+    )
     best: tuple[float, Layer] | None = None
     for noise in NOISES:
         last = torch.where(known[origins - 1, None], truth[origins - 1], truth[origins])
         last = 0 * last if noise is None else last + noise * draws.normal(*last.shape)
         x, trust = with_feedback(now, last, mixed), 1e-9 if noise is None else 1.0
         fed = x.new_ones(x.shape[1] - now.shape[1])
-        samples = Samples(x, truth[origins], d_t, x.mean(0), torch.cat([scales(now, d_q), fed / trust]))
+        samples = Samples(
+            x, truth[origins], d_t, x.mean(0), torch.cat([scales(now, d_q), fed / trust])
+        )
         shaping = trust * torch.cat([fed[:d_t], 0.01 * fed[d_t:]])
         hunches = torch.cat([nonlinear, shaping]), torch.cat([linear, trust * fed])
         _, layer, error = search(samples, hunches, errors_of.mean_square, budget, draws)
-        import os  #T
-        if os.environ.get("TRACE"): print("   noise",noise,error)  #T
         if best is None or error < best[0]:
             best = error, layer
         elif error > 1.2 * best[0]:
@@ -85,7 +89,13 @@ class _Trial:
     """Runs a layer over stretches that end in validation data, each from a blank estimate."""
 
     def __init__(
-        self, fold: Timeline, memory: Memory, beliefs: Tensor, truth: Tensor, checks: Tensor, limit: Tensor
+        self,
+        fold: Timeline,
+        memory: Memory,
+        beliefs: Tensor,
+        truth: Tensor,
+        checks: Tensor,
+        limit: Tensor,
     ) -> None:
         starts = (checks // RUN).unique() * RUN
         rows = thin(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]

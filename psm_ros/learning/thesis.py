@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from psm_ros.core import tree
-from psm_ros.learning.random_features import Draws, fit_features
 from psm_ros.learning.moves import Scaled
+from psm_ros.learning.random_features import Draws, fit_features
 from psm_ros.learning.refinement import Effort, refine
 from psm_ros.learning.result import Result, predict_head
 from psm_ros.learning.scan import all_beliefs
@@ -64,7 +64,9 @@ def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Dr
     steps = []
     for k, target in enumerate(observations.split(d_o, 1)):
         so_far = up_to(actions, (k + 1) * d_a)
-        features = fit_features(so_far, draws, settings.random_features, size, HEAD_BANDWIDTH, False)
+        features = fit_features(
+            so_far, draws, settings.random_features, size, HEAD_BANDWIDTH, False
+        )
         missing = size - len(features.projection)
         features = features._replace(
             projection=torch.nn.functional.pad(features.projection, (0, 0, 0, missing))

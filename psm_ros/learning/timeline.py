@@ -83,7 +83,11 @@ class Timeline:
     def future(self, origins: Tensor, steps: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Observations, actions, and which observations are real, from each origin on."""
         rows = origins[:, None] + torch.arange(steps or self.horizon, device=self.device)
-        return _gather(self.observations, rows), _gather(self.actions, rows), _gather(self.known, rows)
+        return (
+            _gather(self.observations, rows),
+            _gather(self.actions, rows),
+            _gather(self.known, rows),
+        )
 
     def residuals(self, predictions: Tensor, origins: Tensor) -> Tensor:
         """Of shape (origins, horizon, channels), and zero where the reading is missing."""

@@ -50,7 +50,9 @@ def two_stage_regression(
     _, history = features(torch.cat(timeline.past(origins, recipe.history), 1))
     history = torch.cat([history, torch.ones_like(history[:, :1])], 1)
     (map_o, phi_o), (map_a, phi_a) = map(features, timeline.future(origins, 1)[:2])
-    (future_o, psi_o), (future_a, psi_a) = map(features, timeline.future(origins, recipe.future)[:2])
+    (future_o, psi_o), (future_a, psi_a) = map(
+        features, timeline.future(origins, recipe.future)[:2]
+    )
     next_o, next_a, _ = timeline.future(origins + 1, recipe.future)
     axes_xi_o, xi_o = project(outer(phi_o, embed(future_o, next_o)))
     axes_xi_a, xi_a = project(outer(phi_a, embed(future_a, next_a)))

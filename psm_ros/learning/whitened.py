@@ -42,7 +42,10 @@ class WhitenedLayer(Adjustable):
         self._freedom = FREQUENCY_RATE / (1 + leverage.square().mean(0).sqrt())
         self._step = READOUT_RATE * residual
         self._whitening, self._feature_mean = whitening.float(), regression.feature_mean.float()
-        self._mean, self._turning = samples.mean.float(), self._freedom / samples.scale.float()[:, None]
+        self._mean, self._turning = (
+            samples.mean.float(),
+            self._freedom / samples.scale.float()[:, None],
+        )
 
     def _moved(self, moves: dict[str, Tensor]) -> Layer:
         turn = moves["frequencies"] * self._turning

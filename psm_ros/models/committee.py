@@ -36,7 +36,10 @@ class Committee(NamedTuple):
         start = context(self.memory, belief, past_observations, past_actions)
         mean, doubt = direct, direct - direct
         for member in range(members):
-            one_step, decoder = pick_layer(self.one_steps, member), pick_decoder(self.decoders, member)
+            one_step, decoder = (
+                pick_layer(self.one_steps, member),
+                pick_decoder(self.decoders, member),
+            )
             decoded = double(decode(decoder, start, reading, direct, actions))
             rolled = roll_out(one_step, start, reading, actions, steps)
             gap = departure(rolled, direct, self.reach[:rows]) - decoded
@@ -44,7 +47,9 @@ class Committee(NamedTuple):
             doubt = doubt + magnitude(gap) / members
         return mean, doubt
 
-    def glance(self, belief: Array, past_observations: Array, past_actions: Array, actions: Array) -> Array:
+    def glance(
+        self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
+    ) -> Array:
         """The next reading by one member's one-step map, which is cheap enough for every step."""
         d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
         start = context(self.memory, belief, past_observations, past_actions)
@@ -64,4 +69,11 @@ def pick_layer(s: Layer, k: int) -> Layer:
 
 @equation
 def pick_decoder(s: Decoder, k: int) -> Decoder:
-    return Decoder(s.encoder[k], s.encoder_bias[k], s.transition[k], s.transition_bias[k], s.readout[k], s.gain[k])
+    return Decoder(
+        s.encoder[k],
+        s.encoder_bias[k],
+        s.transition[k],
+        s.transition_bias[k],
+        s.readout[k],
+        s.gain[k],
+    )

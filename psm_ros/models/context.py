@@ -31,6 +31,8 @@ def context(memory: Memory, belief: Array, past_observations: Array, past_action
     """[last reading, recent changes, recent actions, belief], newest first."""
     d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
     lags = lags_for(d_o, d_a)
-    changes = part(past_observations, 0, lags * d_o) - part(past_observations, d_o, (lags + 1) * d_o)
+    changes = part(past_observations, 0, lags * d_o) - part(
+        past_observations, d_o, (lags + 1) * d_o
+    )
     recent = join(part(past_observations, 0, d_o), changes, part(past_actions, 0, lags * d_a))
     return join(single(recent), recall(memory, belief))

@@ -9,9 +9,9 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW
-from psm_ros.models.state import State, Weights, initial_state
 from psm_ros.models.signs import FAST
 from psm_ros.models.spread import usual_at
+from psm_ros.models.state import State, Weights, initial_state
 from psm_ros.models.surprise import Normal, Surprise, surprise
 
 MAX_STEPS_AHEAD = 1_000_000

@@ -9,7 +9,19 @@ from psm_ros.models.signs import evidence, motion, observe
 from psm_ros.models.spread import widening, with_novelty
 from psm_ros.models.state import GLITCH_STEPS, State, Weights
 from psm_ros.models.units import restore
-from psm_ros.numerics.ops import Array, any_false, clip, double, equation, join, part, single, tile, where, within
+from psm_ros.numerics.ops import (
+    Array,
+    any_false,
+    clip,
+    double,
+    equation,
+    join,
+    part,
+    single,
+    tile,
+    where,
+    within,
+)
 
 
 @equation
@@ -54,7 +66,9 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     horizon, d_o = spread.usual.shape
     commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
     commands = clip(commands, LARGEST_SIGNAL)
-    signals, doubt = heads.predict(weights.head, state.belief, past, state.past_actions, commands, steps)
+    signals, doubt = heads.predict(
+        weights.head, state.belief, past, state.past_actions, commands, steps
+    )
     usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
     std = usual * widening(spread, state.signs, doubt) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30

@@ -36,7 +36,10 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
         return Screened(raw, raw, observation, past, present, present)
 
     one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
-    expected = clip(heads.predict(weights.head, state.belief, past, state.past_actions, commands, one)[0], LARGEST_SIGNAL)
+    expected = clip(
+        heads.predict(weights.head, state.belief, past, state.past_actions, commands, one)[0],
+        LARGEST_SIGNAL,
+    )
     plausible = ordinary | near(units, raw, expected)
     # After a glitch, the change of an unbounded channel is taken from its estimated level.
     bridged = to_signal(units, state.level, observation)
@@ -48,7 +51,9 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
     signal = where(usable, raw, expected)
     believed = within(observation, LARGEST_READING) & (usable | (units.unbounded & ~present))
     level = where(believed, observation, restore(units, state.level, signal))
-    recent = where(tile(confirmed, GLITCH_STEPS), state.unscreened, part(past, 0, GLITCH_STEPS * d_o))
+    recent = where(
+        tile(confirmed, GLITCH_STEPS), state.unscreened, part(past, 0, GLITCH_STEPS * d_o)
+    )
     past = join(recent, part(past, GLITCH_STEPS * d_o, WINDOW * d_o))
     return Screened(signal, raw, level, past, present, usable)
 

@@ -5,7 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.numerics.ops import Array, clip, equation, join, log, magnitude, norm, part, tile, where
+from psm_ros.numerics.ops import (
+    Array,
+    clip,
+    equation,
+    join,
+    log,
+    magnitude,
+    norm,
+    part,
+    tile,
+    where,
+)
 
 # Each sign is one value for each channel. Three average the error's log size. ODD does too, after
 # allowing for vigour. STILL averages whether the reading repeated exactly.

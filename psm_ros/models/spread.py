@@ -79,7 +79,9 @@ def with_novelty(spread: Spread, reading: Array, path: Array, actions: Array) ->
     found, worst = part(path, 0, 0), reading - reading
     already = part(outside(spread, reading, part(actions, 0, d_a)), 0, d_o)
     for k in range(path.shape[-1] // d_o):
-        stray = outside(spread, part(path, k * d_o, (k + 1) * d_o), part(actions, k * d_a, (k + 1) * d_a))
+        stray = outside(
+            spread, part(path, k * d_o, (k + 1) * d_o), part(actions, k * d_a, (k + 1) * d_a)
+        )
         worst = worst + positive(norm(stray) / (d_o + d_a) ** 0.5 - worst)
         usual, own = spread.usual[k], positive(part(stray, 0, d_o) - already)
         found = join(found, (usual * usual * (1 + 4 * worst * worst) + usual * own * own) ** 0.5)

@@ -36,7 +36,10 @@ def unusualness(odd: Floats) -> Floats:
 def surprise(normal: Normal, signs: Floats) -> Surprise:
     table = signs.reshape(5, -1)
     odd, still = table[ODD] * normal.gain, table[STILL] * normal.restless
-    score, stillest = float(np.interp(unusualness(odd), normal.levels, normal.scores)), still.argmax()
+    score, stillest = (
+        float(np.interp(unusualness(odd), normal.levels, normal.scores)),
+        still.argmax(),
+    )
     if still[stillest] > FROZEN:
         return Surprise(max(score, ALARM * float(still[stillest]) / FROZEN), int(stillest))
     return Surprise(score, int(odd.argmax()))

@@ -27,7 +27,9 @@ class ThesisHead(NamedTuple):
             path = join(path, at_step(self, belief, future, k))
         return double(path), double(path - path)
 
-    def glance(self, belief: Array, past_observations: Array, past_actions: Array, actions: Array) -> Array:
+    def glance(
+        self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
+    ) -> Array:
         return double(at_step(self, belief, single(actions), 0))
 
 

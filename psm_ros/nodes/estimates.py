@@ -45,7 +45,9 @@ class EstimatePublishers:
         by_name = dict(zip(fields["names"], pairs, strict=True))
         for target, publisher, build in self._standard:
             if publisher.get_subscription_count():
-                message = build(stamp_ns, {f: by_name[f"{target.topic}/{f}"] for f in target.fields})
+                message = build(
+                    stamp_ns, {f: by_name[f"{target.topic}/{f}"] for f in target.fields}
+                )
                 message.header.frame_id = target.frame_id
                 publisher.publish(message)
 

@@ -176,7 +176,9 @@ class FilterNode(LifecycleNode):
             status = status._replace(message=status.message + hints)
             self._diagnostics.log(status)
         else:
-            status = Status(Level.ERROR if self._refusal else Level.WARN, self._refusal or "not active", {})
+            status = Status(
+                Level.ERROR if self._refusal else Level.WARN, self._refusal or "not active", {}
+            )
         self._diagnostics.publish(status, self.get_parameter("model").value)
 
 

@@ -11,7 +11,9 @@ class RelevanceRidge:
     penalty that maximises its own evidence.
     """
 
-    def __init__(self, gram: Tensor, moment: Tensor, power: Tensor, count: int, prior: Tensor) -> None:
+    def __init__(
+        self, gram: Tensor, moment: Tensor, power: Tensor, count: int, prior: Tensor
+    ) -> None:
         self._prior, self._root, self._count = prior, prior.sqrt()[:, None], count
         values, self._vectors = torch.linalg.eigh(self._root * gram * self._root.mT)
         self._values = values.clamp(min=0)[:, None]
@@ -26,7 +28,9 @@ class RelevanceRidge:
 
     def weights(self, caution: float = 1.0) -> Tensor:
         """(features, targets), under `caution` times the penalties."""
-        return self._root * (self._vectors @ (self._moment / (self._values + caution * self.penalty)))
+        return self._root * (
+            self._vectors @ (self._moment / (self._values + caution * self.penalty))
+        )
 
     def update(self) -> tuple[Tensor, Tensor]:
         """Half a step of MacKay's update of the prior, and how much each feature is used."""

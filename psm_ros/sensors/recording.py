@@ -36,7 +36,10 @@ class Recording(NamedTuple):
 
 
 def read_recording(
-    path: Path, topics: Collection[str] | None = None, every_topic: bool = False, optional: Collection[str] = ()
+    path: Path,
+    topics: Collection[str] | None = None,
+    every_topic: bool = False,
+    optional: Collection[str] = (),
 ) -> Recording:
     """Read `topics`, or else those of supported types, or with `every_topic` all of them.
 

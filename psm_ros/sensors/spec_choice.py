@@ -38,7 +38,9 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
     targets = completed(partial.targets)
     if len(targets) < len(partial.targets):
         raise InputError("a target cannot be learned. " + " ".join(notes))
-    if (count := sum(len(source.fields) for source in [*sensors, *commands, *targets])) > MAX_CHANNELS:
+    if (
+        count := sum(len(source.fields) for source in [*sensors, *commands, *targets])
+    ) > MAX_CHANNELS:
         raise InputError(
             f"{count} fields is past the limit of {MAX_CHANNELS}; list fewer in a spec"
         )
@@ -61,7 +63,9 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
 
     sensors, commands = [with_offset(s) for s in sensors], [with_offset(c) for c in commands]
     try:
-        return Spec(period_s=period_s, observations=sensors, actions=commands, targets=targets), notes
+        return Spec(
+            period_s=period_s, observations=sensors, actions=commands, targets=targets
+        ), notes
     except ValidationError as error:
         raise InputError(describe(error)) from error
 

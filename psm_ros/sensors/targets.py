@@ -16,10 +16,14 @@ MARGIN_NS = 10**9  # of receive time around an episode, which tells a looping ba
 
 def targets_at(target: Target, track: Track, stamp_ns: Integers, receive_ns: Integers) -> Floats:
     """(frames, fields) for one episode, given when each frame ends and when it was complete."""
-    near = (track.receive_ns > receive_ns[0] - MARGIN_NS) & (track.receive_ns < receive_ns[-1] + MARGIN_NS)
+    near = (track.receive_ns > receive_ns[0] - MARGIN_NS) & (
+        track.receive_ns < receive_ns[-1] + MARGIN_NS
+    )
     arrivals, stamps = track.receive_ns[near], track.stamp_ns[near]
     frames = (stamp_ns - stamp_ns[0]).astype(float)
-    waits = np.interp(arrivals - receive_ns[0], receive_ns - receive_ns[0], frames - (receive_ns - receive_ns[0]))
+    waits = np.interp(
+        arrivals - receive_ns[0], receive_ns - receive_ns[0], frames - (receive_ns - receive_ns[0])
+    )
     times = arrivals - receive_ns[0] + waits
     if target.use_stamps and (stamped := stamps > 0).any():
         own = (stamps - stamp_ns[0]).astype(float)

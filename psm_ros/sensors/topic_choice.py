@@ -29,7 +29,9 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
     for name, kind in sorted(seen.items()):
         commanding = bool(_COMMAND_WORDS.search(name))
         if kind == POSE_STAMPED:
-            notes.append(f"{name} is left out, as a pose says where a robot is and not how it behaves.")
+            notes.append(
+                f"{name} is left out, as a pose says where a robot is and not how it behaves."
+            )
         elif lacking := [r.path for r in recordings if name not in r.tracks]:
             notes.append(f"{name} is left out, as {lacking[0]} does not have it.")
             if commanding:

@@ -11,7 +11,9 @@ from psm_ros.sensors.frames import episodes_of
 from psm_ros.workflows.survey import read_for
 
 
-def evaluate(model: Model, bags: Sequence[Path], page: Path | None = None, title: str = "") -> Scores:
+def evaluate(
+    model: Model, bags: Sequence[Path], page: Path | None = None, title: str = ""
+) -> Scores:
     """Targets are scored in the bags that have them."""
     spec = model.require_spec()
     recordings = read_for(spec, bags, [target.topic for target in spec.targets])

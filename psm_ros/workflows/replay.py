@@ -7,7 +7,12 @@ from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import Model
-from psm_ros.runtime.outputs import belief_fields, estimate_fields, prediction_fields, surprise_fields
+from psm_ros.runtime.outputs import (
+    belief_fields,
+    estimate_fields,
+    prediction_fields,
+    surprise_fields,
+)
 from psm_ros.runtime.tracker import Tracker
 from psm_ros.sensors.bag_writer import bag_writer, header
 from psm_ros.sensors.frames import samples
@@ -32,7 +37,9 @@ def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> int:
                 if spec.targets:
                     outputs["Estimate"] = estimate_fields(tracker)
                 for name, fields in outputs.items():
-                    message = types.types[f"psm_ros/msg/{name}"](header(types, frame.stamp_ns), **fields)
+                    message = types.types[f"psm_ros/msg/{name}"](
+                        header(types, frame.stamp_ns), **fields
+                    )
                     write(f"/psm_filter/{name.lower()}", receive_ns, message)
                 steps += 1
         if not steps:
