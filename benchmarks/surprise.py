@@ -41,25 +41,27 @@ def delay_s(model: psm_ros.Model, fault: str, seed: int) -> float:
     return np.inf
 
 
-def main() -> None:
-    model = psm_ros.fit(*record(round(120 / PERIOD_S), 0)[:2])
-    header("Fault", f"Flagged within 1 s, of {TRIALS}", "Median delay (s)", "Longest (s)")
-    for fault in FAULTS:
-        delays = np.array([delay_s(model, fault, 100 + trial) for trial in range(TRIALS)])
-        row(fault, (delays <= 1).sum(), np.median(delays), delays.max())
-
+def normal_scores(model: psm_ros.Model, seed: int) -> list[float]:
     live, scores = model.filter(), []
-    readings, commands, _ = record(round(60 * NORMAL_MINUTES / PERIOD_S), 1)
+    readings, commands, _ = record(round(60 * NORMAL_MINUTES / PERIOD_S), seed)
     for command, reading in zip(commands, readings, strict=True):
         live.update(command, reading)
         scores.append(live.surprise.score)
-    above = np.flatnonzero(np.array(scores) > ALARM)
-    alarms = (np.diff(above, prepend=-np.inf) * PERIOD_S > HOLD_S).sum()
-    print(f"\nFalse alarms in {NORMAL_MINUTES} minutes: {alarms}")
-    for level in (1, 2, 3, 4):
-        print(
-            f"Share of normal steps with a score above {level}: {np.mean(np.array(scores) > level):.2g}"
-        )
+    return scores
+
+
+def main() -> None:
+    models = [psm_ros.fit(*record(round(120 / PERIOD_S), seed)[:2]) for seed in (0, 1, 2)]
+    header("Fault", f"Flagged within 1 s, of {3 * TRIALS}", "Median delay (s)", "Longest (s)")
+    for fault in FAULTS:
+        delays = np.array([delay_s(m, fault, 100 + k) for m in models for k in range(TRIALS)])
+        row(fault, (delays <= 1).sum(), np.median(delays), delays.max())
+    print()
+    header("Model", f"False alarms in {NORMAL_MINUTES} minutes", "Share of steps above 1, 2, 3, 4")
+    for number, model in enumerate(models, 1):
+        scores = np.array(normal_scores(model, 10 + number))
+        pauses_s = np.diff(np.flatnonzero(scores > ALARM), prepend=-np.inf) * PERIOD_S
+        row(number, (pauses_s > HOLD_S).sum(), [np.mean(scores > level) for level in (1, 2, 3, 4)])
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def angle_error(up: Floats, truth: Floats) -> float:
 
 
 def gravity() -> None:
-    """Both filters run through each whole trial, learn on its first 70% and are scored on the rest."""
+    """Both run through each whole trial, learn on its first 70% and are scored on the rest."""
     trials = []
     for path in sorted((DATA / "broad-imu").glob("*.mat")):
         mat = loadmat(path)

@@ -31,8 +31,28 @@ def data():
 @pytest.fixture(scope="session", params=["rff-psr", "rff-psr-thesis"])
 def model(request):
     """Each kind, briefly refined on the pendulum."""
-    brief = psm_ros.Settings(refinement_steps=32)
-    return psm_ros.fit(*systems.pendulum(1500, 0), kind=request.param, settings=brief)
+    brief = psm_ros.Settings(refinement_steps=64)
+    observations, actions = systems.pendulum(1500, 0)
+    energy = observations[:, 1:] ** 2
+    return psm_ros.fit(observations, actions, request.param, targets=energy, settings=brief)
+
+
+@pytest.fixture(scope="session")
+def arm_model():
+    return psm_ros.fit(*systems.arm(6000, 0)[:2], settings=psm_ros.Settings(refinement_steps=400))
+
+
+@pytest.fixture(scope="session")
+def target_model(rover_bag):
+    """Estimates the rover's twist and its accelerometer from its wheels and its gyroscope."""
+    spec, path = rover_bag.with_name("targets.yaml"), rover_bag.with_name("targets.psm")
+    spec.write_text(
+        "observations: [/joint_states, {topic: /imu, fields: angular_velocity.z}]\n"
+        "actions: /cmd_vel\n"
+        "targets: [/odom, {topic: /imu, fields: linear_acceleration.x}]\n"
+    )
+    fit_bags(survey([rover_bag], spec), path, Job(quick=True), lambda *_: None)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ class Source(_Section):
     type: str = ""
     fields: Annotated[dict[str, str], BeforeValidator(_with_units)] = {}
     use_stamps: bool = True
-    rate_hz: float = Field(0.0, ge=0)
+    rate_hz: float = Field(default=0.0, ge=0)
     clock_offset_s: float = 0.0
 
 
@@ -72,7 +72,7 @@ class Sensor(Source):
 
 class Command(Source):
     idle: float | None = None
-    timeout_s: float | None = Field(None, gt=0)
+    timeout_s: float | None = Field(default=None, gt=0)
 
 
 class Target(Source):
@@ -90,7 +90,7 @@ def _units(sources: Sequence[Source]) -> list[str]:
 
 
 class Spec(_Section):
-    period_s: float = Field(0.0, ge=0, le=MAX_PERIOD_S)
+    period_s: float = Field(default=0.0, ge=0, le=MAX_PERIOD_S)
     observations: Annotated[list[Sensor], BeforeValidator(_as_sources), Field(min_length=1)]
     actions: Annotated[list[Command], BeforeValidator(_as_sources)] = []
     targets: Annotated[list[Target], BeforeValidator(_as_sources)] = []

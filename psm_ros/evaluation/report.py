@@ -26,23 +26,25 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
     spec, liveliest = model.require_spec(), _Liveliest(model)
     scores = score(model, liveliest.watch(blocks))
     block, rows = liveliest.found
-    times_s = (block.start + 1 + np.arange(len(block.actual))[rows]) * spec.period_s
+    times_s = (block.start + np.arange(1, len(block.actual) + 1, dtype=float)[rows]) * spec.period_s
     shown = _spread_over(scores.by_channel("model"))
     labels = with_units(spec.observation_names, spec.observation_units)
-    traces = (x[rows, -1][:, shown] for x in (block.actual, block.predicted["model"], block.std))
+    actual, mean, std = (
+        x[rows, -1][:, shown] for x in (block.actual, block.predicted["model"], block.std)
+    )
     ahead_s = model.horizon * spec.period_s
     figures = {
         "errors": plot_errors(scores, spec.period_s),
         "traces": plot_traces(
-            [labels[i] for i in shown], times_s + ahead_s - spec.period_s, *traces
+            [labels[i] for i in shown], times_s + ahead_s - spec.period_s, actual, mean, std
         ),
         "calibration": plot_calibration(scores, spec.period_s),
         "beliefs": plot_beliefs(times_s, block.beliefs[rows]),
     }
     if spec.targets:
         names = with_units(spec.target_names, spec.target_units)[:SHOWN_CHANNELS]
-        series = (x[rows] for x in (block.truth, block.estimated, block.estimated_std))
-        figures["targets"] = plot_traces(names, times_s, *series, ours="estimated")  # type: ignore[misc]
+        actual, mean, std = (x[rows] for x in (block.truth, block.estimated, block.estimated_std))
+        figures["targets"] = plot_traces(names, times_s, actual, mean, std, "estimated")
     template = files("psm_ros.evaluation").joinpath("report.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     return scores, page.render(

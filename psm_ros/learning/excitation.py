@@ -46,7 +46,8 @@ def cautions(timeline: Timeline, names: list[str]) -> tuple[str, ...]:
         ),
     )
     return tuple(
-        f"These commands {fault} for what-if predictions to be trusted: {_list(names, flags)}. {cure}."
+        f"These commands {fault} for what-if predictions to be trusted: "
+        f"{_list(names, flags)}. {cure}."
         for flags, fault, cure in found
         if flags.any()
     )

@@ -1,6 +1,7 @@
 """Fits a layer in closed form, and searches for the features that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import tee
 from typing import NamedTuple
 
 import torch
@@ -14,9 +15,14 @@ from psm_ros.numerics.regression import factor, gram_of
 from psm_ros.numerics.relevance import RelevanceRidge
 
 FEATURES = 192
-CAUTIONS = (1.0, 10.0, 100.0, 1000.0)
+CAUTIONS = (1.0, 10.0, 100.0, 1e3, 1e4)
 TOLERANCE = 0.04  # the share of the gain, on a log scale, that may be traded for caution
 SIDE_RIDGE = 0.03
+
+
+Judge = Callable[[Iterable[Layer]], Iterator[float]]
+"""Takes ever more cautious layers, and yields the errors to expect of them, as shares of a simple
+predictor's. It may look one layer ahead, and so leave the last unjudged."""
 
 
 class Budget(NamedTuple):
@@ -79,14 +85,13 @@ class Regression:
 def search(
     samples: Samples,
     hunches: tuple[Tensor, Tensor],
-    judge: Callable[[Layer], float],
+    judge: Judge,
     budget: Budget,
     draws: Draws,
 ) -> tuple[Choice, Layer, float]:
     """Alternate regression and breeding.
 
-    `hunches` say how likely each input is to act nonlinearly, and linearly. `judge` gives a
-    layer's validation error, as a share of that of a simple predictor.
+    `hunches` say how likely each input is to act nonlinearly, and linearly.
     """
     interest, linear_prior = hunches
     prior = torch.cat([linear_prior, interest.new_full((FEATURES,), 8 / FEATURES)])
@@ -98,9 +103,9 @@ def search(
         if number:
             prior = regression.ridge(prior).update()[0]
         ridge, last = regression.ridge(prior), float("inf")
-        for caution in CAUTIONS:
-            layer = regression.layer(ridge.weights(caution))
-            tried.append((error := judge(layer), number, Choice(dictionary, prior, caution), layer))
+        layers, judged = tee(map(regression.layer, map(ridge.weights, CAUTIONS)))
+        for error, caution, layer in zip(judge(judged), CAUTIONS, layers, strict=False):
+            tried.append((error, number, Choice(dictionary, prior, caution), layer))
             if error > last:
                 break
             last = error

@@ -12,15 +12,13 @@ from psm_ros.learning.contexts import (
     scales,
 )
 from psm_ros.learning.layer_search import Budget, Choice, Samples, search
-from psm_ros.learning.linear_path import direct
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.what_if import WhatIfJudge
 from psm_ros.models.context import Memory, lags_for, recall
 from psm_ros.models.layer import Layer
 from psm_ros.models.linear import Linear
 from psm_ros.models.rollout import roll_out
-
-MOST_CHECKS = 400
 
 
 def one_step_samples(
@@ -59,14 +57,7 @@ def search_one_step(
     budget: Budget,
     draws: Draws,
 ) -> tuple[Choice, Layer]:
-    """Each candidate is judged by the error of its whole roll-out."""
-    checks, d_q = thin(timeline.validation, MOST_CHECKS), beliefs.shape[1]
-    linear_error = timeline.error(direct(linear, timeline, checks), checks) + 1e-30
-
-    def judge(layer: Layer) -> float:
-        predictions = rolled(layer, memory, timeline, beliefs[checks], checks)
-        return timeline.error(predictions, checks) / linear_error
-
+    d_q, judge = beliefs.shape[1], WhatIfJudge(memory, timeline, beliefs, linear, draws)
     # Recent steps matter most, and most robots respond about linearly to their commands.
     now = samples.x.new_ones(timeline.widths[1])
     nonlinear = fading(timeline, d_q, 0.6, NONLINEAR_ACTIONS, NONLINEAR_BELIEF)

@@ -40,7 +40,7 @@ def refine(
     draws: Draws,
     progress: Callable[[float], None],
 ) -> tuple[Any, ...]:
-    """The head and, unless `belief` is a fixed one for every step, the filter that validate best."""
+    """The head that validates best, and its filter unless `belief` holds fixed beliefs."""
     parts = [head] if isinstance(belief, Tensor) else [head, belief]
     averages = [torch.zeros_like(part.move) for part in parts]
     optimiser = torch.optim.AdamW([part.move for part in parts], weight_decay=DECAY, fused=True)

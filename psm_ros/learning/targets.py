@@ -5,6 +5,8 @@ the last true value plus noise: the more noise, the less the estimator leans on 
 chosen by running the estimator, on its own estimates, over validation data.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -50,8 +52,8 @@ def fit_estimator(
     )
     if len(origins) < LEAST_SAMPLES or len(checks) < LEAST_SAMPLES // 3:
         raise InputError(
-            f"too little data: all targets are measured in only {len(origins) + len(checks)} steps, "
-            "or only in one part of the recording"
+            f"too little data: all targets are measured in only {len(origins) + len(checks)} "
+            "steps, or only in one part of the recording"
         )
     origins = thin(origins, MOST_SAMPLES)
     now = contexts(memory, fold, beliefs[origins], origins).double()
@@ -75,7 +77,7 @@ def fit_estimator(
         )
         shaping = trust * torch.cat([fed[:d_t], 0.01 * fed[d_t:]])
         hunches = torch.cat([nonlinear, shaping]), torch.cat([linear, trust * fed])
-        _, layer, error = search(samples, hunches, errors_of.mean_square, budget, draws)
+        _, layer, error = search(samples, hunches, errors_of.judge, budget, draws)
         if best is None or error < best[0]:
             best = error, layer
         elif error > 1.2 * best[0]:
@@ -112,5 +114,5 @@ class _Trial:
             estimates.append(next_estimate(layer, self._limit, now, estimates[-1] * started))
         return torch.stack(estimates[1 + BURN_IN :])[self._scored] - self._truth
 
-    def mean_square(self, layer: Layer) -> float:
-        return float(self(layer).square().mean().nan_to_num(np.inf))
+    def judge(self, layers: Iterable[Layer]) -> Iterator[float]:
+        return (float(self(layer).square().mean().nan_to_num(np.inf)) for layer in layers)

@@ -25,7 +25,7 @@ class Decoder(NamedTuple):
 
 @equation
 def step_input(direct: Array, before: Array, action: Array) -> Array:
-    """What the linear path predicts for a step, how far that is from the step before, the action."""
+    """The linear path's prediction for a step, its change from the step before, and the action."""
     return single(join(direct, direct - before, action))
 
 

@@ -63,6 +63,6 @@ def evidence(watch: Watch, error: Array, moving: Array, repeated: Array) -> Arra
 
 @equation
 def observe(watch: Watch, signs: Array, found: Array, seen: Array) -> Array:
-    """The signs after one step's evidence. Those of a channel that was not seen stay as they are."""
+    """The signs after one step's evidence. Those of an unseen channel stay as they are."""
     new = signs + watch.rates * (found - signs)
     return where(tile(seen, 5), new, signs)

@@ -1,4 +1,4 @@
-"""The fields of the messages that a filter puts out, less their header, for nodes and bags alike."""
+"""The fields of a filter's messages, less their header, for nodes and bags alike."""
 
 from typing import Any
 

@@ -61,7 +61,8 @@ def episodes_of(recording: Recording, spec: Spec) -> list[Episode]:
     for values, times in runs:
         table = np.reshape(values, (-1, width + len(spec.action_names)))
         truth = [_truth(recording, target, np.reshape(times, (-1, 2))) for target in spec.targets]
-        episodes.append(Episode(*np.hsplit(table, [width]), np.hstack(truth) if truth else None))
+        targets = np.hstack(truth) if truth else None
+        episodes.append(Episode(table[:, :width], table[:, width:], targets))
     return episodes
 
 

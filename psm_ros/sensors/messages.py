@@ -66,7 +66,8 @@ def _imu(message: Any) -> Values:
 
 
 def _joint_state(message: Any) -> Values:
-    names, values = message.name, {}
+    names = message.name
+    values: Values = {}
     for quantity in ("position", "velocity", "effort"):
         numbers = getattr(message, quantity).tolist()
         if len(numbers) == len(names):

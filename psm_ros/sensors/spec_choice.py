@@ -108,7 +108,7 @@ def _complete(source: AnySource, recordings: list[Recording], notes: list[str]) 
         "use_stamps": use_stamps,
         "rate_hz": rate_hz,
     }
-    whole = type(source)(**(chosen | stated | measured))
+    whole = source.model_validate(chosen | stated | measured)
     if isinstance(whole, Command) and whole.timeout_s and whole.idle is None:
         if "timeout_s" in stated:
             raise InputError(f"{source.topic} has a timeout_s, so it needs an idle value too")

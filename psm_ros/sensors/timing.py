@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.sensors.recording import Track
+from psm_ros.sensors.recording import Integers, Track
 
 GAP_PERIODS = 3.0
 
@@ -56,5 +56,5 @@ def _times(track: Track, stamped: bool) -> Floats:
     return np.where(stamped & (track.stamp_ns > 0), track.stamp_ns, track.receive_ns)
 
 
-def _median_s(nanoseconds: Floats) -> float:
+def _median_s(nanoseconds: Floats | Integers) -> float:
     return float(np.median(nanoseconds)) / 1e9

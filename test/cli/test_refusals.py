@@ -54,6 +54,7 @@ def folder(tmp_path_factory, rover_bag, rover_model):
         ("eval cut.psm good.mcap", "cut.psm is corrupt"),
         ("eval arrays.psm good.mcap", "fitted on arrays"),
         ("eval good.psm other", "no messages on /odom"),
+        ("eval good.psm good.mcap --report good.psm", "would be lost"),
         ("eval good.psm short", "too little data"),
         ("replay good.psm good.mcap -o short", "already exists"),
         ("replay good.psm other -o out", "no messages on /odom"),

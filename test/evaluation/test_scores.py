@@ -5,6 +5,7 @@ from support.systems import residuals
 import psm_ros
 from psm_ros.core.episode import Episode
 from psm_ros.evaluation.held_out import split
+from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
 from psm_ros.sensors.frames import episodes_of
 from psm_ros.workflows.survey import survey
@@ -15,9 +16,9 @@ def test_the_measure_equals_a_plain_computation(rover_bag, rover_model):
     [episode] = episodes_of(found.recordings[0], found.spec)
     o, spread = episode.observations, model.baseline.spread
     held = np.array([o[t : t + 10] - o[t - 1] for t in range(20, len(o) - 9)])
-    error = score(model, [episode]).error
+    error = score(model, run(model, [episode])).error
     assert error["hold"] == pytest.approx(np.mean((held / spread) ** 2))
-    assert error["model"] == pytest.approx(np.mean((residuals(model, *episode)[0] / spread) ** 2))
+    assert error["model"] == pytest.approx(np.mean((residuals(model, *episode[:2])[0] / spread) ** 2))
     assert error["model"] < error["linear"] < error["hold"]
 
 

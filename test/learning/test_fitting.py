@@ -94,7 +94,7 @@ def test_a_cuda_fit_is_as_good_as_a_cpu_fit(kind):
 
 @pytest.mark.parametrize("kind", ["rff-psr", "rff-psr-thesis"])
 def test_a_fit_makes_no_tensor_on_the_default_device(kind):
-    """With the default set to meta, a tensor made without regard to the job's device breaks the fit."""
+    """With meta as the default, a tensor made without regard to the job's device breaks the fit."""
     with torch.device("meta"):
         model = psm_ros.fit(*pendulum(300, 2), kind, settings=BRIEF)
     assert relative_error(model, *TEST) < 1

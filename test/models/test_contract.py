@@ -1,5 +1,6 @@
 """What every kind of model must do."""
 
+import gc
 import subprocess
 import sys
 
@@ -11,7 +12,8 @@ from support.systems import pendulum, residuals, run
 import psm_ros
 from psm_ros import InputError, LiveFilter
 from psm_ros.core import tree
-from psm_ros.models.recursion import initial_state, step
+from psm_ros.models.recursion import step
+from psm_ros.models.state import initial_state
 from psm_ros.models.tensor_engine import TensorEngine
 
 OBSERVATIONS, ACTIONS = pendulum(400, 1)
@@ -25,7 +27,7 @@ def live(model):
 
 def torch_filter(model, device):
     engine = TensorEngine(model.weights, initial_state(model.weights), torch.device(device))
-    return LiveFilter(model.weights, engine)
+    return LiveFilter(model.weights, model.normal, engine)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -33,11 +35,14 @@ def test_torch_and_compiled_filters_agree(model, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
     gappy = OBSERVATIONS[:60].copy()
+    gappy[[40, 50, 51, 52], 0] += 50
     gappy[[0, 30, 31, 58], [0, 1, 1, 0]] = np.nan
     ours, theirs = (
         run(f, gappy, ACTIONS[:60]) for f in (model.filter(), torch_filter(model, device))
     )
     np.testing.assert_allclose(ours.belief, theirs.belief, atol=2e-3)
+    np.testing.assert_allclose(ours.estimate(), theirs.estimate(), atol=2e-2)
+    np.testing.assert_allclose(ours.surprise, theirs.surprise, atol=2e-2)
     np.testing.assert_allclose(ours.predict(ACTIONS[:25]), theirs.predict(ACTIONS[:25]), atol=5e-3)
 
 
@@ -62,6 +67,17 @@ def test_later_actions_cannot_change_earlier_predictions(live):
         assert not np.allclose(live.predict(other).mean[k], live.predict(plan).mean[k])
 
 
+def test_a_filter_outlives_its_model(model, live, tmp_path):
+    """The compiled engine only borrows its arrays."""
+    model.save(tmp_path / "m.psm")
+    orphan = psm_ros.load(tmp_path / "m.psm").filter()
+    gc.collect()
+    litter = [np.full(size, np.nan) for size in range(1, 3000)]
+    run(orphan, OBSERVATIONS[:60], ACTIONS[:60])
+    np.testing.assert_array_equal(orphan.predict(PLAN), live.predict(PLAN))
+    del litter
+
+
 def test_predicting_leaves_the_belief_alone(live):
     belief, before = live.belief, live.predict(PLAN)
     assert live.predict(ACTIONS[:95]).mean.shape == (95, 2)
@@ -80,6 +96,8 @@ def test_a_saved_model_gives_the_same_output(model, live, tmp_path):
     model.save(tmp_path / "m.psm")
     loaded = run(psm_ros.load(tmp_path / "m.psm").filter(), OBSERVATIONS[:60], ACTIONS[:60])
     np.testing.assert_array_equal(loaded.predict(PLAN), live.predict(PLAN))
+    np.testing.assert_array_equal(loaded.estimate(), live.estimate())
+    assert loaded.surprise == live.surprise
 
 
 def test_a_cpu_filter_does_not_import_torch(model, tmp_path):

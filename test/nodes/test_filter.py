@@ -14,46 +14,16 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from psm_ros.msg import Belief, Plan, Prediction
+from psm_ros.msg import Belief, Plan
 from psm_ros.srv import Predict
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
+from support.rover import Rover
 
-from psm_ros.nodes.interfaces import message_class
-from psm_ros.sensors.bag import standard_types
 from psm_ros.sensors.messages import stamp_ns
-
-
-class Rover:
-    """Publishes the simulated rover's messages, best effort, a step at a time."""
-
-    def __init__(self, probe, prefix="", rename=None):
-        self._probe, self._rows, self._outputs = probe, bags.rover(400, 3, ahead_s=0.8), {}
-        self.beliefs = probe.collect(Belief, f"{prefix}/psm_filter/belief")
-        self.predictions = probe.collect(Prediction, f"{prefix}/psm_filter/prediction")
-        for topic, _, message in self._rows[:4]:
-            name, kind = (
-                (rename or {}).get(topic, prefix + topic),
-                message_class(message.__msgtype__),
-            )
-            self._outputs[topic] = probe.node.create_publisher(kind, name, qos_profile_sensor_data)
-
-    def drive(self, steps, connect=True):
-        if connect:
-            self._probe.until(
-                lambda: all(o.get_subscription_count() for o in self._outputs.values())
-            )
-            self._probe.pause(0.5)
-        for _ in range(4 * steps):
-            topic, _, message = self._rows.pop(0)
-            self._outputs[topic].publish(
-                bytes(standard_types().serialize_cdr(message, message.__msgtype__))
-            )
-            self._probe.pause(0.002)
-        self._probe.pause(0.3)
 
 
 def wait_for_status(probe, text):
@@ -138,9 +108,9 @@ def test_a_managed_life_cycle(start, probe, rover_model):
     assert change(Transition.TRANSITION_CLEANUP)
     assert change(Transition.TRANSITION_CONFIGURE)
 
-    names = ["model", "device", "prediction_steps", "autostart"]
+    names = ["model", "device", "prediction_steps", "surprise_threshold", "autostart"]
     described = probe.call(DescribeParameters, "/psm_filter/describe_parameters", names=names)
-    assert [bool(descriptor.description) for descriptor in described.descriptors] == [True] * 4
+    assert [bool(descriptor.description) for descriptor in described.descriptors] == [True] * 5
     assert node.stop(signal.SIGTERM) == 0
 
 

@@ -49,7 +49,7 @@ class Messages:
         return self.make(
             ODOMETRY,
             self.header(stamp_ns),
-            "",
+            "base_link",
             self.make("PoseWithCovariance", pose, np.zeros(36)),
             self.make("TwistWithCovariance", self.twist(forward, turn), np.zeros(36)),
         )
@@ -74,7 +74,7 @@ def rover(
     away=0.0,
     ahead_s=0.0,
 ):
-    """(topic, receive time, message) rows. `away` is added to wheel angles, position and heading."""
+    """(topic, receive time, message) rows. `away` is added to wheel angles and the pose."""
     random, make, rows = np.random.default_rng(seed), Messages(ros1), []
     speed, goal, wheels, yaw = np.zeros(2), np.zeros(2), np.full(2, away), away
     for step in range(steps):

@@ -1,0 +1,37 @@
+"""Publishes the simulated rover's messages, best effort, a step at a time."""
+
+from psm_ros.msg import Belief, Prediction
+from rclpy.qos import qos_profile_sensor_data
+
+from psm_ros.nodes.interfaces import message_class
+from psm_ros.sensors.bag import standard_types
+from support import bags
+
+
+class Rover:
+    def __init__(self, probe, prefix="", rename=None, without=None):
+        self._probe, self.rows, self._outputs = probe, bags.rover(400, 3, ahead_s=0.8), {}
+        self.last = {}
+        self.beliefs = probe.collect(Belief, f"{prefix}/psm_filter/belief")
+        self.predictions = probe.collect(Prediction, f"{prefix}/psm_filter/prediction")
+        for topic, _, message in self.rows[:4]:
+            name, kind = (rename or {}).get(topic, prefix + topic), message.__msgtype__
+            if topic != without:
+                self._outputs[topic] = probe.node.create_publisher(
+                    message_class(kind), name, qos_profile_sensor_data
+                )
+
+    def drive(self, steps, connect=True):
+        if connect:
+            self._probe.until(
+                lambda: all(o.get_subscription_count() for o in self._outputs.values())
+            )
+            self._probe.pause(0.5)
+        for _ in range(4 * steps):
+            topic, _, message = self.rows.pop(0)
+            self.last[topic] = message
+            if topic in self._outputs:
+                raw = standard_types().serialize_cdr(message, message.__msgtype__)
+                self._outputs[topic].publish(bytes(raw))
+            self._probe.pause(0.002)
+        self._probe.pause(0.3)
