@@ -43,7 +43,11 @@ def generate_launch_description() -> LaunchDescription:
                 description="Keeps the bag's commands away from a real robot",
             ),
             IncludeLaunchDescription(
-                PythonLaunchDescriptionSource(FILTER), launch_arguments=[("use_sim_time", "true")]
+                PythonLaunchDescriptionSource(FILTER),
+                launch_arguments=[
+                    ("model", LaunchConfiguration("model")),
+                    ("use_sim_time", "true"),
+                ],
             ),
             player,
             RegisterEventHandler(OnProcessExit(on_exit=Shutdown())),

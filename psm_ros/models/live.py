@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
+from psm_ros.models import intervals
 from psm_ros.models.linear import WINDOW
-from psm_ros.models.signs import FAST
-from psm_ros.models.spread import usual_at
 from psm_ros.models.state import State, Weights, initial_state
 from psm_ros.models.surprise import Normal, Surprise, surprise
 
@@ -65,14 +64,8 @@ class LiveFilter:
         model, state = self._weights.estimator, self._engine.state
         if not len(model.mean):
             raise InputError("this model was fitted without targets")
-        # Whatever widens a prediction's interval widens this one in proportion.
-        usual = self._weights.spread.usual
-        blind = usual_at(usual, 1 + state.age[None], self._weights.units.unbounded)[0] / usual[0]
-        factor = max(1.0, np.exp(state.signs.reshape(5, -1)[FAST].mean())) * blind.mean()
-        std = np.maximum(model.std * factor, model.scale * _unfilled(state))
         return Estimate(
-            model.mean + model.scale * state.targets,
-            np.minimum(std, np.maximum(model.scale, model.std) * 3),
+            model.mean + model.scale * state.targets, intervals.of_estimates(self._weights, state)
         )
 
     def reset(self) -> None:
@@ -95,7 +88,7 @@ class LiveFilter:
         mean, std = (self._forecast if len(actions) <= self._horizon else self._chain)(actions)
         state = self._engine.state
         if state.steps[0] < WINDOW or np.count_nonzero(state.age):
-            std = self._blind(std, state)
+            std = intervals.blind(self._weights, state, std)
         return Prediction(mean, std)
 
     def _plan(self, next_actions: ArrayLike | None) -> Floats:
@@ -133,28 +126,7 @@ class LiveFilter:
                 self._engine.state = self._engine.state._replace(signs=saved.signs)
         finally:
             self._engine.state = saved
-        ahead = np.arange(1.0, len(actions) + 1)[:, None]
-        grown = std[horizon - 1] * self._growth(np.minimum(ahead, horizon), ahead)
-        std[horizon:] = np.maximum(std, grown)[horizon:]
-        return mean, std
-
-    def _blind(self, std: Floats, state: State) -> Floats:
-        """Steps since a channel's last reading count as further steps ahead."""
-        units, ahead = self._weights.units, np.arange(1.0, len(std) + 1)[:, None]
-        usual, later = self._usual(ahead), self._usual(ahead + state.age)
-        added = units.scale**2 * np.maximum(later**2 - usual**2, 0)
-        return np.maximum(np.sqrt(std**2 + added), units.scale * _unfilled(state))
-
-    def _growth(self, earlier: Floats, later: Floats) -> Floats:
-        return self._usual(later) / self._usual(earlier)
-
-    def _usual(self, ahead: Floats) -> Floats:
-        return usual_at(self._weights.spread.usual, ahead, self._weights.units.unbounded)
-
-
-def _unfilled(state: State) -> float:
-    """The share of the window that still holds a made-up past."""
-    return max(0.0, 1 - state.steps[0] / WINDOW)
+        return mean, intervals.chained(self._weights, std)
 
 
 def _vector(values: ArrayLike, size: int, name: str) -> Floats:

@@ -2,9 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from psm_ros.core.episode import Floats
 from psm_ros.models.signs import FAST, SLOW
 from psm_ros.numerics.ops import (
     Array,
@@ -86,17 +83,3 @@ def with_novelty(spread: Spread, reading: Array, path: Array, actions: Array) ->
         usual, own = spread.usual[k], positive(part(stray, 0, d_o) - already)
         found = join(found, (usual * usual * (1 + 4 * worst * worst) + usual * own * own) ** 0.5)
     return found
-
-
-def usual_at(usual: Floats, steps_ahead: Floats, unbounded: Floats) -> Floats:
-    """The usual error at any number of steps, (rows, d_o), counted from 1.
-
-    Past the horizon it goes on growing by the power law of the horizon's second half, as far as
-    the channel's own spread if it has one.
-    """
-    horizon, half = len(usual), (len(usual) + 1) // 2
-    power = np.log(usual[-1] / usual[half - 1]) / np.log(horizon / half) if horizon > 1 else 0.5
-    power = np.clip(power, np.where(unbounded, 0.5, 0.1), 2.0)
-    within = np.take_along_axis(usual, np.minimum(steps_ahead, horizon).astype(int) - 1, 0)
-    grown = within * np.maximum(steps_ahead / horizon, 1) ** power
-    return np.where(unbounded, grown, np.minimum(grown, np.maximum(usual[-1], 1)))

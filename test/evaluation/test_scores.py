@@ -18,7 +18,9 @@ def test_the_measure_equals_a_plain_computation(rover_bag, rover_model):
     held = np.array([o[t : t + 10] - o[t - 1] for t in range(20, len(o) - 9)])
     error = score(model, run(model, [episode])).error
     assert error["hold"] == pytest.approx(np.mean((held / spread) ** 2))
-    assert error["model"] == pytest.approx(np.mean((residuals(model, *episode[:2])[0] / spread) ** 2))
+    assert error["model"] == pytest.approx(
+        np.mean((residuals(model, *episode[:2])[0] / spread) ** 2)
+    )
     assert error["model"] < error["linear"] < error["hold"]
 
 

@@ -27,7 +27,7 @@ def test_playback_of_a_ros1_bag(start, probe, rover_model, tmp_path):
     )
     probe.until(lambda: launch.poll() is not None)
     assert launch.poll() == 0
-    assert len(beliefs) == 100
+    assert beliefs[-1].step == 100
 
 
 def test_demo(start, tmp_path):

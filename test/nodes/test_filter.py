@@ -37,10 +37,12 @@ def assert_live_equals_replay(start, probe, model, bag, folder, rate):
     replayed = bags.read(folder / "replayed", "/psm_filter/belief")
     live = probe.collect(Belief, "/playback/psm_filter/belief")
     start(node_command("filter_node", "-r", "__ns:=/playback", model=model, use_sim_time="true"))
+    probe.until(lambda: probe.node.count_subscribers("/playback/imu"))
+    probe.pause(1.0)  # for the filter to discover the probe in turn
     player = start(node_command("player_node", model=model, bag=bag, rate=rate))
     probe.until(lambda: player.poll() is not None)
     assert player.poll() == 0
-    probe.until(lambda: len(live) >= len(replayed), 10)
+    probe.pause(0.5)
     assert [stamp_ns(belief) for belief in live] == [stamp_ns(belief) for belief in replayed]
     np.testing.assert_array_equal([b.state for b in live], [b.state for b in replayed])
 

@@ -14,7 +14,7 @@ from psm_ros.workflows.survey import survey
 def frames_of(path, spec=None):
     found = survey([path], spec)
     [episode] = episodes_of(found.recordings[0], found.spec)
-    return np.hstack(episode)
+    return np.hstack(episode[:2])
 
 
 @pytest.fixture(scope="module")
