@@ -48,7 +48,7 @@ def _validation_errors(result: Result) -> list[Tensor]:
         d_o, origins = fold.widths[0], fold.origins(validation=True)
         most = min(MOST_VALUES // d_o, 4000) // len(result.checks)
         at = origins if len(origins) <= most else in_runs(origins, most, RUN).flatten()
-        mean, doubt = predict_head(head, fold, result.beliefs[at], at)
+        mean, doubt, _ = predict_head(head, fold, result.beliefs[at], at)
         actual, actions, known = fold.future(at)
         actual, past = torch.where(known, actual, torch.nan), fold.past(at)
         glance = head.glance(result.beliefs[at], *past, actions)

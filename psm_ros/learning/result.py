@@ -6,6 +6,7 @@ from torch import Tensor
 
 from psm_ros.learning.timeline import Timeline
 from psm_ros.models.belief import BeliefFilter
+from psm_ros.models.heads import Forecast
 
 
 class Result(NamedTuple):
@@ -15,9 +16,7 @@ class Result(NamedTuple):
     checks: list[tuple[Timeline, Any]]  # folds, each with a head that never saw its validation data
 
 
-def predict_head(
-    head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor
-) -> tuple[Tensor, Tensor]:
-    """A horizon of predictions from each origin, given the belief there, and the head's doubt."""
+def predict_head(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:
+    """A horizon of predictions from each origin, given the belief there."""
     actions = timeline.future(origins)[1]
     return head.predict(beliefs, *timeline.past(origins), actions, timeline.horizon)

@@ -4,10 +4,21 @@ from typing import NamedTuple
 
 from psm_ros.models.context import Memory, context
 from psm_ros.models.decoder import Decoder, decode
+from psm_ros.models.heads import Forecast
 from psm_ros.models.layer import Layer, apply_layer
 from psm_ros.models.linear import WINDOW, Linear, linear_inputs, predict_linear
 from psm_ros.models.rollout import roll_out
-from psm_ros.numerics.ops import Array, clip, double, equation, join, magnitude, part, single
+from psm_ros.numerics.ops import (
+    Array,
+    clip,
+    double,
+    equation,
+    join,
+    magnitude,
+    part,
+    positive,
+    single,
+)
 
 
 class Committee(NamedTuple):
@@ -27,14 +38,13 @@ class Committee(NamedTuple):
         past_actions: Array,
         actions: Array,
         steps: int,
-    ) -> tuple[Array, Array]:
-        """The next `steps` readings end to end, and how far the two corrections disagree."""
+    ) -> Forecast:
         reading = part(past_observations, 0, past_observations.shape[-1] // WINDOW)
         rows, members = steps * reading.shape[-1], self.one_steps.bias.shape[0]
         inputs = linear_inputs(past_observations, past_actions, actions)
         direct = predict_linear(self.linear, inputs, rows)
         start = context(self.memory, belief, past_observations, past_actions)
-        mean, doubt = direct, direct - direct
+        total = squares = doubt = direct - direct
         for member in range(members):
             one_step, decoder = (
                 pick_layer(self.one_steps, member),
@@ -43,9 +53,11 @@ class Committee(NamedTuple):
             decoded = double(decode(decoder, start, reading, direct, actions))
             rolled = roll_out(one_step, start, reading, actions, steps)
             gap = departure(rolled, direct, self.reach[:rows]) - decoded
-            mean = mean + (decoded + self.share[:rows] * gap) / members
-            doubt = doubt + magnitude(gap) / members
-        return mean, doubt
+            correction = decoded + self.share[:rows] * gap
+            total, squares = total + correction, squares + correction * correction
+            doubt = doubt + magnitude(gap)
+        mean = total / members
+        return Forecast(direct + mean, doubt / members, positive(squares / members - mean * mean))
 
     def glance(
         self, belief: Array, past_observations: Array, past_actions: Array, actions: Array

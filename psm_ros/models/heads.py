@@ -3,7 +3,7 @@
 A head is a named tuple of arrays with the methods `predict` and `glance` of `Committee`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba.extending import overload
 
@@ -11,7 +11,15 @@ from psm_ros.numerics.kernels import INTERNAL
 from psm_ros.numerics.ops import Array
 
 
-def predict(head: Any, *inputs: Any) -> tuple[Array, Array]:
+class Forecast(NamedTuple):
+    """Each is the coming steps' signals, end to end."""
+
+    mean: Array
+    doubt: Array  # how far the head's two ways of predicting are apart
+    dissent: Array  # the variance among its members
+
+
+def predict(head: Any, *inputs: Any) -> Forecast:
     return head.predict(*inputs)
 
 

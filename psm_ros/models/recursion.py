@@ -17,11 +17,14 @@ from psm_ros.numerics.ops import (
     equation,
     join,
     part,
+    positive,
     single,
     tile,
     where,
     within,
 )
+
+DISSENT = 1.5  # the least standard deviation, in those of the members about their mean
 
 
 @equation
@@ -66,11 +69,13 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     horizon, d_o = spread.usual.shape
     commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
     commands = clip(commands, LARGEST_SIGNAL)
-    signals, doubt = heads.predict(
+    signals, doubt, dissent = heads.predict(
         weights.head, state.belief, past, state.past_actions, commands, steps
     )
     usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
-    std = usual * widening(spread, state.signs, doubt) * tile(units.scale, steps)
+    std = usual * widening(spread, state.signs, doubt)
+    # Members part ways on commands unlike any in training, even if each is within its range.
+    std = (std + positive(DISSENT * dissent**0.5 - std)) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30
 
 
