@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from arm_data import record
-from harness import Episodes, error, fit, geometric_mean, header, public_sets, row
+from harness import Episodes, error, fit, geometric_mean, header, public_sets, reference, row
 
 from psm_ros import Settings
 from psm_ros.sim.arm import Arm
@@ -31,9 +31,16 @@ def hidden_arm(steps: int, seed: int) -> Episodes:
     return [(random.normal(angles, 0.3), shoulder)]
 
 
+def accelerometer_arm(steps: int, seed: int) -> Episodes:
+    """Both commands are known. Only the accelerometer's three axes are read, noisily."""
+    readings, commands, _ = record(steps, seed)
+    return [(np.random.default_rng(seed).normal(readings[:, 7:], 1.0), commands)]
+
+
 def sets() -> Iterator[tuple[str, Episodes, Episodes]]:
     if HIDDEN in (sys.argv[1:] or [HIDDEN]):
         yield HIDDEN, hidden_arm(8000, 0), hidden_arm(4000, 1)
+        yield "accelerometer-arm", accelerometer_arm(8000, 0), accelerometer_arm(4000, 1)
     yield from public_sets()
 
 
@@ -50,6 +57,11 @@ def main() -> None:
             for use in (True, False)
         )
         row(name, geometric_mean(used), geometric_mean(blind), used / blind)
+    if HIDDEN in (sys.argv[1:] or [HIDDEN]):
+        yardstick, (_, train, test) = reference("yardstick"), next(sets())
+        for yardstick.WARM_UP in (20, 100):
+            found = yardstick.score(yardstick.arx(train, test), train, test)
+            row(f"{HIDDEN}, ARX on {yardstick.WARM_UP} steps", "", found, "")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from psm_ros.models.context import Memory
 from psm_ros.models.linear import Linear
 
 REACH = 2.0  # times the linear path's largest error in training
+SCEPTICISM = 12  # a gain of 5% earns about half of the share
 
 
 def assemble(
@@ -36,21 +37,34 @@ def assemble(
 
 def _share(members: list[Member], memory: Memory, beliefs: Tensor, reach: Tensor) -> Tensor:
     """For each channel, the expected best share of the roll-outs, given the validation errors."""
-    pairs = []
+    parts = []
     for fold, linear, one_step, decoder in members:
         at = fold.validation
         path = direct(linear, fold, at)
-        both = (
+        three = (
+            path,
             decoded(decoder, memory, linear, fold, beliefs[at], at),
             path + departure(rolled(one_step, memory, fold, beliefs[at], at), path, reach),
         )
-        pairs.append(torch.stack([fold.residuals(predictions, at) for predictions in both]))
-    a, b = torch.cat(pairs, 1).nan_to_num(1e6)
+        parts.append(torch.stack([fold.residuals(predictions, at) for predictions in three]))
+    plain, by_decoder, by_roll_out = torch.cat(parts, 1).nan_to_num(1e6)
+    folds, grid = (
+        [m.fold for m in members],
+        torch.linspace(0, 1, 101, dtype=reach.dtype, device=reach.device)[:, None],
+    )
+    best = (grid * odds(_blended(by_decoder, by_roll_out, grid), folds)).sum(0)
+    # A roll-out strays further than the linear path on anything new, so a small gain on the
+    # linear path earns it only a small part of that share.
+    errors = _blended(plain, by_roll_out, grid)
+    return (best * (1 - (errors.amin(0) / errors[0]) ** SCEPTICISM)).tile(folds[0].horizon)
+
+
+def _blended(a: Tensor, b: Tensor, shares: Tensor) -> Tensor:
+    """The mean square of (1 - share) a + share b, for each share and channel."""
     aa, ab, bb = ((x * y).mean((0, 1)) for x, y in ((a, a), (a, b), (b, b)))
-    grid = torch.linspace(0, 1, 101, dtype=a.dtype, device=a.device)[:, None]
-    errors = (1 - grid) ** 2 * aa + 2 * grid * (1 - grid) * ab + grid**2 * bb
-    folds = [member.fold for member in members]
-    return (grid * odds(errors.clamp(min=1e-30), folds)).sum(0).tile(folds[0].horizon)
+    return ((1 - shares) ** 2 * aa + 2 * shares * (1 - shares) * ab + shares**2 * bb).clamp(
+        min=1e-30
+    )
 
 
 def _stack(parts: list[Any]) -> Any:

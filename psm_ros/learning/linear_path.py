@@ -19,8 +19,8 @@ ROWS = 2048
 class Regression:
     """The sums of one regression of each future step on the window and the actions so far.
 
-    The target is what is left after `own` times the channel's last reading, so a large penalty
-    falls back to that: 1 for holding the last value.
+    A large penalty falls back to a point between the channel's mean over the window and its last
+    reading, which follows any drift. `own` is the last reading's share: 1 holds the last value.
     """
 
     def __init__(self, timeline: Timeline, origins: Tensor, own: Tensor) -> None:
@@ -43,8 +43,13 @@ class Regression:
         past_observations, past_actions = self._timeline.past(origins)
         future, actions, known = self._timeline.future(origins)
         x = linear_inputs(past_observations, past_actions, actions)
-        last = past_observations[:, : self._timeline.widths[0]].tile(self._timeline.horizon)
-        return torch.cat([torch.ones_like(x[:, :1]), x], 1), future - self._own * last, known
+        window = past_observations.unflatten(1, (WINDOW, -1))
+        last, mean = (v.tile(self._timeline.horizon) for v in (window[:, 0], window.mean(1)))
+        return (
+            torch.cat([torch.ones_like(x[:, :1]), x], 1),
+            future - mean.lerp(last, self._own),
+            known,
+        )
 
     def solve(self, lags: int, penalty: float, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The columns of the design that `lags` steps of the past use, and their weights."""
@@ -75,7 +80,10 @@ class Regression:
                 used, weights = self.solve(*candidate, targets)
                 total[used[:, None], targets] += weights * share[targets]
         rows = torch.arange(len(self._own), device=total.device)
-        total[1 + rows % self._timeline.widths[0], rows] += self._own
+        d_o = self._timeline.widths[0]
+        total[1 + rows % d_o, rows] += self._own
+        lagged = 1 + rows % d_o + d_o * torch.arange(WINDOW, device=total.device)[:, None]
+        total[lagged, rows] += (1 - self._own) / WINDOW
         return Linear(total[1:].mT.contiguous(), total[0].clone())
 
 
@@ -88,7 +96,9 @@ class LinearPath:
     def __init__(self, folds: list[Timeline]) -> None:
         first, horizon = folds[0], folds[0].horizon
         origins = thin(first.origins(), 2000)
-        future, last = first.future(origins)[0], first.past(origins, 1)[0].tile(horizon)
+        window = first.past(origins)[0].unflatten(1, (WINDOW, -1))
+        mean = window.mean(1).tile(horizon)
+        future, last = first.future(origins)[0] - mean, window[:, 0].tile(horizon) - mean
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
         regressions = [Regression(fold, fold.origins(), own) for fold in folds]
 

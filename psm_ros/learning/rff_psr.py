@@ -35,11 +35,11 @@ def fit_rff_psr(timeline: Timeline, settings: Settings, draws: Draws, progress: 
     progress("Two-stage regression", 0.3)
     path = LinearPath(folds)
     seats = [Seat(*pair, memory, draws) for pair in zip(folds, path.by_fold, strict=True)]
-    if timeline.observations.numel() > LONG:
+    if timeline.observations.numel() > LONG or not settings.refinement_steps:
         seats = seats[::2]
 
     if not settings.refinement_steps:
-        members = [seat.closed_form(beliefs) for seat in seats[::2]]
+        members = [seat.closed_form(beliefs) for seat in seats]
         progress("Two-stage regression", 1.0)
     else:
         progress("Two-stage regression", 1.0)
