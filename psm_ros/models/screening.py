@@ -35,11 +35,7 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
     if not any_false(ordinary):
         return Screened(raw, raw, observation, past, present, present)
 
-    one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
-    expected = clip(
-        heads.predict(weights.head, state.belief, past, state.past_actions, commands, one)[0],
-        LARGEST_SIGNAL,
-    )
+    expected = expect(weights, state, commands)
     plausible = ordinary | near(units, raw, expected)
     # After a glitch, the change of an unbounded channel is taken from its estimated level.
     bridged = to_signal(units, state.level, observation)
@@ -56,6 +52,22 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
     )
     past = join(recent, part(past, GLITCH_STEPS * d_o, WINDOW * d_o))
     return Screened(signal, raw, level, past, present, usable)
+
+
+@equation
+def expect(weights: Weights, state: State, commands: Array) -> Array:
+    """The next signal.
+
+    The linear path can magnify the made-up part of a window that has not filled yet. Until it has,
+    the glance stands in, as it leans on the newest steps.
+    """
+    inputs = state.belief, state.past_observations, state.past_actions, commands
+    one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
+    expected = clip(heads.predict(weights.head, *inputs, one)[0], LARGEST_SIGNAL)
+    d_o, spread = expected.shape[-1], weights.spread
+    last, half_range = part(state.past_observations, 0, d_o), part(spread.half_range, 0, d_o)
+    early = last + half_range * clip((heads.glance(weights.head, *inputs) - last) / half_range, 1.0)
+    return where(state.steps >= WINDOW, expected, early)
 
 
 @equation

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import butter, lfilter
 from support.systems import arm, pendulum, relative_error, run
 
 import psm_ros
@@ -83,3 +84,14 @@ def test_predictions_stay_sane_through_a_long_blackout(arm_model):
     )
     assert (np.abs(mean - READINGS.mean(0)) < 10 * SPREAD).all()
     assert (std > 0.3 * SPREAD).any()
+
+
+def test_readings_missing_at_the_start_do_no_lasting_harm():
+    """The system is nearly noiseless, so the linear path's weights are large."""
+    actions = lfilter(*butter(4, 0.3), np.random.default_rng(0).normal(size=(3000, 1)), 0)
+    readings = np.tanh(lfilter([1], [1, -1.2, 0.8], actions, 0) / 5)
+    model = psm_ros.fit(readings[:2500], actions[:2500], quick=True)
+    actual, commands = readings[2500:2600], actions[2500:2600]
+    seen = actual.copy()
+    seen[[2, 3, 11, 13, 20]] = np.nan
+    assert error_given(model, seen, actual, commands) < 0.01
