@@ -71,10 +71,12 @@ def hostile_steps() -> None:
                     ]
                 )
     after, usual = np.mean(errors, 0)
+    worst = np.max(errors, 0)
     print(f"Steps of {STEPS} with a non-finite output or a dead belief: {broken}")
     print(
         f"Error {RECOVERY} steps after a burst ÷ that of an undisturbed filter: {after / usual:.3g}"
     )
+    print(f"Largest such error: {worst[0]:.3g}; of the undisturbed filter: {worst[1]:.3g}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Decides which readings to believe, and stands in for the others.
 
 A reading that jumps further than any in training, and is just as far from its prediction, is held
-back. If the next readings stay there too, the motion was real and all of them are taken.
+back. If the next readings stay there too, the motion was real and all of them are taken. A
+return to the training range from outside it is believed at once.
 """
 
 from typing import NamedTuple
@@ -36,7 +37,8 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
         return Screened(raw, raw, observation, past, present, present)
 
     expected = expect(weights, state, commands)
-    plausible = ordinary | near(units, raw, expected)
+    homecoming = familiar(weights, raw) & ~familiar(weights, last)
+    plausible = ordinary | homecoming | near(units, raw, expected)
     # After a glitch, the change of an unbounded channel is taken from its estimated level.
     bridged = to_signal(units, state.level, observation)
     mended = ~plausible & near(units, bridged, expected)
@@ -68,6 +70,13 @@ def expect(weights: Weights, state: State, commands: Array) -> Array:
     last, half_range = part(state.past_observations, 0, d_o), part(spread.half_range, 0, d_o)
     early = last + half_range * clip((heads.glance(weights.head, *inputs) - last) / half_range, 1.0)
     return where(state.steps >= WINDOW, expected, early)
+
+
+@equation
+def familiar(weights: Weights, signal: Array) -> Array:
+    """Whether it lies in or just beside the training range."""
+    spread, d_o = weights.spread, signal.shape[-1]
+    return within((signal - part(spread.centre, 0, d_o)) / part(spread.half_range, 0, d_o), 1.5)
 
 
 @equation
