@@ -42,6 +42,8 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
     # After a glitch, the change of an unbounded channel is taken from its estimated level.
     bridged = to_signal(units, state.level, observation)
     mended = ~plausible & near(units, bridged, expected)
+    # Junk in other channels must not carry this one away.
+    expected = where(familiar(weights, last) & ~familiar(weights, expected), last, expected)
     raw = where(present, where(mended, bridged, raw), expected)
     confirmed = present & ~(plausible | mended) & (state.doubted >= GLITCH_STEPS)
     usable = confirmed | (present & (plausible | mended | (state.age >= WINDOW)))
