@@ -14,3 +14,7 @@ python -m colcon --log-level error build --symlink-install --base-paths . \
   --cmake-args -Wno-dev "-DPython3_EXECUTABLE=$VIRTUAL_ENV/bin/python"
 setup=$(<install/setup.bash)
 printf '%s\n%s\n' "$environment" "$setup" >install/setup.bash
+
+echo "Compiling the filter."
+python -c 'import numpy, psm_ros
+psm_ros.fit(numpy.sin(numpy.arange(200.0))[:, None], quick=True).filter()'

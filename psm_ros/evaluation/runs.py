@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
 from psm_ros.models.model import Model
-from psm_ros.models.units import fill_forward, restore, to_signals
+from psm_ros.models.state import GLITCH_STEPS
+from psm_ros.models.units import Units, fill_forward, restore, to_signals
 
 BLOCK = 1024
 
@@ -45,7 +47,10 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
     actions = fill_forward(episode.actions, units.action_mean)
     levels = fill_forward(episode.observations, units.mean)
     signals, commands, truth = to_signals(units, episode)
-    signals, targets = fill_forward(signals), len(model.weights.estimator.mean)
+    signals, targets = (
+        _without_glitches(fill_forward(signals), units),
+        len(model.weights.estimator.mean),
+    )
     if truth is None:
         truth = np.full((episode.steps, targets), np.nan)
     for t in range(min(WINDOW, episode.steps)):
@@ -75,3 +80,9 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
         }
         actual = episode.observations[future]
         yield Block(start, actual, predicted, std, np.array(beliefs), truth[origins], *estimates)
+
+
+def _without_glitches(signals: Floats, units: Units) -> Floats:
+    """The linear model was fitted on data without them, so it would be unfair to feed it any."""
+    smooth = median_filter(signals, (2 * GLITCH_STEPS + 1, 1), mode="mirror")
+    return fill_forward(np.where(np.abs(signals - smooth) * units.glitch_gain > 1, np.nan, signals))

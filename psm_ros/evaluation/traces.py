@@ -1,5 +1,6 @@
 """Plots of predicted against actual readings."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from psm_ros.core.episode import Floats
@@ -26,6 +27,9 @@ def plot_traces(
         panel.fill_between(
             times_s, *band, color="tab:orange", alpha=0.3, lw=0, label="90% interval"
         )
+        low, high = np.nanquantile([*band, actual[:, index]], [0.005, 0.995])
+        if 0 < 5 * (high - low) < np.ptp(panel.get_ylim()):  # a glitch would flatten the rest
+            panel.set_ylim(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low)
         panel.set_title(label, loc="left", fontsize=10, parse_math=False)
         if index >= len(labels) - columns:
             panel.set_xlabel("time (s)")
