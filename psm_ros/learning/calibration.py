@@ -32,9 +32,8 @@ def calibrate(
     low, high = seen.aminmax(dim=0)
     spread = Spread(None, weights, doubt_gain, (low + high) / 2, (high - low) / 2 + 1e-9)
     usual = typical(sizes / widening(spread, signs, doubt)).view(timeline.horizon, -1)
-    normal = fit_normal(
-        signs.cpu().numpy(), timeline.observations[timeline.position >= 0].cpu().numpy()
-    )
+    readings = timeline.observations[timeline.position >= 0]
+    normal = fit_normal(signs.cpu().numpy(), readings.cpu().numpy(), unbounded.cpu().numpy())
     return watch, spread._replace(usual=usual), normal
 
 

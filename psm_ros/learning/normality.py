@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from psm_ros.core.episode import Floats
@@ -42,7 +43,8 @@ def fit_watch(errors: Tensor, moving: Tensor, all_motion: Tensor) -> tuple[Watch
     return watch, torch.stack(signs, 1).flatten(0, 1)[: len(errors)]
 
 
-def fit_normal(signs: Floats, readings: Floats) -> Normal:
+def fit_normal(signs: Floats, readings: Floats, unbounded: NDArray[np.bool_]) -> Normal:
+    """An unbounded channel is never restless, since a wheel that stops repeats its angle."""
     odd = signs.reshape(len(signs), 5, -1)[:, ODD]
     gain = 1 / np.maximum(odd.std(0), LEAST_SPREAD)
     found, scores = MARGIN * unusualness(odd * gain), np.linspace(0, 1, 21)
@@ -53,7 +55,7 @@ def fit_normal(signs: Floats, readings: Floats) -> Normal:
     restless = ((changes == 0).mean(0) < 0.01) & ((changes[1:] * changes[:-1] < 0).mean(0) > 0.2)
     return Normal(
         gain,
-        restless.astype(np.float64),
+        (restless & ~unbounded).astype(np.float64),
         np.append(levels + 1e-9 * scores, levels[-1] + decade * (LARGEST - 1)),
         np.append(scores, LARGEST),
     )

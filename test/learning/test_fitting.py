@@ -96,7 +96,8 @@ def test_a_cuda_fit_is_as_good_as_a_cpu_fit(kind):
 def test_a_fit_makes_no_tensor_on_the_default_device(kind):
     """With meta as the default, a tensor made without regard to the job's device breaks the fit."""
     with torch.device("meta"):
-        model = psm_ros.fit(*pendulum(300, 2), kind, settings=BRIEF)
+        observations, actions = pendulum(300, 2)
+        model = psm_ros.fit(observations, actions, kind, targets=observations**2, settings=BRIEF)
     assert relative_error(model, *TEST) < 1
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.systems import arm, residuals, run
 
+import psm_ros
 from psm_ros.models.surprise import ALARM
 
 READINGS, COMMANDS, _ = arm(4000, 1)
@@ -64,3 +65,11 @@ def test_a_frozen_sensor_is_flagged_and_named(arm_model, channel):
     readings[200:, channel] = readings[199, channel]
     found = scores(arm_model, readings, COMMANDS[:250])[200:]
     assert channel in [named for score, named in found if score > ALARM]
+
+
+def test_a_wheel_that_stops_for_the_first_time_is_not_frozen():
+    random = np.random.default_rng(0)
+    speeds = random.uniform(-1, 1, (1500, 1))
+    angles = random.normal(speeds, 0.05).cumsum(0)
+    model = psm_ros.fit(angles, speeds, unbounded=[0], quick=True)
+    assert run(model.filter(), np.full((100, 1), 12.3), np.zeros((100, 1))).surprise.score < ALARM
