@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -60,7 +61,9 @@ def test_an_interrupted_fit_leaves_the_model_file(rover_bag, rover_model, tmp_pa
     output = tmp_path / "m.psm"
     output.write_bytes(rover_model.read_bytes())
     command = [*COMMAND, "fit", rover_bag, "-o", output]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as fit:
+    # A shell's background jobs, and so perhaps these tests, ignore SIGINT.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as fit:
         next(line for line in fit.stderr if "Refining" in line)
         fit.send_signal(number)
         assert "Traceback" not in fit.stderr.read()
