@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from arm_data import record
 from harness import header, row
 
 import psm_ros
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import HOLD_S
-from psm_ros.sim.arm import PERIOD_S, Arm, wander
+from psm_ros.sim.arm import PERIOD_S, Arm, record, wander
 
 TRIALS, BEFORE, AFTER = 20, 200, 250
 NORMAL_MINUTES = 60

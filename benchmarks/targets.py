@@ -2,7 +2,6 @@
 
 import numpy as np
 from ahrs.filters import Madgwick
-from arm_data import record
 from filterpy.common import Q_discrete_white_noise, kinematic_kf
 from harness import DATA, header, row
 from scipy.io import loadmat
@@ -12,7 +11,7 @@ from scipy.spatial.transform import Rotation
 import psm_ros
 from psm_ros.core.episode import Floats
 from psm_ros.models.spread import NINETY_PERCENT
-from psm_ros.sim.arm import PERIOD_S
+from psm_ros.sim.arm import PERIOD_S, record
 
 POSITION_NOISE = 0.01  # rad
 IMU_HZ = 2000 / 7 / 3

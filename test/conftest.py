@@ -7,6 +7,7 @@ from support import bags, ros, systems
 
 import psm_ros
 from psm_ros.learning.settings import Job
+from psm_ros.sim.arm import record
 from psm_ros.workflows.fit import fit_bags
 from psm_ros.workflows.survey import survey
 
@@ -39,7 +40,7 @@ def model(request):
 
 @pytest.fixture(scope="session")
 def arm_model():
-    return psm_ros.fit(*systems.arm(6000, 0)[:2], settings=psm_ros.Settings(refinement_steps=400))
+    return psm_ros.fit(*record(6000, 0)[:2], settings=psm_ros.Settings(refinement_steps=400))
 
 
 @pytest.fixture(scope="session")

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
 from psm_ros.models.model import Model
-from psm_ros.models.state import GLITCH_STEPS
+from psm_ros.models.smoothing import smoothed
 from psm_ros.models.units import Units, fill_forward, restore, to_signals
 
 BLOCK = 1024
@@ -84,5 +83,5 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
 
 def _without_glitches(signals: Floats, units: Units) -> Floats:
     """The linear model was fitted on data without them, so it would be unfair to feed it any."""
-    smooth = median_filter(signals, (2 * GLITCH_STEPS + 1, 1), mode="mirror")
-    return fill_forward(np.where(np.abs(signals - smooth) * units.glitch_gain > 1, np.nan, signals))
+    glitches = np.abs(signals - smoothed(signals)) * units.glitch_gain > 1
+    return fill_forward(np.where(glitches, np.nan, signals))

@@ -10,9 +10,10 @@ from psm_ros.learning.linear_path import direct, odds
 from psm_ros.learning.member import Member
 from psm_ros.learning.one_step import rolled
 from psm_ros.learning.timeline import thin
-from psm_ros.models.committee import Committee, departure
+from psm_ros.models.committee import Committee
 from psm_ros.models.context import Memory
 from psm_ros.models.linear import Linear
+from psm_ros.numerics.ops import confine
 
 REACH = 2.0  # times the linear path's largest error in training
 SCEPTICISM = 12  # a gain of 5% earns about half of the share
@@ -44,7 +45,7 @@ def _share(members: list[Member], memory: Memory, beliefs: Tensor, reach: Tensor
         three = (
             path,
             decoded(decoder, memory, linear, fold, beliefs[at], at),
-            path + departure(rolled(one_step, memory, fold, beliefs[at], at), path, reach),
+            path + confine(rolled(one_step, memory, fold, beliefs[at], at) - path, reach),
         )
         parts.append(torch.stack([fold.residuals(predictions, at) for predictions in three]))
     plain, by_decoder, by_roll_out = torch.cat(parts, 1).nan_to_num(1e6)

@@ -43,8 +43,7 @@ class Regression:
         past_observations, past_actions = self._timeline.past(origins)
         future, actions, known = self._timeline.future(origins)
         x = linear_inputs(past_observations, past_actions, actions)
-        window = past_observations.unflatten(1, (WINDOW, -1))
-        last, mean = (v.tile(self._timeline.horizon) for v in (window[:, 0], window.mean(1)))
+        last, mean = _last_and_mean(past_observations, self._timeline.horizon)
         return (
             torch.cat([torch.ones_like(x[:, :1]), x], 1),
             future - mean.lerp(last, self._own),
@@ -96,9 +95,8 @@ class LinearPath:
     def __init__(self, folds: list[Timeline]) -> None:
         first, horizon = folds[0], folds[0].horizon
         origins = thin(first.origins(), 2000)
-        window = first.past(origins)[0].unflatten(1, (WINDOW, -1))
-        mean = window.mean(1).tile(horizon)
-        future, last = first.future(origins)[0] - mean, window[:, 0].tile(horizon) - mean
+        last, mean = _last_and_mean(first.past(origins)[0], horizon)
+        future, last = first.future(origins)[0] - mean, last - mean
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
         regressions = [Regression(fold, fold.origins(), own) for fold in folds]
 
@@ -128,6 +126,12 @@ class LinearPath:
         self.by_fold = [regression.mixture(*recipe) for regression in regressions]
         regressions[0].add(first.origins(validation=True))
         self.final = regressions[0].mixture(*recipe)
+
+
+def _last_and_mean(past_observations: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
+    """Of each channel over the window, repeated for each step ahead."""
+    window = past_observations.unflatten(1, (WINDOW, -1))
+    return window[:, 0].tile(horizon), window.mean(1).tile(horizon)
 
 
 def odds(errors: Tensor, folds: list[Timeline]) -> Tensor:

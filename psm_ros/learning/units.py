@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.state import GLITCH_STEPS
+from psm_ros.models.smoothing import smoothed
 from psm_ros.models.units import Units, fill_forward, to_signals
 
 SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
@@ -31,9 +30,7 @@ def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Unit
     signals = [to_signals(plain, episode) for episode in episodes]
     readings = np.concatenate([signal.observations for signal in signals])
     _require_values(readings, "observation")
-    smooth = median_filter(
-        fill_forward(readings, np.nanmedian(readings, 0)), (2 * GLITCH_STEPS + 1, 1), mode="mirror"
-    )
+    smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)))
     lasting = np.ptp(smooth, axis=0)
     spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
     # A channel whose motion is mostly in brief pulses has nothing to judge a glitch by.

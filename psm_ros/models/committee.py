@@ -10,7 +10,7 @@ from psm_ros.models.linear import WINDOW, Linear, linear_inputs, predict_linear
 from psm_ros.models.rollout import roll_out
 from psm_ros.numerics.ops import (
     Array,
-    clip,
+    confine,
     double,
     equation,
     join,
@@ -52,7 +52,7 @@ class Committee(NamedTuple):
             )
             decoded = double(decode(decoder, start, reading, direct, actions))
             rolled = roll_out(one_step, start, reading, actions, steps)
-            gap = departure(rolled, direct, self.reach[:rows]) - decoded
+            gap = confine(rolled - direct, self.reach[:rows]) - decoded
             correction = decoded + self.share[:rows] * gap
             total, squares = total + correction, squares + correction * correction
             doubt = doubt + magnitude(gap)
@@ -67,11 +67,6 @@ class Committee(NamedTuple):
         start = context(self.memory, belief, past_observations, past_actions)
         out = apply_layer(pick_layer(self.one_steps, 0), join(single(part(actions, 0, d_a)), start))
         return part(past_observations, 0, d_o) + part(out, 0, d_o)
-
-
-@equation
-def departure(rolled: Array, direct: Array, reach: Array) -> Array:
-    return reach * clip((rolled - direct) / reach, 1.0)
 
 
 @equation

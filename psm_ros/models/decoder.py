@@ -15,7 +15,7 @@ HALF = np.float32(0.5)
 class Decoder(NamedTuple):
     """A gated recurrence h ← h + σ(v)(tanh u - h), with [u, v] linear in h and the step's input."""
 
-    encoder: Array  # (inputs of the one-step map, 2·size)
+    encoder: Array  # (entries of a context, 2·size)
     encoder_bias: Array
     transition: Array  # (size + 2·d_o + d_a, 2·size)
     transition_bias: Array

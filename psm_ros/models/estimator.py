@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from psm_ros.models.context import Memory, context
 from psm_ros.models.layer import Layer, apply_layer
-from psm_ros.numerics.ops import Array, clip, equation, join, outer, part
+from psm_ros.numerics.ops import Array, confine, equation, join, outer, part
 
 
 class Estimator(NamedTuple):
@@ -30,7 +30,7 @@ def with_feedback(now: Array, last: Array, mixed: int) -> Array:
 @equation
 def next_estimate(layer: Layer, limit: Array, now: Array, last: Array) -> Array:
     mixed = (layer.frequencies.shape[0] - now.shape[-1]) // last.shape[-1] - 1
-    return apply_layer(layer, with_feedback(now, limit * clip(last / limit, 1.0), mixed))
+    return apply_layer(layer, with_feedback(now, confine(last, limit), mixed))
 
 
 @equation

@@ -11,7 +11,18 @@ from psm_ros.models import heads
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.state import GLITCH_STEPS, State, Weights
 from psm_ros.models.units import Units, restore, to_signal
-from psm_ros.numerics.ops import Array, any_false, clip, equation, join, part, tile, where, within
+from psm_ros.numerics.ops import (
+    Array,
+    any_false,
+    clip,
+    confine,
+    equation,
+    join,
+    part,
+    tile,
+    where,
+    within,
+)
 
 LARGEST_SIGNAL = 1e6  # standard deviations; anything past it counts as missing
 LARGEST_READING = 1e100
@@ -68,10 +79,13 @@ def expect(weights: Weights, state: State, commands: Array) -> Array:
     inputs = state.belief, state.past_observations, state.past_actions, commands
     one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
     expected = clip(heads.predict(weights.head, *inputs, one)[0], LARGEST_SIGNAL)
+    filled = state.steps >= WINDOW
+    if not any_false(filled):
+        return expected
     d_o, spread = expected.shape[-1], weights.spread
     last, half_range = part(state.past_observations, 0, d_o), part(spread.half_range, 0, d_o)
-    early = last + half_range * clip((heads.glance(weights.head, *inputs) - last) / half_range, 1.0)
-    return where(state.steps >= WINDOW, expected, early)
+    early = last + confine(heads.glance(weights.head, *inputs) - last, half_range)
+    return where(filled, expected, early)
 
 
 @equation

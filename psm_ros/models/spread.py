@@ -5,7 +5,7 @@ from typing import NamedTuple
 from psm_ros.models.signs import FAST, SLOW
 from psm_ros.numerics.ops import (
     Array,
-    clip,
+    confine,
     equation,
     exp,
     join,
@@ -60,7 +60,7 @@ def widening(spread: Spread, signs: Array, doubt: Array) -> Array:
 def outside(spread: Spread, reading: Array, action: Array) -> Array:
     """How many standard deviations each of them lies outside its range in training."""
     x = join(reading, action) - spread.centre
-    return magnitude(x - spread.half_range * clip(x / spread.half_range, 1.0))
+    return magnitude(x - confine(x, spread.half_range))
 
 
 @equation

@@ -13,9 +13,16 @@ from psm_ros.evaluation.traces import plot_traces, with_units
 from psm_ros.msg import Plan, Prediction
 from psm_ros.nodes.interfaces import declare, stamped
 from psm_ros.sensors.messages import IMU, JOINT_STATE, READERS, stamp_ns
-from psm_ros.sim.arm import COMMANDS_TOPIC, IMU_TOPIC, JOINTS, JOINTS_TOPIC, PERIOD_S, wander
+from psm_ros.sim.arm import (
+    COMMANDS_TOPIC,
+    IMU_TOPIC,
+    JOINTS,
+    JOINTS_TOPIC,
+    PERIOD_NS,
+    PERIOD_S,
+    wander,
+)
 
-PERIOD_NS = round(PERIOD_S * 1e9)
 LEAD_IN_STEPS = 50
 
 

@@ -11,7 +11,15 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import Imu, JointState
 
 from psm_ros.nodes.interfaces import declare, stamped, time_message
-from psm_ros.sim.arm import COMMANDS_TOPIC, IMU_TOPIC, JOINTS, JOINTS_TOPIC, PERIOD_S, Arm
+from psm_ros.sim.arm import (
+    COMMANDS_TOPIC,
+    IMU_TOPIC,
+    JOINTS,
+    JOINTS_TOPIC,
+    PERIOD_NS,
+    PERIOD_S,
+    Arm,
+)
 
 
 class SimulatorNode(Node):
@@ -36,7 +44,7 @@ class SimulatorNode(Node):
 
     def _step(self) -> None:
         readings = self._arm.step(self._setpoints)
-        self._time_ns += round(PERIOD_S * 1e9)
+        self._time_ns += PERIOD_NS
         self._clock_out.publish(ClockMessage(clock=time_message(self._time_ns)))
         joints = {"name": JOINTS, "position": readings.position, "velocity": readings.velocity}
         self._joints_out.publish(stamped(JointState, self._time_ns, joints))

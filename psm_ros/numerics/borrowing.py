@@ -11,7 +11,7 @@ def borrowed(_: Any, nested: Any) -> Any:
     """The same nested tuples of arrays, like `numba.carray` views. The caller keeps them alive.
 
     numba counts a reference, atomically, to each array in a tuple each time it passes the tuple
-    on. For a model's dozens of arrays that took half of a filter step.
+    on. For a model's dozens of arrays that slows every filter step.
     """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:

@@ -92,6 +92,12 @@ def clip(x: Array, limit: float) -> Array:
     return x.clamp(-limit, limit)
 
 
+@equation
+def confine(x: Array, limits: Array) -> Array:
+    """`clip`, with a positive limit for each entry."""
+    return limits * clip(x / limits, 1.0)
+
+
 @compiled_as(kernels.within)
 def within(x: Array, limit: float) -> Array:
     """|x| ≤ limit, which is false for NaN."""

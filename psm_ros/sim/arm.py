@@ -1,6 +1,7 @@
 """The demo robot: a two-joint MuJoCo arm with noisy encoders and an IMU."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 
 PERIOD_S = 0.02
+PERIOD_NS = round(PERIOD_S * 1e9)
 JOINTS = ["shoulder", "elbow"]
 REACH_RAD = 1.6
 IMU_TOPIC, JOINTS_TOPIC, COMMANDS_TOPIC = "imu", "joint_states", "joint_commands"
@@ -73,3 +75,16 @@ def wander(steps: int, seed: int) -> Floats:
         goals = [0, *random.uniform(-REACH_RAD, REACH_RAD, len(knots) - 1)]
         paths.append(PchipInterpolator(knots, goals)(times))
     return np.stack(paths, 1)
+
+
+def record(
+    steps: int, seed: int, fault: Callable[[Arm], None] = lambda _: None, at: int = 0
+) -> tuple[Floats, Floats, Floats]:
+    """A wandering arm's readings, commands and true state. `fault` acts on it at step `at`."""
+    arm, commands, rows = Arm(seed), wander(steps, seed), []
+    for step, command in enumerate(commands):
+        if step == at:
+            fault(arm)
+        rows.append((np.concatenate(arm.step(command)), arm.truth()))
+    readings, truth = map(np.array, zip(*rows, strict=True))
+    return readings, commands, truth

@@ -7,18 +7,27 @@ import numpy as np
 from psm_ros.sensors.bag import standard_types
 from psm_ros.sensors.bag_writer import bag_writer, header
 from psm_ros.sensors.messages import IMU, JOINT_STATE
-from psm_ros.sim.arm import COMMANDS_TOPIC, IMU_TOPIC, JOINTS, JOINTS_TOPIC, PERIOD_S, Arm, wander
+from psm_ros.sim.arm import (
+    COMMANDS_TOPIC,
+    IMU_TOPIC,
+    JOINTS,
+    JOINTS_TOPIC,
+    PERIOD_NS,
+    PERIOD_S,
+    Arm,
+    wander,
+)
 
 
 def record_demo(path: Path, duration_s: float, seed: int) -> None:
-    types, arm, period_ns = standard_types(), Arm(seed), round(PERIOD_S * 1e9)
+    types, arm = standard_types(), Arm(seed)
     joint_state, imu = types.types[JOINT_STATE], types.types[IMU]
     vector = types.types["geometry_msgs/msg/Vector3"]
     no_orientation = types.types["geometry_msgs/msg/Quaternion"](0, 0, 0, 1), -np.eye(1, 9)[0]
     empty, unknown = np.empty(0), np.zeros(9)
     with bag_writer(path, types) as write:
         for step, setpoints in enumerate(wander(round(duration_s / PERIOD_S), seed), 1):
-            start_ns, end_ns = step * period_ns, (step + 1) * period_ns
+            start_ns, end_ns = step * PERIOD_NS, (step + 1) * PERIOD_NS
             command = joint_state(header(types, start_ns), JOINTS, setpoints, empty, empty)
             write(f"/{COMMANDS_TOPIC}", start_ns, command)
             position, velocity, turning, acceleration = arm.step(setpoints)

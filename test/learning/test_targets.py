@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 from scipy.signal import savgol_coeffs
-from support.systems import arm, pendulum, run
+from support.systems import pendulum, run
 
 import psm_ros
 from psm_ros import InputError
+from psm_ros.sim.arm import record
 
 
 def noisy_arm(steps, seed):
-    _, commands, truth = arm(steps, seed)
+    _, commands, truth = record(steps, seed)
     return np.random.default_rng(seed).normal(truth[:, :2], 0.01), commands, truth[:, 2:]
 
 

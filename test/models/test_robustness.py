@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
-from support.systems import arm, pendulum, relative_error, run
+from support.systems import pendulum, relative_error, run
 
 import psm_ros
+from psm_ros.sim.arm import record
 
-READINGS, COMMANDS, _ = arm(1500, 1)
+READINGS, COMMANDS, _ = record(1500, 1)
 SPREAD = READINGS.std(0)
 
 

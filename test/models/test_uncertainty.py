@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from support.systems import arm, residuals, run
+from support.systems import residuals, run
 
 import psm_ros
 from psm_ros.models.surprise import ALARM
+from psm_ros.sim.arm import record
 
-READINGS, COMMANDS, _ = arm(4000, 1)
+READINGS, COMMANDS, _ = record(4000, 1)
 PLAN = COMMANDS[300:310]
 
 
@@ -55,7 +56,7 @@ def test_normal_behaviour_is_no_surprise(arm_model):
 
 @pytest.mark.parametrize("fault", [lambda r: r.jam("elbow"), lambda r: r.add_payload(0.2)])
 def test_a_changed_robot_is_flagged_within_a_second(arm_model, fault):
-    found = [score for score, _ in scores(arm_model, *arm(250, 2, fault, at=200)[:2])]
+    found = [score for score, _ in scores(arm_model, *record(250, 2, fault, at=200)[:2])]
     assert max(found[:200]) < ALARM < max(found[200:])
 
 

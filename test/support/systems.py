@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from psm_ros.sim.arm import Arm, wander
-
 
 def pendulum(steps, seed):
     """A driven, damped pendulum with noisy readings of its angle and speed."""
@@ -17,17 +15,6 @@ def pendulum(steps, seed):
             angle += 0.025 * speed
         states.append((angle, speed))
     return np.array(states) + random.normal(0, 0.005, (steps, 2)), actions
-
-
-def arm(steps, seed, fault=lambda _: None, at=0):
-    """The MuJoCo arm's readings, commands and true state. `fault` acts on it at step `at`."""
-    robot, commands, rows = Arm(seed), wander(steps, seed), []
-    for step, command in enumerate(commands):
-        if step == at:
-            fault(robot)
-        rows.append((np.concatenate(robot.step(command)), robot.truth()))
-    readings, truth = map(np.array, zip(*rows, strict=True))
-    return readings, commands, truth
 
 
 def run(live, observations, actions):
