@@ -12,6 +12,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Plan.msg
   msg/Prediction.msg
   msg/Surprise.msg
+  msg/TrainerStatus.msg
+  srv/Load.srv
   srv/Predict.srv
   DEPENDENCIES std_msgs
 )

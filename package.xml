@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>psm_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Learned state estimation and prediction with predictive state models.</description>
   <maintainer email="maintainers@psm-ros.example">psm_ros maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -28,6 +28,7 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -16,8 +16,11 @@
     # false leaves the node unconfigured, for a lifecycle manager to bring up.
     autostart: true
 
-    # Inputs are best effort with a queue of 100, which hears any publisher. To change one, use
-    # its full name after remapping:
+    # true starts without a model, and waits for the ~/load service to bring one.
+    wait_for_model: false
+
+    # Inputs are best effort, which hears any publisher. To change one, use its full name after
+    # remapping:
     # qos_overrides:
     #   /imu:
     #     subscription:

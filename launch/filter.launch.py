@@ -11,8 +11,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 SETTINGS = Path(__file__).parents[1] / "config" / "filter.yaml"
 OVERRIDES = {
     "device": (str, "cpu, cuda or cuda:N"),
-    "prediction_steps": (int, "Steps ahead in each prediction"),
+    "prediction_steps": (float, "Steps ahead in each prediction"),
     "autostart": (bool, "false waits for a lifecycle manager"),
+    "wait_for_model": (bool, "true starts without a model, for ~/load to bring one"),
     "use_sim_time": (bool, "true takes the time from /clock"),
 }
 

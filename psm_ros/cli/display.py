@@ -66,7 +66,8 @@ def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
         for sensor in spec.observations:
             relative = {*sensor.unbounded, *sensor.wrapped}
             fields = (name + " (changes only)" * (name in relative) for name in sensor.fields)
-            table.add_row("observation", sensor.topic, ", ".join(fields))
+            camera = f"frames, as {sensor.components} components" if sensor.components else ""
+            table.add_row("observation", sensor.topic, camera or ", ".join(fields))
         for role, sources in (("action", spec.actions), ("target", spec.targets)):
             for source in sources:
                 table.add_row(role, source.topic, ", ".join(source.fields))
@@ -74,6 +75,10 @@ def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
         out.print(f"Period: {spec.period_s:g} s, timed by {spec.lead.topic}.")
         if not spec.actions:
             out.print("There are no commands, so the model predicts from readings alone.")
+    show_notes(out, notes)
+
+
+def show_notes(out: Console, notes: list[str]) -> None:
     for note in notes:
         out.print(f"Note: {note}")
 
@@ -92,7 +97,8 @@ def show_scores(out: Console, title: str, model: Model, scores: Scores, as_json:
     table = _table(["Channel"], ["Model", "Hold last value", "Linear"])
     for name, errors in figures["channels"].items():
         table.add_row(name, *(f"{error:.3g}" for error in errors.values()))
-    table.add_row("all", *(f"{error:.4g}" for error in scores.error.values()), style="bold")
+    totals = (f"{error:.4g}" for error in scores.error.values())
+    table.add_row(figures["total_of"], *totals, style="bold")
     out.print(table, "")
     if figures["targets"]:
         table = _table(["Target"], ["RMS error", "Inside the 90% interval"])

@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 
 Bags = Annotated[
-    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3 or .bag files.")
+    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3, .bag or .csv files.")
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from 'psm fit'.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
@@ -100,7 +100,9 @@ def evaluate(
         _check_output(report, ".html")
     loaded, console = load(model), display.console(as_json)
     title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
-    display.show_scores(console, "Error", loaded, evaluate(loaded, bags, report, title), as_json)
+    scores, notes = evaluate(loaded, bags, report, title)
+    display.show_notes(console, notes)
+    display.show_scores(console, "Error", loaded, scores, as_json)
     if report:
         console.print(f"Wrote {report}")
 
@@ -108,7 +110,7 @@ def evaluate(
 @app.command()
 def replay(
     model: ModelPath,
-    bag: Annotated[Path, Argument(metavar="BAG", help="The bag to filter.")],
+    bag: Annotated[Path, Argument(metavar="BAG", help="The bag or CSV log to filter.")],
     output: Annotated[Path, Option("--output", "-o", help="The new bag folder.")],
     device: Device = "cpu",
 ) -> None:
@@ -116,7 +118,8 @@ def replay(
     from psm_ros.models.model import load
     from psm_ros.workflows.replay import replay
 
-    steps = replay(load(model), bag, output, device)
+    steps, notes = replay(load(model), bag, output, device)
+    display.show_notes(display.console(), notes)
     display.console().print(f"Wrote {steps} beliefs and predictions to {output}")
 
 
@@ -136,7 +139,7 @@ def record_demo(
 def _check_output(path: Path, suffix: str) -> None:
     """Before any work, and so that a slip in the arguments cannot overwrite an input."""
     check_writable(path)
-    inputs = {".mcap", ".db3", ".bag", ".zstd", ".yaml", ".yml", ".psm"} - {suffix}
+    inputs = {".mcap", ".db3", ".bag", ".zstd", ".csv", ".tsv", ".yaml", ".yml", ".psm"} - {suffix}
     if path.suffix in inputs and path.exists():
         raise InputError(
             f"{path} holds other data, and would be lost; name the output NAME{suffix}"

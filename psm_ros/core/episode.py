@@ -1,6 +1,6 @@
 """Unbroken runs of steps, and the checks on arrays that users pass in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from psm_ros.core.errors import InputError
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 Recordings = ArrayLike | Sequence[ArrayLike]
 
 MAX_CHANNELS = 256
@@ -20,6 +21,7 @@ class Episode(NamedTuple):
     observations: Floats
     actions: Floats
     targets: Floats | None = None  # measured in training only
+    pictures: Mapping[str, NDArray[Any]] = {}  # by camera, a thumbnail or None for each step
 
     @property
     def steps(self) -> int:
@@ -27,7 +29,8 @@ class Episode(NamedTuple):
 
     def cut(self, start: int, stop: int) -> "Episode":
         targets = None if self.targets is None else self.targets[start:stop]
-        return Episode(self.observations[start:stop], self.actions[start:stop], targets)
+        pictures = {topic: row[start:stop] for topic, row in self.pictures.items()}
+        return Episode(self.observations[start:stop], self.actions[start:stop], targets, pictures)
 
 
 def as_floats(values: Any, name: str) -> Floats:

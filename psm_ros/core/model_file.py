@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from psm_ros.core.atomic import write_atomically
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is the same without cameras
+NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -44,7 +46,7 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
             intact = document["checksum"] == _checksum(arrays, document["model"])
     except OSError as error:
         raise InputError(f"cannot read model file {path}: {error}") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is corrupt or not a psm_ros model file ({error})") from error
     if version > FORMAT_VERSION:
         raise InputError(
@@ -54,6 +56,13 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
     if not intact:
         raise InputError(f"model file {path} is corrupt: its checksum does not match")
     return arrays, document["model"]
+
+
+def read_model_spec(path: Path) -> Spec:
+    """For a process that has no use for the model itself, which is slow to import."""
+    if not (spec := read_model_file(path)[1].get("spec")):
+        raise InputError(NO_SPEC)
+    return Spec.model_validate(spec)
 
 
 def _checksum(arrays: Arrays, description: dict[str, Any]) -> int:

@@ -1,6 +1,7 @@
 """The spec: which fields of which topics a model reads. It alone fixes the order of columns."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Annotated, Any
 
 from pydantic import (
@@ -16,6 +17,9 @@ from psm_ros.core.errors import unknown
 
 MIN_PERIOD_S = 1e-4
 MAX_PERIOD_S = 3600.0
+MAX_RATE_HZ = 100_000.0
+MAX_COMPONENTS = 128
+SLOW_HZ = 8.0  # a slower sensor is held between readings, and does not set the period
 
 
 def _absolute(topic: str) -> str:
@@ -68,6 +72,8 @@ class Source(_Section):
 class Sensor(Source):
     unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
     wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
+    components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these two are a camera's
+    frame_id: str = ""
 
 
 class Command(Source):
@@ -79,6 +85,12 @@ class Target(Source):
     """Recorded for training only. The filter estimates it from the other topics."""
 
     frame_id: str = ""
+
+
+def timekeepers(sensors: Sequence[Sensor]) -> list[Sensor]:
+    """Those that may time the frames. A camera does so only for want of another."""
+    others = [sensor for sensor in sensors if not sensor.components]
+    return others if any(sensor.rate_hz >= SLOW_HZ for sensor in others) else list(sensors)
 
 
 def _names(sources: Sequence[Source]) -> list[str]:
@@ -118,15 +130,34 @@ class Spec(_Section):
     @property
     def lead(self) -> Sensor:
         """The sensor whose clock times the frames: the slowest that has a sample in each."""
-        fastest = max(sensor.rate_hz for sensor in self.observations)
+        sensors = timekeepers(self.observations)
+        fastest = max(sensor.rate_hz for sensor in sensors)
         enough = min(fastest, 0.95 / self.period_s)
-        candidates = [sensor for sensor in self.observations if sensor.rate_hz >= enough]
+        candidates = [sensor for sensor in sensors if sensor.rate_hz >= enough]
         slowest = min(sensor.rate_hz for sensor in candidates)
         return next(sensor for sensor in candidates if sensor.rate_hz <= 1.02 * slowest)
 
     @property
+    def cameras(self) -> dict[str, slice]:
+        """Each camera's columns of the observation."""
+        ends = accumulate(len(sensor.fields) for sensor in self.observations)
+        sensors = zip(self.observations, ends, strict=True)
+        return {s.topic: slice(end - s.components, end) for s, end in sensors if s.components}
+
+    @property
+    def plain_columns(self) -> list[int]:
+        """Those that are not a camera's."""
+        flags = [not sensor.components for sensor in self.observations for _ in sensor.fields]
+        return [column for column, flag in enumerate(flags) if flag]
+
+    @property
     def observation_names(self) -> list[str]:
         return _names(self.observations)
+
+    @property
+    def channel_names(self) -> list[str]:
+        """What is scored: the plain observations, and then each camera as a whole."""
+        return _names([s for s in self.observations if not s.components]) + list(self.cameras)
 
     @property
     def observation_units(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
@@ -22,12 +23,11 @@ PREAMBLE = """\
 #   fields      name: unit. Delete a line to leave the field out.
 #   unbounded   fields of which only changes matter, such as a wheel's angle
 #   wrapped     angles that jump by a whole turn
+#   components  how many numbers a camera's frame is reduced to
 #   idle        a command's value before its first message and after its timeout (null: unknown)
 #   timeout_s   how long a command stays in force (null: until the next one)
 #   use_stamps  false takes receive times in place of header stamps
 """
-
-_MEASURED = {"__all__": {"rate_hz", "clock_offset_s"}}
 
 
 def read_spec(path: Path) -> Spec:
@@ -49,15 +49,23 @@ def read_spec(path: Path) -> Spec:
         raise InputError(f"spec {path}: {describe(error)}") from error
 
 
+def without_measurements(spec: Spec) -> dict[str, Any]:
+    """What a user may want to edit. What every fit measures anew is left out."""
+    document = spec.model_dump()
+    for entry in (*document["observations"], *document["actions"], *document["targets"]):
+        del entry["rate_hz"], entry["clock_offset_s"]
+    for entry in document["observations"]:
+        camera = entry["components"]
+        for key in ("fields", "unbounded", "wrapped") if camera else ("components", "frame_id"):
+            del entry[key]
+    return document
+
+
 def write_spec(spec: Spec, path: Path) -> None:
-    """Write what a user may want to edit; what every fit measures anew is left out."""
     yaml = YAML()
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = BytesIO()
-    yaml.dump(
-        spec.model_dump(exclude=dict.fromkeys(("observations", "actions", "targets"), _MEASURED)),
-        text,
-    )
+    yaml.dump(without_measurements(spec), text)
     write_atomically(path, PREAMBLE.encode() + text.getvalue())
 
 

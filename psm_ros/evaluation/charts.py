@@ -28,7 +28,7 @@ def plot_errors(scores: Scores, period_s: float) -> Figure:
 def plot_calibration(scores: Scores, period_s: float) -> Figure:
     figure = Figure(figsize=(12, 3.8), layout="constrained")
     curve, by_step = figure.subplots(1, 2)
-    held, steps = 100 * scores.covered / scores.counts.sum(1).clip(1), len(scores.counts)
+    held, steps = 100 * scores.covered / scores.judged.clip(1), len(scores.counts)
     curve.plot([0, 100], [0, 100], color="black", linestyle=":", label="ideal")
     for step in sorted({0, steps - 1}):
         label = f"{period_s * (step + 1):.3g} s ahead"

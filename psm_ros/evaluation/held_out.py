@@ -21,6 +21,27 @@ def split(
     A long recording gives up several stretches, since its end alone is often a robot at rest. Each
     comes with the WINDOW steps before it, which warm the filter up and are not scored.
     """
+    episodes = _usable(episodes, horizon, period_s)
+    total = sum(episode.steps for episode in episodes)
+    if max(episode.steps for episode in episodes) * WHOLE_EPISODES <= total:
+        every = round(1 / SHARE)
+        training = [e for index, e in enumerate(episodes, 1) if index % every]
+        return training, episodes[every - 1 :: every]
+    return _stretches(episodes, horizon)
+
+
+def split_each(
+    episodes: list[Episode], horizon: int, period_s: float
+) -> tuple[list[Episode], list[Episode]]:
+    """Each episode gives up stretches of its own, which then stay the same as episodes are added.
+
+    So an earlier model has not seen what a later one holds out, and the two can be compared.
+    """
+    parts = [_stretches([episode], horizon) for episode in _usable(episodes, horizon, period_s)]
+    return [e for training, _ in parts for e in training], [e for _, held in parts for e in held]
+
+
+def _usable(episodes: list[Episode], horizon: int, period_s: float) -> list[Episode]:
     frames = sum(episode.steps for episode in episodes)
     episodes = [episode for episode in episodes if episode.steps >= WINDOW + horizon]
     total, least = sum(episode.steps for episode in episodes), least_frames(horizon)
@@ -30,13 +51,13 @@ def split(
             f"too little data: {frames} frames ({frames * period_s:.1f} s){broken}. A fit needs "
             f"at least {least} ({least * period_s:.1f} s), and does better with minutes"
         )
-    if max(episode.steps for episode in episodes) * WHOLE_EPISODES <= total:
-        every = round(1 / SHARE)
-        training = [e for index, e in enumerate(episodes, 1) if index % every]
-        return training, episodes[every - 1 :: every]
+    return episodes
 
+
+def _stretches(episodes: list[Episode], horizon: int) -> tuple[list[Episode], list[Episode]]:
+    total = sum(episode.steps for episode in episodes)
     stretches = min(max(int(SHARE * total // (4 * horizon)), 1), MOST_STRETCHES)
-    length = round(SHARE * total / stretches)
+    length = max(round(SHARE * total / stretches), horizon)
     starts = [(k + 1) * total // stretches - length for k in range(stretches)]
     training, held_out, offset = [], [], 0
     for episode in episodes:

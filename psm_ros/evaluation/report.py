@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from psm_ros.evaluation.charts import plot_beliefs, plot_calibration, plot_errors
+from psm_ros.evaluation.frames import plot_frames
 from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.evaluation.summary import summary
@@ -19,6 +20,7 @@ from psm_ros.models.model import Model
 
 SHOWN_STEPS = 400
 SHOWN_CHANNELS = 16
+SHOWN_CODES = 4  # where there are only cameras
 
 
 def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, str]:
@@ -27,7 +29,9 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
     scores = score(model, liveliest.watch(blocks))
     block, rows = liveliest.found
     times_s = (block.start + np.arange(1, len(block.actual) + 1, dtype=float)[rows]) * spec.period_s
-    shown = _spread_over(scores.by_channel("model"))
+    plain = spec.plain_columns
+    ranked = _spread_over(scores.by_channel("model")[: len(plain)])
+    shown = [plain[i] for i in ranked] or list(range(min(len(block.std[0, 0]), SHOWN_CODES)))
     labels = with_units(spec.observation_names, spec.observation_units)
     actual, mean, std = (
         x[rows, -1][:, shown] for x in (block.actual, block.predicted["model"], block.std)
@@ -45,6 +49,7 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
         names = with_units(spec.target_names, spec.target_units)[:SHOWN_CHANNELS]
         actual, mean, std = (x[rows] for x in (block.truth, block.estimated, block.estimated_std))
         figures["targets"] = plot_traces(names, times_s, actual, mean, std, "estimated")
+    frames = {topic: plot_frames(model, topic, block, rows) for topic in spec.cameras}
     template = files("psm_ros.evaluation").joinpath("report.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     return scores, page.render(
@@ -52,6 +57,8 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
         kind=model.kind,
         ahead_s=ahead_s,
         shown=len(shown),
+        scored=int(np.isfinite(scores.by_channel("model")[: len(plain)]).sum()),
+        frames={topic: _embedded(figure) for topic, figure in frames.items() if figure},
         findings=verdict(model, scores),
         images={name: _embedded(figure) for name, figure in figures.items()},
         **summary(scores, spec),

@@ -1,14 +1,16 @@
 """Runs a model's live filter over episodes, beside the baselines."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.episode import Episode, Floats, Integers
 from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
 from psm_ros.models.model import Model
+from psm_ros.models.projection import with_codes
 from psm_ros.models.smoothing import smoothed
 from psm_ros.models.units import Units, fill_forward, restore, to_signals
 
@@ -26,6 +28,7 @@ class Block(NamedTuple):
     truth: Floats  # these three are (origins, targets), at the end of each origin's step
     estimated: Floats
     estimated_std: Floats
+    pictures: dict[str, NDArray[Any]]  # from the step before `start` to the last horizon's end
 
 
 def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
@@ -36,20 +39,16 @@ def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
             f"and the longest run has {longest}"
         )
     for episode in episodes:
-        yield from _blocks(model, episode)
+        yield from _blocks(model, with_codes(episode, model.require_spec(), model.cameras))
 
 
 def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
     """The model's predictions come from its live filter, so they are what a robot would get."""
-    assert model.baseline is not None, "a model with a spec has a baseline"
     units, horizon, live = model.weights.units, model.horizon, model.filter()
     actions = fill_forward(episode.actions, units.action_mean)
     levels = fill_forward(episode.observations, units.mean)
-    signals, commands, truth = to_signals(units, episode)
-    signals, targets = (
-        _without_glitches(fill_forward(signals), units),
-        len(model.weights.estimator.mean),
-    )
+    linear, truth = _linear(model, episode), episode.targets
+    targets = len(model.weights.estimator.mean)
     if truth is None:
         truth = np.full((episode.steps, targets), np.nan)
     for t in range(min(WINDOW, episode.steps)):
@@ -66,19 +65,41 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
                 estimates[:, t - start] = live.estimate()
         mean, std = np.swapaxes(made, 0, 1)
 
+        predicted = {
+            "model": mean,
+            "hold": np.broadcast_to(levels[origins - 1, None], mean.shape),
+            "linear": linear(origins),
+        }
+        actual = episode.observations[origins[:, None] + np.arange(horizon)]
+        pictures = dict(episode.cut(start - 1, origins[-1] + horizon).pictures)
+        targets_now = truth[origins], estimates[0], estimates[1]
+        yield Block(start, actual, predicted, std, np.array(beliefs), *targets_now, pictures)
+
+
+def _linear(model: Model, episode: Episode) -> Callable[[Integers], Floats]:
+    """From origins to the baseline's predictions, balanced as the model's are."""
+    assert model.baseline is not None, "a model with a spec has a baseline"
+    units, linear, horizon = model.weights.units, model.baseline.linear, model.horizon
+    levels = fill_forward(episode.observations, units.mean)
+    signals, commands, *_ = to_signals(units, episode)
+    signals = _without_glitches(fill_forward(signals), units)
+    if model.blind:
+        blind, (columns, sighted, _) = model.blind
+        unaided = _linear(blind, episode._replace(observations=episode.observations[:, columns]))
+
+    def predict(origins: Integers) -> Floats:
         past = origins[:, None] - 1 - np.arange(WINDOW)
         future = origins[:, None] + np.arange(horizon)
         windows = (
             x.reshape(len(x), x[0].size) for x in (signals[past], commands[past], commands[future])
         )
-        direct = predict_linear(model.baseline.linear, linear_inputs(*windows), mean[0].size)
-        predicted = {
-            "model": mean,
-            "hold": np.broadcast_to(levels[origins - 1, None], mean.shape),
-            "linear": restore(units, levels[origins - 1], direct).reshape(mean.shape),
-        }
-        actual = episode.observations[future]
-        yield Block(start, actual, predicted, std, np.array(beliefs), truth[origins], *estimates)
+        direct = predict_linear(linear, linear_inputs(*windows), horizon * len(units.mean))
+        found = restore(units, levels[origins - 1], direct).reshape(len(origins), horizon, -1)
+        if model.blind:
+            found[..., columns] = np.where(sighted, found[..., columns], unaided(origins))
+        return found
+
+    return predict
 
 
 def _without_glitches(signals: Floats, units: Units) -> Floats:

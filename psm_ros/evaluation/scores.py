@@ -2,7 +2,8 @@
 
 The error is the mean square over the next `horizon` observations, from every step that has WINDOW
 steps before it, each channel divided by its standard deviation in training. Channels that never
-moved in training, and readings that are missing, are left out.
+moved in training, and readings that are missing, are left out. A camera is one channel, after the
+others: the squared error of its pixels, over their variance in training.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Floats
+from psm_ros.core.errors import InputError
+from psm_ros.evaluation.images import frame_errors
 from psm_ros.evaluation.runs import Block
 from psm_ros.models.model import Model
 from psm_ros.models.spread import NINETY_PERCENT
@@ -25,26 +28,29 @@ class Scores(NamedTuple):
     squares: dict[str, Floats]  # by predictor: (horizon, channels)
     counts: Floats
     covered: Floats  # readings inside an interval of each of the WIDTHS: (widths, horizon)
+    judged: Floats  # the readings behind `covered`, (horizon,)
+    main: slice  # the channels in the totals: all but cameras, unless there is nothing else
     origins: int
     targets: Floats  # for each: its count, its squared error, and its count in the 90% interval
 
     @property
     def error(self) -> dict[str, float]:
-        return {
-            name: float(total.sum() / self.counts.sum()) for name, total in self.squares.items()
-        }
+        count = self.counts[:, self.main].sum()
+        return {name: float(x[:, self.main].sum() / count) for name, x in self.squares.items()}
 
     @property
     def coverage(self) -> float:
         """The share of readings inside their 90% interval."""
-        return float(self.covered[len(WIDTHS) // 2].sum() / self.counts.sum())
+        return float(self.covered[len(WIDTHS) // 2].sum() / self.judged.sum())
 
     def by_channel(self, predictor: str) -> Floats:
         """NaN for a channel that is left out."""
         return _ratio(self.squares[predictor].sum(0), self.counts.sum(0))
 
     def by_step(self, predictor: str) -> Floats:
-        return _ratio(self.squares[predictor].sum(1), self.counts.sum(1))
+        return _ratio(
+            self.squares[predictor][:, self.main].sum(1), self.counts[:, self.main].sum(1)
+        )
 
     def by_target(self) -> tuple[Floats, Floats]:
         """The root mean square error in the data's units, and the coverage. NaN without truth."""
@@ -54,25 +60,41 @@ class Scores(NamedTuple):
 
 def score(model: Model, blocks: Iterable[Block]) -> Scores:
     assert model.baseline is not None, "a model with a spec has a baseline"
-    spread = np.where(model.baseline.spread > 0, model.baseline.spread, np.nan)
-    counts, origins = np.zeros((model.horizon, len(spread))), 0
+    spec, origins = model.require_spec(), 0
+    plain, spread = (
+        spec.plain_columns,
+        np.where(model.baseline.spread > 0, model.baseline.spread, np.nan),
+    )
+    counts = np.zeros((model.horizon, len(spec.channel_names)))
     squares = {name: counts.copy() for name in PREDICTORS}
-    covered = np.zeros((len(WIDTHS), model.horizon))
+    covered, judged = np.zeros((len(WIDTHS), model.horizon)), np.zeros(model.horizon)
     targets = np.zeros((3, len(model.weights.estimator.mean)))
     for block in blocks:
         origins += len(block.actual)
-        scored = np.isfinite(block.actual / spread)
-        counts += scored.sum(0)
+        frames = [
+            frame_errors(
+                model.cameras[topic],
+                block.pictures[topic],
+                {name: predicted[..., columns] for name, predicted in block.predicted.items()},
+            )
+            for topic, columns in spec.cameras.items()
+        ]
         for name, predicted in block.predicted.items():
-            squares[name] += np.nansum(((predicted - block.actual) / spread) ** 2, 0)
-        misses = np.where(
-            scored, np.abs(block.predicted["model"] - block.actual) / block.std, np.inf
-        )
+            readings = ((predicted - block.actual) / spread)[..., plain] ** 2
+            found = np.dstack([readings, *(camera[name] for camera in frames)])
+            squares[name] += np.nansum(found, 0)
+        counts += np.isfinite(found).sum(0)
+        misses = np.abs(block.predicted["model"] - block.actual) / block.std + 0 * spread
+        misses = misses[..., plain] if plain else misses
         covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
+        judged += (~np.isnan(misses)).sum((0, 2))
         errors = block.estimated - block.truth
         inside = np.abs(errors) <= NINETY_PERCENT * block.estimated_std
         targets += np.nansum([np.isfinite(errors), errors**2, inside], 1)
-    return Scores(squares, counts, covered, origins, targets)
+    main = slice(len(plain) or None)
+    if not counts[:, main].any():
+        raise InputError("too little data: none of the readings to be scored are there")
+    return Scores(squares, counts, covered, judged, main, origins, targets)
 
 
 def _ratio(sums: Floats, counts: Floats) -> Floats:

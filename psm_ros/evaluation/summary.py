@@ -12,10 +12,11 @@ def summary(scores: Scores, spec: Spec) -> dict[str, Any]:
     targets = zip(spec.target_names, spec.target_units, *scores.by_target(), strict=True)
     return {
         "error": scores.error,
+        "total_of": "all but cameras" if spec.cameras and spec.plain_columns else "all",
         "coverage": scores.coverage,
         "channels": {
             name: {predictor: column[index] for predictor, column in errors.items()}
-            for index, name in enumerate(spec.observation_names)
+            for index, name in enumerate(spec.channel_names)
             if not math.isnan(errors["model"][index])
         },
         "targets": {

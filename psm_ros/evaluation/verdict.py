@@ -1,5 +1,6 @@
 """Says in plain words what a model's scores mean."""
 
+import math
 from typing import NamedTuple
 
 from psm_ros.evaluation.scores import Scores
@@ -17,6 +18,11 @@ class Finding(NamedTuple):
 
 def verdict(model: Model, scores: Scores) -> list[Finding]:
     found = [_accuracy(scores.error), _calibration(scores.coverage)]
+    spec = model.require_spec()
+    for index, topic in enumerate(spec.cameras if model.blind else (), len(spec.plain_columns)):
+        errors = {name: float(scores.by_channel(name)[index]) for name in scores.squares}
+        if not math.isnan(errors["model"]):
+            found.append(_accuracy(errors, f"The model predicts {topic}"))
     found += [Finding(False, caution) for caution in model.cautions]
     if not len(model.weights.units.action_mean):
         found.append(
@@ -29,20 +35,20 @@ def verdict(model: Model, scores: Scores) -> list[Finding]:
     return found
 
 
-def _accuracy(error: dict[str, float]) -> Finding:
+def _accuracy(error: dict[str, float], subject: str = "The model predicts") -> Finding:
     best = min(("linear", "hold"), key=error.__getitem__)
     rival = {"linear": "a linear model", "hold": "holding the last value"}[best]
     ratio = (error["model"] + 1e-30) / (error[best] + 1e-30)
     if ratio > 1 + LEVEL:
         return Finding(
             False,
-            f"The model predicts worse than {rival}, with {ratio:.3g} times the error. "
+            f"{subject} worse than {rival}, with {ratio:.3g} times the error. "
             "Fit it on more data like this.",
         )
     if ratio > 1 - LEVEL:
-        text = f"The model predicts about as well as {rival}."
+        text = f"{subject} about as well as {rival}."
     else:
-        text = f"The model predicts better than {rival}, with {ratio:.2g} times the error."
+        text = f"{subject} better than {rival}, with {ratio:.2g} times the error."
     if error["model"] > POOR:
         return Finding(False, f"{text} Yet most of the variation is left unexplained.")
     return Finding(True, text)

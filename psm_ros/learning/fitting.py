@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
-from psm_ros.core.episode import Episode, Recordings, as_episodes
+from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.learning.calibration import calibrate
 from psm_ros.learning.excitation import cautions
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
+from psm_ros.learning.result import channel_errors
 from psm_ros.learning.rff_psr import fit_rff_psr
 from psm_ros.learning.settings import Job, Progress, Settings, check_whole
 from psm_ros.learning.targets import fit_estimator, no_estimator
@@ -31,6 +32,11 @@ from psm_ros.models.state import Weights
 
 FITTERS = {"rff-psr": fit_rff_psr, "rff-psr-thesis": fit_thesis}
 LEAST_ORIGINS = 20
+
+
+class Fitted(NamedTuple):
+    model: Model
+    errors: Floats  # of each observation on validation data, as a share of its variance
 
 
 def fit(
@@ -56,7 +62,7 @@ def fit(
     """
     job = Job(kind, horizon, seed, quick, device, settings or Settings())
     episodes = as_episodes(observations, actions, targets)
-    model = fit_episodes(episodes, job, progress, unbounded=unbounded)
+    model = fit_episodes(episodes, job, progress, unbounded=unbounded).model
     for caution in model.cautions:
         warnings.warn(caution, stacklevel=2)
     return model
@@ -68,7 +74,7 @@ def fit_episodes(
     progress: Progress | None = None,
     spec: Spec | None = None,
     unbounded: Sequence[int] = (),
-) -> Model:
+) -> Fitted:
     """With a spec, the model also carries the baseline that `psm eval` compares it with."""
     device = torch_device(job.device)
     for column in unbounded:
@@ -83,7 +89,7 @@ def fit_episodes(
     settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
     report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)
     names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
-    with _one_thread():
+    with one_thread():
         result = FITTERS[job.kind](timeline, settings, draws, report)
         watch, spread, normal = calibrate(
             result, timeline, torch.tensor(units.unbounded, device=device)
@@ -93,14 +99,14 @@ def fit_episodes(
             report("Learning the targets", 0.0)
             estimator = fit_estimator(episodes, fold, result.beliefs, settings, draws)
             report("Learning the targets", 1.0)
-        doubts = cautions(timeline, names)
+        doubts, errors = cautions(timeline, names), _to_numpy(channel_errors(result))
         linear = tree.apply(_to_numpy, fit_arx(fold)) if spec else None
     weights = tree.apply(
         _to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
     )
     sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
     baseline = linear and Baseline(linear, sizes * (units.gain > 0))
-    return Model(job.kind, weights, normal, doubts, spec, baseline)
+    return Fitted(Model(job.kind, weights, normal, doubts, spec, baseline), errors)
 
 
 def _long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
@@ -124,7 +130,7 @@ def _to_numpy(array: Any) -> np.ndarray:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Sums then come out the same on any number of cores, and a busy machine does not stall."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

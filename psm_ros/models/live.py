@@ -75,8 +75,8 @@ class LiveFilter:
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
         """Take the action in force during a step and the observation at its end; NaN is missing."""
         self._engine.update(
-            _vector(() if action is None else action, self._d_a, "action"),
-            _vector(observation, self._d_o, "observation"),
+            as_vector(() if action is None else action, self._d_a, "action"),
+            as_vector(observation, self._d_o, "observation"),
         )
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
@@ -129,7 +129,7 @@ class LiveFilter:
         return mean, intervals.chained(self._weights, std)
 
 
-def _vector(values: ArrayLike, size: int, name: str) -> Floats:
+def as_vector(values: ArrayLike, size: int, name: str) -> Floats:
     vector = as_floats(values, name)
     if vector.shape != (size,):
         raise InputError(f"{name} must have shape ({size},), not {vector.shape}")

@@ -1,7 +1,7 @@
 """A fitted model: parameters and a spec, never a belief."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.model_file import read_model_file, write_model_file
+from psm_ros.core.model_file import NO_SPEC, Arrays, read_model_file, write_model_file
 from psm_ros.core.spec import Spec
+from psm_ros.models.balance import Balance, BalancedFilter
 from psm_ros.models.committee import Committee
 from psm_ros.models.compiled import CompiledEngine
 from psm_ros.models.linear import Linear
-from psm_ros.models.live import LiveFilter
+from psm_ros.models.live import Engine, LiveFilter
+from psm_ros.models.projection import Projection
 from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal
 from psm_ros.models.thesis import ThesisHead
@@ -35,8 +37,10 @@ class Model:
     weights: Weights
     normal: Normal
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
-    spec: Spec | None = None  # these two belong to models fitted on bags
+    spec: Spec | None = None  # the rest belong to models fitted on bags
     baseline: Baseline | None = None
+    cameras: dict[str, Projection] = field(default_factory=dict)  # by topic, in the spec's order
+    blind: "tuple[Model, Balance] | None" = None
 
     @property
     def horizon(self) -> int:
@@ -45,29 +49,21 @@ class Model:
 
     def require_spec(self) -> Spec:
         if self.spec is None:
-            raise InputError(
-                "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
-            )
+            raise InputError(NO_SPEC)
         return self.spec
 
     def filter(self, device: str = "cpu") -> LiveFilter:
         """A new filter in its initial state, compiled for the CPU or under torch on `cuda`."""
-        state = initial_state(self.weights)
-        if device == "cpu":
-            return LiveFilter(self.weights, self.normal, CompiledEngine(self.weights, state))
-        gpu = torch_device(device)
-        from psm_ros.models.tensor_engine import TensorEngine
-
-        return LiveFilter(self.weights, self.normal, TensorEngine(self.weights, state, gpu))
+        parts = self.weights, self.normal, _engine(self.weights, device)
+        if self.blind:
+            return BalancedFilter(*parts, self.blind[0].filter(device), self.blind[1])
+        return LiveFilter(*parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. An existing file is replaced whole or not at all."""
-        arrays = tree.leaves(self.weights) | tree.leaves(self.normal, "normal.")
-        if self.baseline is not None:
-            arrays |= tree.leaves(self.baseline, "baseline.")
         spec = self.spec and self.spec.model_dump()
         description = {"kind": self.kind, "spec": spec, "cautions": self.cautions}
-        write_model_file(Path(path), arrays, description)
+        write_model_file(Path(path), _arrays(self), description)
 
     def __repr__(self) -> str:
         units = self.weights.units
@@ -77,14 +73,54 @@ class Model:
         )
 
 
+def _engine(weights: Weights, device: str) -> Engine:
+    if device == "cpu":
+        return CompiledEngine(weights, initial_state(weights))
+    gpu = torch_device(device)
+    from psm_ros.models.tensor_engine import TensorEngine
+
+    return TensorEngine(weights, initial_state(weights), gpu)
+
+
+def _arrays(model: Model, prefix: str = "") -> Arrays:
+    arrays = tree.leaves(model.weights, prefix) | tree.leaves(model.normal, f"{prefix}normal.")
+    if model.baseline is not None:
+        arrays |= tree.leaves(model.baseline, f"{prefix}baseline.")
+    for index, projection in enumerate(model.cameras.values()):
+        arrays |= tree.leaves(projection, f"cameras.{index}.")
+    if model.blind:
+        arrays |= _arrays(model.blind[0], "blind.") | tree.leaves(model.blind[1], "balance.")
+    return arrays
+
+
+def _model(kind: str, arrays: Arrays, prefix: str = "") -> Model:
+    scored = f"{prefix}baseline.spread" in arrays
+    return Model(
+        kind,
+        tree.build(Weights, arrays, prefix, head=HEADS[kind]),
+        tree.build(Normal, arrays, f"{prefix}normal."),
+        baseline=tree.build(Baseline, arrays, f"{prefix}baseline.") if scored else None,
+    )
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     arrays, description = read_model_file(Path(path))
     try:
-        weights = tree.build(Weights, arrays, head=HEADS[description["kind"]])
-        normal, cautions = tree.build(Normal, arrays, "normal."), tuple(description["cautions"])
-        spec = description["spec"] and Spec.model_validate(description["spec"])
-        scored = "baseline.spread" in arrays
-        baseline = tree.build(Baseline, arrays, "baseline.") if scored else None
+        kind, spec = description["kind"], description["spec"]
+        spec = spec and Spec.model_validate(spec)
+        cameras = {
+            topic: tree.build(Projection, arrays, f"cameras.{index}.")
+            for index, topic in enumerate(spec.cameras if spec else ())
+        }
+        model = replace(
+            _model(kind, arrays),
+            cautions=tuple(description["cautions"]),
+            spec=spec,
+            cameras=cameras,
+        )
+        if "balance.columns" in arrays:
+            blind = _model(kind, arrays, "blind."), tree.build(Balance, arrays, "balance.")
+            model = replace(model, blind=blind)
     except (KeyError, ValueError) as error:
         raise InputError(f"model file {path} is not one this psm_ros knows: {error!r}") from error
-    return Model(description["kind"], weights, normal, cautions, spec, baseline)
+    return model

@@ -72,10 +72,14 @@ class DemoDriver(Node):
         if not stamps:
             raise SystemExit("error: the filter stopped before the arm moved")
         made = [self._predicted[stamp] for stamp in stamps]
-        names, units = made[0].names, made[0].units
+        # A camera's code is predicted too, but only readings can be set beside the messages.
+        heard = {name for values in self._actual.values() for name in values}
+        columns = [i for i, name in enumerate(made[0].names) if name in heard]
+        names, units = ([row[i] for i in columns] for row in (made[0].names, made[0].units))
         actual = np.array([[self._actual[s].get(name, math.nan) for name in names] for s in stamps])
         mean, std = (
-            np.array([getattr(p, f)[-len(names) :] for p in made]) for f in ("mean", "std")
+            np.array([getattr(p, f)[-len(p.names) :] for p in made])[:, columns]
+            for f in ("mean", "std")
         )
         explained = 1 - np.mean(np.nanmean((mean - actual) ** 2, 0) / np.nanvar(actual, 0))
         title = (

@@ -1,19 +1,14 @@
-"""Publishes estimated targets: all together, and each as a standard message where one fits."""
+"""Estimated targets as standard messages, where one fits."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import TwistWithCovarianceStamped
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from psm_ros.core.spec import Target
-from psm_ros.msg import Estimate
 from psm_ros.nodes.interfaces import stamped
-from psm_ros.runtime.outputs import estimate_fields
-from psm_ros.runtime.tracker import Tracker
 from psm_ros.sensors.messages import JOINT_STATE
 
 UNKNOWN_VARIANCE = 1e6  # of a twist's components that are not estimated
@@ -23,37 +18,20 @@ Estimates = dict[str, tuple[float, float]]
 """The mean and the standard deviation, by field."""
 
 
-class EstimatePublishers:
-    def __init__(self, node: Node, tracker: Tracker, depth: int) -> None:
-        self._node, self._tracker = node, tracker
-        self._all = node.create_publisher(Estimate, "~/estimate", depth)
-        self._standard: list[tuple[Target, Any, Callable[[int, Estimates], Any]]] = []
-        for target in tracker.spec.targets:
-            if target.type == JOINT_STATE:
-                kind, build = JointState, joint_state
-            elif set(AXES) & set(target.fields):
-                kind, build = TwistWithCovarianceStamped, twist
-            else:
-                continue
-            publisher = node.create_publisher(kind, f"~/estimate{target.topic}", depth)
-            self._standard.append((target, publisher, build))
+def standard_kind(target: Target) -> Any:
+    if target.type == JOINT_STATE:
+        return JointState
+    return TwistWithCovarianceStamped if set(AXES) & set(target.fields) else None
 
-    def publish(self, stamp_ns: int) -> None:
-        fields = estimate_fields(self._tracker)
-        self._all.publish(stamped(Estimate, stamp_ns, fields))
-        pairs = zip(fields["mean"].tolist(), fields["std"].tolist(), strict=True)
-        by_name = dict(zip(fields["names"], pairs, strict=True))
-        for target, publisher, build in self._standard:
-            if publisher.get_subscription_count():
-                message = build(
-                    stamp_ns, {f: by_name[f"{target.topic}/{f}"] for f in target.fields}
-                )
-                message.header.frame_id = target.frame_id
-                publisher.publish(message)
 
-    def close(self) -> None:
-        for publisher in (self._all, *(publisher for _, publisher, _ in self._standard)):
-            self._node.destroy_publisher(publisher)
+def standard_estimate(target: Target, stamp_ns: int, fields: dict[str, Any]) -> Any:
+    """From the fields of an Estimate message."""
+    pairs = zip(fields["mean"].tolist(), fields["std"].tolist(), strict=True)
+    by_name = dict(zip(fields["names"], pairs, strict=True))
+    build = joint_state if target.type == JOINT_STATE else twist
+    message = build(stamp_ns, {name: by_name[f"{target.topic}/{name}"] for name in target.fields})
+    message.header.frame_id = target.frame_id
+    return message
 
 
 def twist(stamp_ns: int, estimates: Estimates) -> TwistWithCovarianceStamped:

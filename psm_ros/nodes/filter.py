@@ -5,26 +5,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import load
 from psm_ros.models.surprise import ALARM
-from psm_ros.msg import Belief, Plan, Prediction, Surprise
+from psm_ros.msg import Plan
 from psm_ros.nodes.diagnostics import Diagnostics
-from psm_ros.nodes.estimates import EstimatePublishers
-from psm_ros.nodes.inputs import Inputs
-from psm_ros.nodes.interfaces import declare, stamped
-from psm_ros.runtime.health import Health, Level, Status
-from psm_ros.runtime.outputs import belief_fields, prediction_fields, surprise_fields
-from psm_ros.runtime.tracker import MAX_STEPS, Outlook, Tracker, check_steps
+from psm_ros.nodes.feed import Feed
+from psm_ros.nodes.interfaces import declare, refuse_misspelt, setting, steady_timer
+from psm_ros.nodes.outputs import Outputs, prediction
+from psm_ros.runtime.health import Level, Status
+from psm_ros.runtime.tracker import MAX_STEPS, Tracker, check_steps
+from psm_ros.sensors.aligner import Frame
 from psm_ros.sensors.messages import stamp_ns
-from psm_ros.srv import Predict
+from psm_ros.srv import Load, Predict
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
-OUTPUT_DEPTH = 100
 
 
 class FilterNode(LifecycleNode):
@@ -40,24 +39,22 @@ class FilterNode(LifecycleNode):
         ):
             declare(self, name, default, description + " Read on configure.", read_only=False)
         autostart = declare(self, "autostart", True, "Configure and activate without a manager.")
+        wait = declare(self, "wait_for_model", False, "Without a model, wait for ~/load.")
+        refuse_misspelt(self)
 
         self._tracker: Tracker | None = None
-        self._running: tuple[Tracker, Inputs, Health] | None = None
-        self._steps_ahead = 0
-        self._refusal = ""
-        self._estimates: EstimatePublishers | None = None
-        self._beliefs = self.create_publisher(Belief, "~/belief", OUTPUT_DEPTH)
-        self._predictions = self.create_publisher(Prediction, "~/prediction", OUTPUT_DEPTH)
-        self._surprises = self.create_publisher(Surprise, "~/surprise", OUTPUT_DEPTH)
-        self._diagnostics = Diagnostics(self)
+        self._feed: Feed | None = None
+        self._steps_ahead, self._refusal, self._alarmed = 0, "", False
+        self._waiting = autostart and wait and not self.get_parameter("model").value
+        self._outputs, self._diagnostics = Outputs(self), Diagnostics(self)
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
-        # On a steady clock, so that a missing /clock is reported too.
-        self._timer = self.create_timer(
-            1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self._timer = steady_timer(self, 1.0, self._report)  # a missing /clock is reported too
         self._services_offered: list[Any] = []
-        if autostart and not (self.trigger_configure() == SUCCESS == self.trigger_activate()):
+        if self._waiting:
+            self.get_logger().info("waiting for a model")
+        elif autostart and not self._bring_up():
             raise SystemExit(2)
+        self.create_service(Load, "~/load", self._on_load)
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         return self._attempt(self._configure)
@@ -66,22 +63,25 @@ class FilterNode(LifecycleNode):
         return self._attempt(self._activate)
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        if self._running:
-            self._running[1].close()
-        self._running = None
+        if self._feed:
+            self._feed.inputs.close()
+        self._feed = None
         return SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         while self._services_offered:
             self.destroy_service(self._services_offered.pop())
-        if self._estimates:
-            self._estimates.close()
-        self._tracker = self._estimates = None
+        self._outputs.follow(None)
+        self._tracker = None
         return SUCCESS
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
         self.on_deactivate(state)
         return self.on_cleanup(state)
+
+    def _bring_up(self) -> bool:
+        configured = self._tracker is not None or self.trigger_configure() == SUCCESS
+        return bool(configured and self.trigger_activate() == SUCCESS)
 
     def _attempt(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
         """rclpy would swallow the exception of a failed transition without a word."""
@@ -95,92 +95,95 @@ class FilterNode(LifecycleNode):
         return SUCCESS
 
     def _configure(self) -> None:
-        names = "model", "device", "prediction_steps", "surprise_threshold"
-        path, device, steps, threshold = (self.get_parameter(name).value for name in names)
-        if not path:
-            raise InputError(
-                "no model was given: set the parameter 'model' to a file from 'psm fit'"
-            )
-        self._steps_ahead = check_steps(steps)
-        model = load(Path(path).expanduser())
-        self.get_logger().info(f"loading {path}; the first start on a machine compiles the filter")
-        for caution in model.cautions:
-            self.get_logger().warning(caution)
-        self._tracker = Tracker(model, device, float(threshold))
-        if self._tracker.spec.targets:
-            self._estimates = EstimatePublishers(self, self._tracker, OUTPUT_DEPTH)
+        self._steps_ahead = check_steps(setting(self, "prediction_steps", int))
+        self._tracker = self._load(self.get_parameter("model").value)
+        self._outputs.follow(self._tracker)
         self._services_offered = [
             self.create_service(Predict, "~/predict", self._on_predict),
             self.create_service(Trigger, "~/reset", self._on_reset),
         ]
 
+    def _load(self, path: str) -> Tracker:
+        if not path:
+            raise InputError(
+                "no model was given: set the parameter 'model' to a file from 'psm fit'"
+            )
+        model = load(Path(path).expanduser())
+        self.get_logger().info(f"loading {path}; the first start on a machine compiles the filter")
+        for caution in model.cautions:
+            self.get_logger().warning(caution)
+        return Tracker(
+            model, setting(self, "device", str), setting(self, "surprise_threshold", float)
+        )
+
     def _activate(self) -> None:
         assert self._tracker is not None
         self._tracker.reset()
-        inputs = Inputs(self, self._tracker.spec, self._on_sample)
-        self._running = self._tracker, inputs, Health(self._tracker, inputs.names, time.monotonic())
+        self._feed = Feed(self, self._tracker, self._on_step)
         self._timer.reset()  # topics get a second to appear before they are reported silent
-        self.get_logger().info(f"active, listening to {', '.join(inputs.names.values())}")
+        self.get_logger().info(
+            f"active, listening to {', '.join(self._feed.inputs.names.values())}"
+        )
 
-    def _on_sample(self, topic: str, stamp: int, values: list[float]) -> None:
-        if not self._running:
-            return
-        tracker, _, health = self._running
-        now_s, alarmed = time.monotonic(), bool(tracker.alarm.cause)
-        health.heard(topic, now_s)
-        for frame in tracker.push(topic, stamp, self.get_clock().now().nanoseconds, values):
-            health.stepped(frame.observation, now_s)
-            self._beliefs.publish(stamped(Belief, frame.stamp_ns, belief_fields(tracker)))
-            if self._predictions.get_subscription_count():
-                self._predictions.publish(_prediction(tracker, tracker.outlook(self._steps_ahead)))
-            if self._surprises.get_subscription_count():
-                self._surprises.publish(stamped(Surprise, frame.stamp_ns, surprise_fields(tracker)))
-            if self._estimates:
-                self._estimates.publish(frame.stamp_ns)
-        if tracker.alarm.cause and not alarmed:
+    def _swap(self, path: str) -> None:
+        tracker = self._load(path)
+        if self._feed:
+            self._feed.hand_over(tracker)
+        if self._tracker:
+            self._tracker = tracker
+            self._outputs.follow(tracker)
+        self.set_parameters([Parameter("model", value=path)])
+
+    def _on_load(self, request: Any, response: Any) -> Any:
+        response.success = self._attempt(lambda: self._swap(request.model)) == SUCCESS
+        if response.success and self._waiting:
+            response.success = self._bring_up()
+            self._waiting = not response.success
+        response.message = self._refusal
+        return response
+
+    def _on_step(self, frame: Frame) -> None:
+        tracker = self._active().tracker
+        self._outputs.publish(tracker, frame.stamp_ns, self._steps_ahead)
+        alarmed, self._alarmed = self._alarmed, bool(tracker.alarm.cause)
+        if self._alarmed and not alarmed:
             self._report()  # at once, where the timer could take a second
 
     def _on_plan(self, plan: Plan) -> None:
         try:
-            self._active()[0].set_plan(stamp_ns(plan), plan.names, plan.actions)
+            self._active().tracker.set_plan(stamp_ns(plan), plan.names, plan.actions)
         except InputError as error:
             self.get_logger().error(f"plan refused: {error}", throttle_duration_sec=1.0)
 
     def _on_predict(self, request: Any, response: Any) -> Any:
         try:
-            tracker, _, health = self._active()
-            outlook = tracker.what_if(request.names, request.actions, request.steps)
-            if health.is_stale(time.monotonic()):
+            feed = self._active()
+            outlook = feed.tracker.what_if(request.names, request.actions, request.steps)
+            if feed.health.is_stale(time.monotonic()):
                 response.message = "the inputs have stopped; this is from the last belief"
-            response.success, response.prediction = True, _prediction(tracker, outlook)
+            response.success, response.prediction = True, prediction(feed.tracker, outlook)
         except InputError as error:
             response.message = str(error)
         return response
 
     def _on_reset(self, _: Any, response: Any) -> Any:
-        if self._tracker:
-            self._tracker.reset()
+        if self._feed:
+            self._feed.reset()
         response.success = True
         return response
 
-    def _active(self) -> tuple[Tracker, Inputs, Health]:
-        if not self._running:
+    def _active(self) -> Feed:
+        if not self._feed:
             raise InputError("the filter is not active")
-        return self._running
+        return self._feed
 
     def _report(self) -> None:
-        if self._running:
-            _, inputs, health = self._running
-            status = health.report(time.monotonic())
-            hints = "".join(f"; {hint}" for hint in inputs.hints(health.silent(time.monotonic())))
-            status = status._replace(message=status.message + hints)
-            self._diagnostics.log(status)
+        if self._feed:
+            self._diagnostics.log(status := self._feed.status())
+        elif self._refusal:
+            status = Status(Level.ERROR, self._refusal, {})
         else:
             status = Status(
-                Level.ERROR if self._refusal else Level.WARN, self._refusal or "not active", {}
+                Level.WARN, "waiting for a model" if self._waiting else "not active", {}
             )
         self._diagnostics.publish(status, self.get_parameter("model").value)
-
-
-def _prediction(tracker: Tracker, outlook: Outlook) -> Prediction:
-    return stamped(Prediction, outlook.stamp_ns, prediction_fields(tracker.spec, outlook))

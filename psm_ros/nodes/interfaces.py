@@ -1,22 +1,33 @@
 """Small conversions between the package's own values and rclpy's."""
 
 from array import array
+from collections.abc import Callable
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, unknown
 
 
 def message_class(kind: str) -> Any:
-    package, _, name = kind.split("/")
-    return getattr(import_module(f"{package}.msg"), name)
+    module, _, name = kind.replace("/", ".").rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"the type {kind} is not installed; source its workspace") from error
+
+
+def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
+    """One that runs whatever the simulated time does."""
+    return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def time_message(time_ns: int) -> Time:
@@ -27,9 +38,9 @@ def stamped(kind: Any, stamp_ns: int, fields: dict[str, Any]) -> Any:
     """Arrays go in as `array.array`, the one form that rclpy does not check entry by entry."""
     message = kind(header=Header(stamp=time_message(stamp_ns)))
     for name, value in fields.items():
-        setattr(
-            message, name, array("d", value.tobytes()) if isinstance(value, np.ndarray) else value
-        )
+        if isinstance(value, np.ndarray):
+            value = array(value.dtype.char, value.tobytes())
+        setattr(message, name, value)
     return message
 
 
@@ -39,13 +50,35 @@ def live_name(node: Node, topic: str) -> str:
 
 
 def declare(node: Node, name: str, default: Any, description: str, read_only: bool = True) -> Any:
-    """Declare a parameter and return its value. A whole number will do for a real one."""
-    real = isinstance(default, float)
+    """Declare a parameter and return its value."""
+    number = type(default) in (int, float)
     descriptor = ParameterDescriptor(
-        description=description, read_only=read_only, dynamic_typing=real
+        description=description, read_only=read_only, dynamic_typing=number
     )
     try:
-        value = node.declare_parameter(name, default, descriptor).value
-        return float(value) if real else value
-    except (InvalidParameterTypeException, TypeError, ValueError) as error:
+        node.declare_parameter(name, default, descriptor)
+    except InvalidParameterTypeException as error:
         raise InputError(f"parameter '{name}' must be of type {type(default).__name__}") from error
+    return setting(node, name, type(default))
+
+
+def setting(node: Node, name: str, kind: type) -> Any:
+    """A number may be typed in any way: 50, 50.0, or 5e1, which ROS can take for text."""
+    value = node.get_parameter(name).value
+    if kind not in (int, float):
+        return value
+    try:
+        number = value if type(value) is int else float(str(value))
+        if kind(number) == number:
+            return kind(number)
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"parameter '{name}' must be of type {kind.__name__}, not {value!r}")
+
+
+def refuse_misspelt(node: Node) -> None:
+    """Other unknown names pass, as a file of parameters may serve several nodes."""
+    declared = list(node.get_parameters_by_prefix(""))
+    for name in node._parameter_overrides.keys() - declared:
+        if get_close_matches(name, declared, cutoff=0.8):
+            raise InputError(unknown("parameter", name, declared))

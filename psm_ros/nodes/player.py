@@ -3,18 +3,25 @@
 import time
 from pathlib import Path
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from psm_ros.core.errors import InputError
 from psm_ros.models.model import load
-from psm_ros.nodes.interfaces import declare, live_name, message_class, time_message
-from psm_ros.sensors.bag import Bag
+from psm_ros.nodes.interfaces import (
+    declare,
+    live_name,
+    message_class,
+    refuse_misspelt,
+    steady_timer,
+    time_message,
+)
 from psm_ros.sensors.recording import require_readable
+from psm_ros.storage.bag import Bag
 
 TICK_S = 0.002
 STALL_S = 0.02
+LONGEST_PAUSE_S = 60.0  # a longer silence in the bag is skipped
 SETTLE_S = 1.0  # for discovery to finish before the first message, and delivery after the last
 
 
@@ -29,14 +36,18 @@ class PlayerNode(Node):
         bag = declare(self, "bag", "", "The bag to play.")
         model = declare(self, "model", "", "The model file that names the topics to play.")
         self._rate = declare(self, "rate", 1.0, "Speed, as a multiple of real time.")
+        refuse_misspelt(self)
         if not (bag and model and 0 < self._rate < float("inf")):
             raise InputError(
                 "the player needs the parameters 'bag' and 'model', and a 'rate' above 0"
             )
-        topics = [s.topic for s in load(Path(model).expanduser()).require_spec().sources]
+        sources = load(Path(model).expanduser()).require_spec().sources
+        topics = [source.topic for source in sources]
         self._bag = Bag(Path(bag).expanduser()).__enter__()  # open for the life of the process
-        for topic in topics:
-            require_readable(self._bag, topic)
+        for source in sources:
+            require_readable(self._bag, source)
+        for note in self._bag.notes:
+            self.get_logger().warning(note)
         self._outputs = {
             t: self.create_publisher(
                 message_class(self._bag.topics[t].type), live_name(self, t), 100
@@ -49,7 +60,7 @@ class PlayerNode(Node):
         self._first_ns = self._next.receive_ns if self._next else 0
         self._start_s: float | None = None
         self._end_s = 0.0
-        self.create_timer(TICK_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady_timer(self, TICK_S, self._tick)
 
     def _tick(self) -> None:
         now_s = time.monotonic()
@@ -59,10 +70,11 @@ class PlayerNode(Node):
                 self.get_logger().info(f"playing {self._bag.path}")
             return
         due_ns = self._first_ns + round((now_s - self._start_s) * self._rate * 1e9)
-        if self._next and self._next.receive_ns < due_ns - STALL_S * self._rate * 1e9:
+        lag_s = (due_ns - self._next.receive_ns) / 1e9 if self._next else 0
+        if lag_s > STALL_S * self._rate or lag_s < -LONGEST_PAUSE_S:
             # Catching up after a stall would flood the filter, so carry on from here.
-            self._start_s += (due_ns - self._next.receive_ns) / self._rate / 1e9
-            due_ns = self._next.receive_ns
+            self._start_s += lag_s / self._rate
+            due_ns -= round(lag_s * 1e9)
         while self._next and self._next.receive_ns <= due_ns:
             self._clock_out.publish(ClockMessage(clock=time_message(self._next.receive_ns)))
             self._outputs[self._next.topic].publish(self._bag.as_cdr(self._next))

@@ -16,7 +16,12 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit."""
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    for variable in (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ):
         os.environ[variable] = "1"
     stop = _Stop()
     try:

@@ -29,12 +29,24 @@ class Status(NamedTuple):
 
 class Health:
     def __init__(self, tracker: Tracker, live_names: dict[str, str], now_s: float) -> None:
+        self._heard_s: dict[str, float] = {}
+        self._stepped_s = -math.inf
+        self.follow(tracker, live_names, now_s)
+
+    def follow(self, tracker: Tracker, live_names: dict[str, str], now_s: float) -> None:
         """`live_names` gives each of the spec's topics its name after remapping."""
         self._tracker, self._names = tracker, live_names
-        self._heard_s: dict[str, float] = {}
-        self._counts = dict.fromkeys(live_names, 0)
-        self._since_s, self._stepped_s = now_s, -math.inf
+        self._counts, self._since_s = dict.fromkeys(live_names, 0), now_s
         self._seen_s = [now_s] * len(tracker.spec.observation_names)
+        self._refusal, self._refused_s = "", -math.inf
+
+    def refused(self, topic: str, cause: str, now_s: float) -> None:
+        """A message came that could not be used, such as a damaged image."""
+        self._tracker.aligner.dropped[topic] += 1
+        self._refusal, self._refused_s = (
+            f"unusable messages on {self._names[topic]}: {cause}",
+            now_s,
+        )
 
     def heard(self, topic: str, now_s: float) -> None:
         self._heard_s[topic] = now_s
@@ -72,6 +84,8 @@ class Health:
 
     def _verdict(self, now_s: float) -> tuple[Level, str]:
         spec, stale = self._tracker.spec, self.is_stale(now_s)
+        if now_s - self._refused_s < 2 * SILENT_S:
+            return Level.ERROR if stale else Level.WARN, self._refusal
         if silent := self.silent(now_s):
             names = ", ".join(self._names[topic] for topic in silent)
             return Level.ERROR if stale else Level.WARN, f"no messages on {names}"

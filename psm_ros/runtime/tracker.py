@@ -7,11 +7,15 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Sensor
+from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.models.model import Model
+from psm_ros.models.projection import encode
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import Alarm
 from psm_ros.runtime.plans import Plan, as_rows
 from psm_ros.sensors.aligner import Aligner, Frame
+from psm_ros.sensors.readers import Content, in_order
 
 MAX_STEPS = 1000  # in one prediction; the filter cannot step while it predicts
 
@@ -27,20 +31,31 @@ class Outlook(NamedTuple):
 
 class Tracker:
     def __init__(self, model: Model, device: str = "cpu", threshold: float = ALARM) -> None:
-        self.spec = model.require_spec()
+        self.model, self.spec = model, model.require_spec()
         self.horizon = model.horizon
         self.aligner = Aligner(self.spec)
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
+        self.pictures: dict[str, Thumbnail] = {}  # each camera's latest
+        self._fields = {source.topic: source.fields for source in self.spec.sources}
         self._period_ns = round(self.spec.period_s * 1e9)
         self._plan: Plan | None = None
 
+    def take(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> Iterator[Frame]:
+        """`push`, for what a reader found in a message."""
+        if isinstance(content, Thumbnail):
+            return self.push(topic, stamp_ns, receive_ns, content)
+        return self.push(topic, stamp_ns, receive_ns, in_order(content, self._fields[topic]))
+
     def push(
-        self, topic: str, stamp_ns: int, receive_ns: int, values: list[float]
+        self, topic: str, stamp_ns: int, receive_ns: int, values: list[float] | Thumbnail
     ) -> Iterator[Frame]:
         """Take a sample, and yield after each step of the filter that it leads to."""
+        if isinstance(values, Thumbnail):
+            picture, values = values, encode(self.model.cameras, topic, values)
+            self.pictures[topic] = picture
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
             if frame.first:
                 self.filter.reset()
@@ -56,10 +71,23 @@ class Tracker:
             self.steps += 1
             yield frame
 
+    def succeed(self, old: "Tracker") -> None:
+        """Carry on the old tracker's count of steps, and its plan where that still fits."""
+        self.steps = old.steps if self.frame else 0
+        if (old.spec.action_names, old.spec.period_s) == (
+            self.spec.action_names,
+            self.spec.period_s,
+        ):
+            self._plan = old._plan
+
+    def cameras_seen(self) -> list[Sensor]:
+        return [sensor for sensor in self.spec.observations if sensor.topic in self.pictures]
+
     def reset(self) -> None:
         """Forget the belief, the clocks, the commands and the plan."""
         self.aligner.reset()
         self.alarm.reset()
+        self.pictures.clear()
         self.frame, self._plan, self.steps = None, None, 0
 
     def set_plan(self, start_ns: int, names: Sequence[str], values: Sequence[float]) -> None:
@@ -72,19 +100,18 @@ class Tracker:
     def outlook(self, steps: int = 0) -> Outlook:
         """The prediction for the plan, or else for the held command."""
         frame = self._last_frame()
-        actions = np.tile(frame.held_action, (check_steps(steps) or self.horizon, 1))
+        actions = self.aligner.actions_after(frame, check_steps(steps) or self.horizon)
         if self._plan:
             actions = self._plan.ahead(frame.stamp_ns, self._period_ns, actions)
         return self._predict(actions)
 
     def what_if(self, names: Sequence[str], values: Sequence[float], steps: int = 0) -> Outlook:
         """The prediction for these commands, the last held. With none, for the held command."""
-        if len(values):
-            rows = as_rows(names, values, self.spec.action_names)
-            steps = steps or len(rows)
-        else:
-            rows = np.array([self._last_frame().held_action])
-        index = np.arange(check_steps(steps) or self.horizon)
+        if not len(values):
+            steps = check_steps(steps) or self.horizon
+            return self._predict(self.aligner.actions_after(self._last_frame(), steps))
+        rows = as_rows(names, values, self.spec.action_names)
+        index = np.arange(check_steps(steps or len(rows)))
         return self._predict(rows[index.clip(max=len(rows) - 1)])
 
     def _predict(self, actions: Floats) -> Outlook:

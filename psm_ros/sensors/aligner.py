@@ -4,21 +4,29 @@ import math
 from collections import Counter, deque
 from typing import NamedTuple
 
+import numpy as np
+
+from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.sensors.buffers import LONG_AGO, CommandBuffer, SensorBuffer
-from psm_ros.sensors.clocks import JUMP_MESSAGES, LeadClock, OtherClock
+from psm_ros.sensors.clocks import LeadClock, OtherClock
+from psm_ros.sensors.messages import JOINT_TRAJECTORY
+from psm_ros.sensors.trajectories import TrajectoryBuffer
 
 PATIENCE_S = 0.25  # how long a frame waits for a late sensor; at least three periods
 GAP_S = 1.0  # a longer silence of all sensors starts a new episode; at least ten periods
-HELD_MESSAGES = 256
+HELD_MESSAGES = 8192
 
 
 class Frame(NamedTuple):
     stamp_ns: int  # the end of the step, on the lead sensor's clock
     action: list[float]
     observation: list[float]
-    held_action: list[float]  # the newest command, which may have come after the step
     first: bool  # of an episode
+
+
+def gap_ns(spec: Spec) -> int:
+    return round(1e9 * max(GAP_S, 10 * spec.period_s, 10 / spec.lead.rate_hz))
 
 
 class Aligner:
@@ -33,7 +41,7 @@ class Aligner:
         self._lead_period_ns = round(1e9 / spec.lead.rate_hz)
         slowest_ns = max(self._period_ns, self._lead_period_ns)
         self._patience_ns = max(round(PATIENCE_S * 1e9), 3 * slowest_ns)
-        self._gap_ns = max(round(GAP_S * 1e9), 10 * slowest_ns)
+        self._gap_ns = gap_ns(spec)
         # Where the period is a whole number of lead samples, frames follow those samples, since
         # on a fixed grid their jitter would repeat some and skip others.
         ratio = self._period_ns / self._lead_period_ns
@@ -48,8 +56,11 @@ class Aligner:
             s.topic: OtherClock(round(s.clock_offset_s * 1e9), tolerance_ns) for s in spec.sources
         }
         self._sensors = {s.topic: SensorBuffer(s, self._period_ns) for s in spec.observations}
-        self._commands = {command.topic: CommandBuffer(command) for command in spec.actions}
-        # Messages to take again once the clock has started, or should it turn out to have jumped.
+        self._commands = {
+            c.topic: (TrajectoryBuffer if c.type == JOINT_TRAJECTORY else CommandBuffer)(c)
+            for c in spec.actions
+        }
+        # Messages to take once the clock has started, or once it is known whether it has jumped.
         self._held: deque[tuple[str, int, int, list[float]]] = deque(maxlen=HELD_MESSAGES)
         self._now_ns = self._due_ns = LONG_AGO
         self._first = True
@@ -59,6 +70,12 @@ class Aligner:
         """What has been added to each observation to undo its wrapping."""
         return [angle for sensor in self._sensors.values() for angle in sensor.unwinding]
 
+    def actions_after(self, frame: Frame, steps: int) -> Floats:
+        """What the commands received so far mean for the steps after the last frame."""
+        parts = [c.ahead(frame.stamp_ns, self._period_ns, steps) for c in self._commands.values()]
+        actions = np.concatenate([np.empty((steps, 0)), *parts], 1)
+        return np.where(np.isnan(actions), frame.action, actions)  # after a jump of the clock
+
     def push(self, topic: str, stamp_ns: int, receive_ns: int, values: list[float]) -> list[Frame]:
         """Take one message's values, in the spec's order, and return the frames it completes."""
         if not self._sources[topic].use_stamps:
@@ -66,33 +83,35 @@ class Aligner:
         message = topic, stamp_ns, receive_ns, values
         if topic == self._lead:
             return self._push_lead(message)
-        if not self._clock.started or self._clock.suspects:
+        if not self._clock.started or self._clock.in_doubt(receive_ns):
             self._held.append(message)
-        if not self._clock.started:
             return []
+        self._release()
         self._push_other(*message)
         return self._frames() if topic in self._sensors else []
 
+    def _release(self) -> None:
+        while self._held:
+            if (message := self._held.popleft())[0] != self._lead:
+                self._push_other(*message)
+
     def _push_lead(self, message: tuple[str, int, int, list[float]]) -> list[Frame]:
         topic, stamp_ns, receive_ns, values = message
-        time_ns, starting = stamp_ns or receive_ns, not self._clock.started
-        if not time_ns:
+        if not (time_ns := self._clock.time_of(stamp_ns, receive_ns)):
             return []
         if not self._clock.follow(time_ns, receive_ns, self._now_ns):
             self.dropped[topic] += 1
             self._held.append(message)
-            if self._clock.suspects < JUMP_MESSAGES:
+            if not self._clock.has_jumped(receive_ns):
                 return []
-            self.dropped[topic] -= JUMP_MESSAGES
+            self.dropped[topic] -= self._clock.suspects
             held = self._held
             self.reset()
             return [frame for earlier in held for frame in self.push(*earlier)]
         self._add_reading(topic, time_ns, values)
         for command in self._commands.values():  # those sent while a simulator was paused
             command.pull_back(max(time_ns, self._now_ns) + self._patience_ns, time_ns)
-        for earlier in self._held if starting else ():
-            self._push_other(*earlier)
-        self._held.clear()
+        self._release()
         return self._frames()
 
     def _push_other(self, topic: str, stamp_ns: int, receive_ns: int, values: list[float]) -> None:
@@ -135,8 +154,7 @@ class Aligner:
             action = [x for command in commands for x in command.mean(start_ns, stop_ns)]
             observation = [x for sensor in self._sensors.values() for x in sensor.reading(end_ns)]
             if not any(map(math.isnan, action)):
-                held = [x for command in commands for x in command.latest(end_ns)]
-                frames.append(Frame(end_ns, action, observation, held, self._first))
+                frames.append(Frame(end_ns, action, observation, self._first))
                 self._first = False
         return frames
 

@@ -4,6 +4,9 @@ import math
 from bisect import insort
 from operator import itemgetter
 
+import numpy as np
+
+from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Command, Sensor
 
 MAX_WAITING = 4096  # samples; the oldest is taken in early rather than let a queue grow
@@ -121,12 +124,12 @@ class CommandBuffer(_Buffer):
             mean = [new if math.isnan(m) else m + rest * (new - old) for m, old, new in changes]
         return mean
 
-    def latest(self, time_ns: int) -> list[float]:
-        """The newest command received, as it stands at `time_ns`."""
-        row = self._at(time_ns)
+    def ahead(self, end_ns: int, period_ns: int, steps: int) -> Floats:
+        """For the steps after `end_ns`: the newest command received, held."""
+        row = self._at(end_ns)
         for _, values in self._waiting:
             row = [new if math.isfinite(new) else old for old, new in zip(row, values, strict=True)]
-        return row
+        return np.full((steps, len(row)), row)
 
     def _at(self, time_ns: int) -> list[float]:
         oldest = max(time_ns - self._timeout_ns, LONG_AGO)

@@ -8,7 +8,7 @@ from collections import deque
 from statistics import median_low
 
 SAME_CLOCK_NS = 100_000_000  # a smaller offset is taken for latency, and the stamp is believed
-JUMP_MESSAGES = 3  # this many impossible stamps in a row mean that the clock has jumped
+JUMP_MESSAGES = 3  # the fewest impossible stamps in a row that can mean a jump of the clock
 OFFSET_MESSAGES = 15
 
 
@@ -22,6 +22,22 @@ class LeadClock:
         # Fading sums of both clocks' steps. Their ratio is the speed of a simulator or a playback.
         self._advanced = self._elapsed = 4.0 * period_ns
         self.suspects = 0  # impossible stamps in a row
+        self._doubted_ns = 0  # when the first of them arrived
+        self._ahead_ns = 0  # of the last stamp over its receive time
+
+    def time_of(self, stamp_ns: int, receive_ns: int) -> int:
+        """A stray message without a stamp is put on the clock of those that have one."""
+        return stamp_ns or (receive_ns and receive_ns + self._ahead_ns)
+
+    def has_jumped(self, receive_ns: int) -> bool:
+        """Late messages come in a burst. After a jump, impossible stamps keep coming."""
+        lasting = abs(receive_ns - self._doubted_ns) >= self._patience_ns
+        many = self.suspects * self._period_ns >= 2 * self._gap_ns  # if receive times stand still
+        return self.suspects >= JUMP_MESSAGES and (lasting or many)
+
+    def in_doubt(self, receive_ns: int) -> bool:
+        """Whether a jump may yet be confirmed. It cannot if the lead sensor has fallen silent."""
+        return bool(self.suspects) and abs(receive_ns - self._doubted_ns) < 2 * self._patience_ns
 
     def estimate(self, receive_ns: int) -> int:
         # A receive time of zero comes from a simulated clock that has not started.
@@ -38,6 +54,7 @@ class LeadClock:
         if self.started:
             advanced, elapsed = time_ns - self._time_ns, receive_ns - self._receive_ns
             if advanced < -self._patience_ns or self.too_early(time_ns, receive_ns, now_ns):
+                self._doubted_ns = self._doubted_ns if self.suspects else receive_ns
                 self.suspects += 1
                 return False
             self.suspects = 0
@@ -47,6 +64,7 @@ class LeadClock:
                 self._advanced = 0.98 * self._advanced + advanced
                 self._elapsed = 0.98 * self._elapsed + elapsed + 1e-3 * advanced  # never zero
         self.started, self._time_ns, self._receive_ns = True, time_ns, receive_ns
+        self._ahead_ns = time_ns - receive_ns if receive_ns else 0
         return True
 
 

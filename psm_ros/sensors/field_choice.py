@@ -6,19 +6,20 @@ import re
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.sensors.messages import JOINT_STATE, POSE_STAMPED
-from psm_ros.sensors.recording import Track
+from psm_ros.sensors.messages import JOINT_STATE, JOINT_TRAJECTORY, READERS
+from psm_ros.sensors.track import Track
 
 STILL = 1e-6  # in SI units; simulators report rounding noise on joints that do not move
 _SPINNING = re.compile(r"wheel|caster|track|rotor|prop|roller|tire|tyre|sprocket", re.IGNORECASE)
+_PLACE = re.compile(r"(.*\.)?((position|translation)\.[xyz]|yaw)")
+_TURNED = re.compile(r"pos|angle|tick|count|encoder", re.IGNORECASE)
 
 
 class Fields:
     """The fields that one topic has in all recordings."""
 
     def __init__(self, tracks: list[Track]) -> None:
-        self._joints = tracks[0].type == JOINT_STATE
-        self._pose = tracks[0].type == POSE_STAMPED
+        self._kind = tracks[0].type
         self._values: dict[str, list[Floats]] = {}
         for name in tracks[0].fields:
             columns = [track.fields.get(name, np.empty(0)) for track in tracks]
@@ -29,13 +30,21 @@ class Fields:
     def moving(self) -> list[str]:
         return [name for name in self._values if np.ptp(self._all(name)) > STILL]
 
+    def commands(self) -> list[str]:
+        """The moving ones. A trajectory's positions imply the rest."""
+        moving = self.moving()
+        positions = [name for name in moving if name.startswith("position.")]
+        return positions if positions and self._kind == JOINT_TRAJECTORY else moving
+
     def readings(self) -> list[str]:
-        """The moving ones, less those that others already imply."""
+        """The moving ones, less counters and those that others already imply."""
         moving = self.moving()
 
         def implied(name: str) -> bool:
-            if name.startswith("up."):
+            if name.split(".")[-2:-1] == ["up"]:
                 return bool(np.abs(self._all(name)).min() > 0.9)
+            if self._unknown(name) and len(steps := self._steps(name)) and np.ptp(steps) == 0:
+                return True
             return self.is_unbounded(name) and "velocity." + name.partition(".")[2] in moving
 
         return [name for name in moving if not implied(name)]
@@ -45,24 +54,44 @@ class Fields:
         return [name for name in self.moving() if not self.is_unbounded(name)]
 
     def is_unbounded(self, name: str) -> bool:
-        """A joint's position, if the joint is named like a wheel or goes past a full turn.
+        """A place or a heading, a wheel's angle, or a joint that goes past a full turn.
 
-        Also a pose's position.
+        Also any field of unknown meaning that runs almost only one way, as an odometer does.
         """
-        if self._pose:
-            return name.startswith("position.")
-        if not (self._joints and name.startswith("position.")):
-            return False
         spins = _SPINNING.search(name) and "steer" not in name.lower()
-        far = np.abs(self._all(name)).max() > math.tau + 0.1
-        return bool(spins or far or self.is_wrapped(name))
+        if self._joint(name):
+            far = np.abs(self._all(name)).max() > math.tau + 0.1
+            return bool(spins or far or self.is_wrapped(name))
+        if _PLACE.fullmatch(name):
+            return True
+        if not self._unknown(name):
+            return False
+        steps = self._steps(name)
+        one_way = np.count_nonzero(steps) > 50 and abs(steps.sum()) > 0.8 * np.abs(steps).sum()
+        return bool((spins and _TURNED.search(name)) or one_way or self.is_wrapped(name))
 
     def is_wrapped(self, name: str) -> bool:
-        """A joint's position, if it stays within one turn and jumps by nearly all of it."""
-        if not (self._joints and name.startswith("position.")):
+        """An angle that stays within one turn, and jumps by nearly all of it."""
+        if name.rpartition(".")[2] == "yaw" and np.abs(self._all(name)).max() < math.pi + 1e-3:
+            return True
+        values, sizes = self._all(name), np.abs(self._steps(name)) / math.tau
+        if np.ptp(values) > math.tau + 1e-3 or sizes.max(initial=0) < 0.8:
             return False
-        jump = max(np.abs(np.diff(column)).max(initial=0) for column in self._values[name])
-        return bool(0.8 * math.tau < jump and np.ptp(self._all(name)) <= math.tau + 1e-3)
+        # Where nothing says that it is an angle, its range must, and its moving smoothly otherwise.
+        ends = min(abs(values.min()), abs(values.min() + math.pi)) + math.tau - np.ptp(values)
+        smooth = not ((sizes > 0.2) & (sizes < 0.8)).any() and np.median(sizes) > 0
+        return self._joint(name) or bool(self._unknown(name) and ends < 0.3 and smooth)
+
+    def _joint(self, name: str) -> bool:
+        return name.startswith("position.") and (
+            self._kind == JOINT_STATE or (self._unknown(name) and not _PLACE.fullmatch(name))
+        )
+
+    def _unknown(self, name: str) -> bool:
+        return not (self._kind in READERS and READERS[self._kind].owns(name))
 
     def _all(self, name: str) -> Floats:
         return np.concatenate(self._values[name])
+
+    def _steps(self, name: str) -> Floats:
+        return np.concatenate([np.diff(column) for column in self._values[name]])

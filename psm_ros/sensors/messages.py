@@ -1,10 +1,13 @@
-"""Reads named numbers out of messages. The same readers take rclpy and rosbags messages."""
+"""The default fields of common types. The same readers take rclpy and rosbags messages."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-Values = dict[str, float]
+import numpy as np
+
+from psm_ros.sensors.orientation import Values, up
 
 IMU = "sensor_msgs/msg/Imu"
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -13,44 +16,49 @@ TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 ARRAY = "std_msgs/msg/Float64MultiArray"
+WRENCH_STAMPED = "geometry_msgs/msg/WrenchStamped"
+LASER_SCAN = "sensor_msgs/msg/LaserScan"
+JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+TWISTS, CAMERAS = (TWIST, TWIST_STAMPED), (IMAGE, COMPRESSED_IMAGE)
+
+COMMAND_WORDS = re.compile(
+    r"(?<![a-z])(cmd|commands?|commanded|targets?|goals?|desired|setpoints?|references?|teleop)(?![a-z])",
+    re.IGNORECASE,
+)
+SECTORS = 16
 
 
 class Reader(NamedTuple):
     """`read` gives every field that the message holds. One that it lacks is absent, not zero."""
 
     read: Callable[[Any], Values]
-    units: dict[str, str]  # by the start of the field's name
+    units: dict[str, str]  # by the first part of a field's name; all such parts are here
 
-    def unit(self, field: str) -> str:
-        return next((unit for start, unit in self.units.items() if field.startswith(start)), "")
+    def owns(self, field: str) -> bool:
+        return re.split(r"[.\[]", field)[0] in self.units
+
+
+def unit(kind: str, field: str) -> str:
+    default = READERS.get(JOINT_STATE if kind == JOINT_TRAJECTORY else kind)
+    return default.units.get(field.partition(".")[0], "") if default else ""
 
 
 def stamp_ns(message: Any) -> int:
-    """The header's stamp, or 0 if there is none."""
-    header = getattr(message, "header", None)
-    return 0 if header is None else header.stamp.sec * 10**9 + header.stamp.nanosec
+    """The header's stamp or the message's own, or 0 if there is none."""
+    stamp = getattr(getattr(message, "header", message), "stamp", None)
+    return stamp.sec * 10**9 + stamp.nanosec if stamp and hasattr(stamp, "nanosec") else 0
 
 
 def frame_id(message: Any) -> str:
     """The frame that the message's fields are in."""
-    header = getattr(message, "header", None)
-    return str(getattr(message, "child_frame_id", header.frame_id if header else ""))
+    own = getattr(getattr(message, "header", None), "frame_id", "")
+    return str(getattr(message, "child_frame_id", own))
 
 
 def _vector(name: str, vector: Any) -> Values:
     return {name + ".x": vector.x, name + ".y": vector.y, name + ".z": vector.z}
-
-
-def _up(q: Any) -> Values:
-    """The world's up axis in the sensor's frame: the same for q and -q, and at any heading."""
-    size = q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w
-    if not 1e-6 < size < math.inf:
-        return {}
-    return {
-        "up.x": 2 * (q.x * q.z - q.w * q.y) / size,
-        "up.y": 2 * (q.y * q.z + q.w * q.x) / size,
-        "up.z": 1 - 2 * (q.x * q.x + q.y * q.y) / size,
-    }
 
 
 def _imu(message: Any) -> Values:
@@ -61,7 +69,7 @@ def _imu(message: Any) -> Values:
     if message.linear_acceleration_covariance[0] != -1:
         values |= _vector("linear_acceleration", message.linear_acceleration)
     if message.orientation_covariance[0] != -1:
-        values |= _up(message.orientation)
+        values |= up(message.orientation)
     return values
 
 
@@ -80,24 +88,41 @@ def _twist(twist: Any) -> Values:
 
 
 def _pose(message: Any) -> Values:
-    return _vector("position", message.pose.position) | _up(message.pose.orientation)
+    return _vector("position", message.pose.position) | up(message.pose.orientation)
 
 
 def _array(message: Any) -> Values:
     return {f"data.{index}": value for index, value in enumerate(message.data.tolist())}
 
 
+def _wrench(message: Any) -> Values:
+    return _vector("force", message.wrench.force) | _vector("torque", message.wrench.torque)
+
+
+def _scan(message: Any) -> Values:
+    """The nearest return in each sector. By REP 117, -inf is too near and +inf too far."""
+    ranges, low, high = np.asarray(message.ranges, float), message.range_min, message.range_max
+    high = high if low < high < math.inf else math.nan
+    valid = ((ranges >= low) & (ranges > 0)) | (ranges == -math.inf)
+    ranges = np.where(valid, np.fmin(ranges, high).clip(low), np.nan)
+    sectors = min(SECTORS, len(ranges))
+    nearest = np.fmin.reduceat(ranges, np.arange(sectors) * len(ranges) // max(sectors, 1))
+    return {f"nearest.{index}": value for index, value in enumerate(nearest.tolist())}
+
+
 _TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}
 
 # Odometry offers its body-frame twist only: a pose says where the robot is, not how it behaves.
 READERS = {
-    IMU: Reader(_imu, {"angular_velocity": "rad/s", "linear_acceleration": "m/s^2"}),
+    IMU: Reader(_imu, {"angular_velocity": "rad/s", "linear_acceleration": "m/s^2", "up": ""}),
     JOINT_STATE: Reader(
         _joint_state, {"position": "rad or m", "velocity": "rad/s or m/s", "effort": "N m or N"}
     ),
     ODOMETRY: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
     TWIST: Reader(_twist, _TWIST_UNITS),
     TWIST_STAMPED: Reader(lambda message: _twist(message.twist), _TWIST_UNITS),
-    POSE_STAMPED: Reader(_pose, {"position": "m"}),
-    ARRAY: Reader(_array, {}),
+    POSE_STAMPED: Reader(_pose, {"position": "m", "up": ""}),
+    ARRAY: Reader(_array, {"data": ""}),
+    WRENCH_STAMPED: Reader(_wrench, {"force": "N", "torque": "N m"}),
+    LASER_SCAN: Reader(_scan, {"nearest": "m"}),
 }

@@ -1,113 +1,109 @@
-"""A bag's times and numbers in memory, read once for choosing a spec and for making frames."""
+"""Reads a bag or a CSV log into memory. Of a camera's frames only thumbnails are kept."""
 
-from array import array
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, unknown
-from psm_ros.sensors.bag import Bag, Topic
-from psm_ros.sensors.messages import READERS, Values, frame_id, stamp_ns
-
-MAX_FIELDS = 1024  # in one topic
-
-Integers = NDArray[np.int64]
-
-
-class Track(NamedTuple):
-    """One topic, a row for each message. Topics of unsupported types have times but no fields."""
-
-    type: str
-    order: Integers  # the message's place among all those read from the bag
-    receive_ns: Integers
-    stamp_ns: Integers  # 0 where there is none
-    fields: dict[str, Floats]  # NaN where the message lacks the field
-    frame_id: str = ""
-
-
-class Recording(NamedTuple):
-    path: Path
-    topics: dict[str, Topic]
-    tracks: dict[str, Track]
+from psm_ros.core.spec import Source
+from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.sensors.csv_recording import read_csv
+from psm_ros.sensors.messages import CAMERAS, frame_id, stamp_ns
+from psm_ros.sensors.paths import MAX_FIELDS, read_paths
+from psm_ros.sensors.readers import DEFAULT_TYPES, Content, reader, require_same_sort
+from psm_ros.sensors.track import Recording, Track, TrackBuilder
+from psm_ros.storage import csv_log
+from psm_ros.storage.bag import Bag, Message
 
 
 def read_recording(
     path: Path,
-    topics: Collection[str] | None = None,
-    every_topic: bool = False,
-    optional: Collection[str] = (),
+    sources: Sequence[Source] | None = None,
+    optional: Sequence[Source] = (),
+    overview: bool = False,
 ) -> Recording:
-    """Read `topics`, or else those of supported types, or with `every_topic` all of them.
+    """Read `sources`, and the `optional` ones that are there, or else all of the default types.
 
-    The `optional` ones are read beside `topics` if the bag has them.
+    An `overview` has the times of every topic, but only the first frame of each camera.
     """
+    if path.suffix.lower() in csv_log.SUFFIXES and not path.is_dir():
+        return read_csv(path, sources, optional)
     with Bag(path) as bag:
-        if topics is not None:
-            topics = list(dict.fromkeys([*topics, *(t for t in optional if t in bag.topics)]))
-        for topic in topics or ():
-            require_readable(bag, topic)
-        if topics is None:
-            topics = [name for name, t in bag.topics.items() if every_topic or t.type in READERS]
-        builders = {topic: _Builder(bag.topics[topic].type) for topic in sorted(topics)}
-        for order, message in enumerate(bag.messages(builders)):
-            builder = builders[message.topic]
-            if builder.reader:
-                decoded = bag.decode(message)
-                if not builder.times:
-                    builder.frame_id = frame_id(decoded)
-                builder.add(
-                    order, message.receive_ns, stamp_ns(decoded), builder.reader.read(decoded)
-                )
-            else:
-                builder.add(order, message.receive_ns, 0, {})
-    for topic, builder in builders.items():
-        if not builder.times:
-            raise InputError(f"bag {path} is corrupt: it lists {topic} but holds no message of it")
-    return Recording(path, bag.topics, {topic: b.track() for topic, b in builders.items()})
+        types = {name: topic.type for name, topic in bag.topics.items()}
+        wanted: dict[str, list[str]] = {}
+        for source in [*(sources or ()), *(s for s in optional if s.topic in types)]:
+            require_readable(bag, source)
+            wanted.setdefault(source.topic, []).extend(source.fields or [""])
+        if sources is None:
+            wanted = {name: [] for name, kind in types.items() if kind in DEFAULT_TYPES}
+        topics = {
+            name: _Topic(bag, name, wanted.get(name), overview)
+            for name in sorted(types if overview else wanted)
+        }
+        for order, message in enumerate(bag.messages(topics)):
+            topics[message.topic].add(order, message)
+    notes = bag.notes + [topic.note for topic in topics.values() if topic.note]
+    return Recording(path, types, {name: topic.track() for name, topic in topics.items()}, notes)
 
 
-def require_readable(bag: Bag, topic: str) -> None:
-    if topic not in bag.topics:
-        usable = sorted(name for name, found in bag.topics.items() if found.type in READERS)
-        raise InputError(
-            f"bag {bag.path} has no messages on {topic}: {unknown('topic', topic, usable)}"
-        )
-    if (kind := bag.topics[topic].type) not in READERS:
-        raise InputError(f"{topic} has type {kind}; the supported types are {', '.join(READERS)}")
+def require_readable(bag: Bag, source: Source) -> None:
+    if source.topic not in bag.topics:
+        choices = unknown("topic", source.topic, sorted(bag.topics))
+        raise InputError(f"bag {bag.path} has no messages on {source.topic}: {choices}")
+    require_same_sort(source, bag.topics[source.topic].type, bag.path)
 
 
-class _Builder:
-    """Packs messages with the same fields into one flat array, which keeps memory small."""
+class _Topic:
+    """Without `fields` it keeps times only. A message that cannot be used counts as missing."""
 
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
-        self.reader = READERS.get(kind)
-        self.times, self.frame_id = array("q"), ""
-        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]] = {}
+    def __init__(self, bag: Bag, name: str, fields: Collection[str] | None, overview: bool) -> None:
+        self._place, kind = f"{name} in {bag.path}", bag.topics[name].type
+        self._builder, self._stamp = TrackBuilder(kind), bag.stamp_reader(name)
+        self._decode = None if fields is None else bag.decoder(name, kind in DEFAULT_TYPES)
+        self._read = None if fields is None else reader(kind, fields)
+        self._overview, self._camera = overview, kind in CAMERAS
+        self._first: Thumbnail | None = None
+        self._frame_id, self._problem, self._unusable = "", "", 0
+        self._sample: object = None
 
-    def add(self, order: int, receive_ns: int, stamp: int, values: Values) -> None:
-        if len(values) > MAX_FIELDS:
-            self.reader, values = None, {}
-            self._layouts.clear()
-        if values:
-            if (names := tuple(values)) not in self._layouts:
-                self._layouts[names] = array("q"), array("d")
-            rows, numbers = self._layouts[names]
-            rows.append(len(self.times) // 3)
-            numbers.extend(values.values())
-        self.times.extend((order, receive_ns, stamp))
+    def add(self, order: int, message: Message) -> None:
+        if not (self._decode and self._read) or (self._overview and self._first):
+            self._builder.add(order, message.receive_ns, self._stamp(message.data), {})
+            return
+        decoded = self._decode(message.data)
+        if not self._builder.rows:
+            self._frame_id, self._sample = frame_id(decoded), None if self._camera else decoded
+        try:
+            content = self._checked(self._read(decoded))
+        except InputError as error:
+            content, self._problem = {}, self._problem or str(error)
+            self._unusable += 1
+        self._builder.add(order, message.receive_ns, stamp_ns(decoded), content)
+
+    @property
+    def note(self) -> str:
+        if not 0 < self._unusable < self._builder.rows:
+            return ""
+        return f"{self._unusable} messages on {self._place} count as missing: {self._problem}."
 
     def track(self) -> Track:
-        order, receive_ns, stamps = np.array(self.times).reshape(-1, 3).T
-        names = dict.fromkeys(name for layout in self._layouts for name in layout)
-        fields = {name: np.full(len(order), np.nan) for name in list(names)[:MAX_FIELDS]}
-        for layout, (rows, numbers) in self._layouts.items():
-            table = np.asarray(numbers).reshape(len(rows), -1)
-            for name, column in zip(layout, table.T, strict=True):
-                if name in fields:
-                    fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
-        return Track(self._kind, order, receive_ns, stamps, fields, self.frame_id)
+        if not self._builder.rows:
+            raise InputError(f"{self._place} is listed but has no message: the bag is corrupt")
+        problem = self._problem if self._unusable == self._builder.rows else ""
+        return self._builder.track()._replace(
+            frame_id=self._frame_id, problem=problem, offered=self._offered()
+        )
+
+    def _checked(self, content: Content) -> Content:
+        if isinstance(content, Thumbnail):
+            self._first = self._first or content
+            content.require_like(self._first.is_depth, self._first.aspect)
+        elif isinstance(content, dict) and len(content) > MAX_FIELDS:
+            raise InputError(f"it has more than {MAX_FIELDS} numbers")
+        return content
+
+    def _offered(self) -> list[str]:
+        """The first message's paths, to suggest in place of a misspelt one."""
+        try:
+            return list(read_paths(self._sample, [""]))
+        except InputError:
+            return []

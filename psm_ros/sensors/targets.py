@@ -5,11 +5,11 @@ They exist in training only, so unlike readings they may be interpolated, and ma
 
 import numpy as np
 
-from psm_ros.core.episode import Floats
+from psm_ros.core.episode import Floats, Integers
 from psm_ros.core.spec import Target
 from psm_ros.sensors.clocks import SAME_CLOCK_NS
-from psm_ros.sensors.recording import Integers, Track
 from psm_ros.sensors.timing import GAP_PERIODS
+from psm_ros.sensors.track import Track
 
 MARGIN_NS = 10**9  # of receive time around an episode, which tells a looping bag's laps apart
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psm_ros.core.episode import Floats
-from psm_ros.sensors.recording import Integers, Track
+from psm_ros.core.episode import Floats, Integers
+from psm_ros.sensors.track import Track
 
 GAP_PERIODS = 3.0
 
@@ -26,7 +26,7 @@ def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ())
     """The rate is that of the rarest of `fields`, since publishers may share a topic."""
     stamped = use_stamps and stamps_advance(track)
     times = _times(track, stamped)
-    if fields:
+    if fields and not track.items:
         times = times[max((np.isnan(track.fields[f]) for f in fields), key=np.sum) == 0]
     steps = np.diff(times) / 1e9
     steps = steps[steps > 0]

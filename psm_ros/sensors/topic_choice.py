@@ -1,17 +1,20 @@
 """Decides which topics are readings and which are commands, from their types and names."""
 
-import re
 from typing import NamedTuple
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Command, Sensor, Spec
-from psm_ros.sensors.messages import IMU, JOINT_STATE, ODOMETRY, POSE_STAMPED, TWIST, TWIST_STAMPED
-from psm_ros.sensors.recording import Recording
+from psm_ros.sensors import messages
+from psm_ros.sensors.messages import CAMERAS, COMMAND_WORDS, TWISTS
+from psm_ros.sensors.readers import CSV, DEFAULT_TYPES
+from psm_ros.sensors.track import Recording
 
-_COMMAND_WORDS = re.compile(
-    r"(?<![a-z])(cmd|commands?|commanded|targets?|goals?|desired|setpoints?|references?|teleop)(?![a-z])",
-    re.IGNORECASE,
-)
+ALWAYS_READINGS = (messages.IMU, messages.ODOMETRY, *CAMERAS)
+USUALLY_READINGS = (messages.JOINT_STATE, messages.WRENCH_STAMPED, CSV)
+LAST_RESORTS = {
+    messages.POSE_STAMPED: "a pose says where a robot is and not how it behaves",
+    messages.LASER_SCAN: "a scan shows a robot's surroundings and not how it behaves",
+}
 HOW_TO_SETTLE = "run 'psm inspect BAG --write-spec robot.yaml', edit that, and fit with --spec"
 
 
@@ -22,21 +25,21 @@ class TopicChoice(NamedTuple):
 
 
 def choose_topics(recordings: list[Recording]) -> TopicChoice:
-    seen = {
-        name: track.type for r in recordings for name, track in r.tracks.items() if track.fields
-    }
-    sensors, commands, notes, conflict = [], [], [], ""
+    tracks = {name: track for r in recordings for name, track in r.tracks.items()}
+    seen = {name: track.type for name, track in tracks.items() if track.fields or track.items}
+    notes, conflict = _unread(recordings), ""
+    sensors, commands, spares = [], [], []
     for name, kind in sorted(seen.items()):
-        commanding = bool(_COMMAND_WORDS.search(name))
-        if kind == POSE_STAMPED:
-            notes.append(
-                f"{name} is left out, as a pose says where a robot is and not how it behaves."
-            )
-        elif lacking := [r.path for r in recordings if name not in r.tracks]:
+        commanding = kind == messages.JOINT_TRAJECTORY or bool(COMMAND_WORDS.search(name))
+        if lacking := [r.path for r in recordings if name not in r.tracks]:
             notes.append(f"{name} is left out, as {lacking[0]} does not have it.")
-            if commanding:
+            if commanding and kind not in (*LAST_RESORTS, *ALWAYS_READINGS):
                 conflict = f"{name} looks like a command, but {lacking[0]} does not have it"
-        elif kind in (IMU, ODOMETRY) or (kind == JOINT_STATE and not commanding):
+        elif kind in LAST_RESORTS:
+            spares.append(name)
+        elif twins := {f"{name}/compressed", f"{name}/compressedDepth"} & seen.keys():
+            notes.append(f"{name} is left out, as {min(twins)} shows the same.")
+        elif kind in ALWAYS_READINGS or (kind in USUALLY_READINGS and not commanding):
             sensors.append(name)
         elif commanding:
             commands.append(name)
@@ -45,16 +48,18 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
                 f"{name} is left out, as it is ambiguous whether it is a command or a reading. "
                 f"To use it, {HOW_TO_SETTLE}."
             )
+    sensors = sensors or [name for name in spares if not COMMAND_WORDS.search(name)]
+    notes += [f"{n} is left out, as {LAST_RESORTS[seen[n]]}." for n in spares if n not in sensors]
     if not sensors:
-        found = ", ".join(f"{n} ({t.type})" for n, t in sorted(recordings[0].topics.items())[:12])
+        found = ", ".join(f"{n} ({kind})" for n, kind in sorted(recordings[0].types.items())[:12])
         shared = " that every bag shares" if len(recordings) > 1 else ""
         raise InputError(
-            f"found no Imu, JointState or Odometry readings{shared}; "
-            f"{recordings[0].path} has {found}"
+            f"found no readings of a known type{shared}; list others under 'observations' in a "
+            f"spec. {recordings[0].path} has {found}. {' '.join(notes)}".strip()
         )
 
     # A velocity passes through muxes and smoothers, and only the last topic drives the robot.
-    twists = [name for name in commands if seen[name] in (TWIST, TWIST_STAMPED)]
+    twists = [name for name in commands if seen[name] in TWISTS]
     if len(twists) > 1:
         plain = [name for name in twists if name.endswith("/cmd_vel")]
         chosen = (plain or twists)[0]
@@ -68,3 +73,15 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
         actions=[Command(topic=name) for name in commands],
     )
     return TopicChoice(spec, notes, conflict)
+
+
+def _unread(recordings: list[Recording]) -> list[str]:
+    """Notes on topics that a user would miss."""
+    notes = {}
+    for recording in recordings:
+        for name, kind in recording.types.items():
+            if name in recording.tracks and (problem := recording.tracks[name].problem):
+                notes[name] = f"{name} is left out, as {problem}."
+            elif kind not in (*DEFAULT_TYPES, CSV) and COMMAND_WORDS.search(name):
+                notes[name] = f"{name} may be a command. To use it, list it in a spec's 'actions'."
+    return list(notes.values())

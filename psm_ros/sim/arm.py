@@ -1,22 +1,25 @@
-"""The demo robot: a two-joint MuJoCo arm with noisy encoders and an IMU."""
+"""The demo robot: a two-joint MuJoCo arm with noisy encoders, an IMU and a camera."""
 
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import PchipInterpolator
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
+from psm_ros.sim.camera import RayCamera
 
 PERIOD_S = 0.02
 PERIOD_NS = round(PERIOD_S * 1e9)
 JOINTS = ["shoulder", "elbow"]
 REACH_RAD = 1.6
 IMU_TOPIC, JOINTS_TOPIC, COMMANDS_TOPIC = "imu", "joint_states", "joint_commands"
+CAMERA_TOPIC, CAMERA_STEPS = "camera/image/compressed", 2  # a frame in every second step
 
 
 class Readings(NamedTuple):
@@ -40,6 +43,7 @@ class Arm:
         self._mujoco: Any = mujoco
         self._model = mujoco.MjModel.from_xml_path(str(Path(__file__).with_name("arm.xml")))
         self._data = mujoco.MjData(self._model)
+        self._camera = RayCamera(mujoco, self._model, "side", 96, 72)
         self._random = np.random.default_rng(seed)
 
     def step(self, setpoints: ArrayLike) -> Readings:
@@ -52,6 +56,13 @@ class Arm:
         return Readings(
             *(self._random.normal(x, noise) for x, noise in zip(exact, _NOISE, strict=True))
         )
+
+    def picture(self) -> NDArray[np.uint8]:
+        """What the camera sees now, in RGB."""
+        return self._camera.picture(self._data)
+
+    def jpeg(self) -> NDArray[Any]:
+        return cv2.imencode(".jpg", cv2.cvtColor(self.picture(), cv2.COLOR_RGB2BGR))[1].ravel()
 
     def truth(self) -> Floats:
         """The joints' exact positions, then their velocities."""

@@ -1,5 +1,6 @@
 <mujoco model="demo arm">
-  <!-- Two hanging links on soft position servos with dry friction, and an IMU on the forearm. -->
+  <!-- Two hanging links on soft position servos with dry friction, an IMU on the forearm, and a camera. -->
+  <!-- The massless geoms are covers, which only the camera notices. -->
   <compiler angle="radian"/>
   <option timestep="0.002"/>
   <default>
@@ -7,12 +8,15 @@
     <geom type="capsule" size="0.02" contype="0" conaffinity="0"/>
   </default>
   <worldbody>
+    <camera name="side" pos="0 -1.3 0.82" xyaxes="1 0 0 0 0 1" fovy="42"/>
     <body name="upper_arm" pos="0 0 1">
       <joint name="shoulder" damping="0.25" frictionloss="0.05"/>
       <geom fromto="0 0 0 0 0 -0.3" mass="0.6"/>
+      <geom fromto="0 0 0 0 0 -0.3" mass="0" size="0.045" rgba="0.3 0.5 0.9 1"/>
       <body name="forearm" pos="0 0 -0.3">
         <joint name="elbow" axis="0.6 0.8 0" damping="0.06" frictionloss="0.02"/>
         <geom fromto="0 0 0 0 0 -0.25" mass="0.4"/>
+        <geom fromto="0 0 0 0 0 -0.25" mass="0" size="0.04" rgba="1 0.85 0.4 1"/>
         <site name="imu" pos="0 0 -0.2"/>
       </body>
     </body>

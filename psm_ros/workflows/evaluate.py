@@ -8,20 +8,20 @@ from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.models.model import Model
 from psm_ros.sensors.frames import episodes_of
-from psm_ros.workflows.survey import read_for
+from psm_ros.workflows.survey import damage, read_for
 
 
 def evaluate(
     model: Model, bags: Sequence[Path], page: Path | None = None, title: str = ""
-) -> Scores:
-    """Targets are scored in the bags that have them."""
+) -> tuple[Scores, list[str]]:
+    """The scores, and notes on damage to the bags. Targets are scored where they are."""
     spec = model.require_spec()
-    recordings = read_for(spec, bags, [target.topic for target in spec.targets])
+    recordings = read_for(spec, bags, spec.targets)
     blocks = run(model, [e for recording in recordings for e in episodes_of(recording, spec)])
     if page is None:
-        return score(model, blocks)
+        return score(model, blocks), damage(recordings)
     from psm_ros.evaluation.report import report  # matplotlib is slow to import
 
     scores, html = report(model, blocks, title)
     write_atomically(page, html.encode(errors="replace"))
-    return scores
+    return scores, damage(recordings)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from psm_ros.evaluation.held_out import split
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
-from psm_ros.learning.fitting import fit_episodes
+from psm_ros.learning.cameras import fit_spec
 from psm_ros.learning.settings import Job, Progress
 from psm_ros.models.model import Model
 from psm_ros.sensors.frames import episodes_of
@@ -23,7 +23,7 @@ def fit_bags(found: Survey, output: Path, job: Job, progress: Progress) -> FitRe
     spec = found.spec
     episodes = [e for recording in found.recordings for e in episodes_of(recording, spec)]
     training, held_out = split(episodes, job.horizon, spec.period_s)
-    model = fit_episodes(training, job, progress, spec)
+    model = fit_spec(training, spec, job, progress)
     model.save(output)
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))

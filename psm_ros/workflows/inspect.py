@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.sensors.recording import Recording, read_recording
+from psm_ros.sensors.recording import read_recording
 from psm_ros.sensors.spec_choice import complete_spec
 from psm_ros.sensors.timing import Timing, measure
 from psm_ros.sensors.topic_choice import choose_topics
+from psm_ros.sensors.track import Recording
+from psm_ros.workflows.survey import damage
 
 
 class TopicSummary(NamedTuple):
@@ -32,14 +34,14 @@ class Inspection(NamedTuple):
 
 
 def inspect_bags(bags: Sequence[Path]) -> Inspection:
-    recordings = [read_recording(bag, every_topic=True) for bag in bags]
+    recordings = [read_recording(bag, overview=True) for bag in bags]
     summaries = [_summarise(recording) for recording in recordings]
     try:
         choice = choose_topics(recordings)
         spec, notes = complete_spec(choice.spec, recordings)
     except InputError as error:
-        return Inspection(summaries, None, [f"Nothing to fit: {error}"])
-    return Inspection(summaries, spec, choice.notes + notes)
+        return Inspection(summaries, None, [*damage(recordings), f"Nothing to fit: {error}"])
+    return Inspection(summaries, spec, damage(recordings) + choice.notes + notes)
 
 
 def _summarise(recording: Recording) -> BagSummary:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from psm_ros.sensors.bag import standard_types
-from psm_ros.sensors.bag_writer import bag_writer, header
-from psm_ros.sensors.messages import IMU, JOINT_STATE
+from psm_ros.sensors.messages import COMPRESSED_IMAGE, IMU, JOINT_STATE
 from psm_ros.sim.arm import (
+    CAMERA_STEPS,
+    CAMERA_TOPIC,
     COMMANDS_TOPIC,
     IMU_TOPIC,
     JOINTS,
@@ -17,6 +17,8 @@ from psm_ros.sim.arm import (
     Arm,
     wander,
 )
+from psm_ros.storage.bag_writer import bag_writer, header
+from psm_ros.storage.definitions import standard_types
 
 
 def record_demo(path: Path, duration_s: float, seed: int) -> None:
@@ -37,3 +39,8 @@ def record_demo(path: Path, duration_s: float, seed: int) -> None:
             write(
                 f"/{IMU_TOPIC}", end_ns, imu(header(types, end_ns, "imu"), *no_orientation, *motion)
             )
+            if step % CAMERA_STEPS:
+                image = types.types[COMPRESSED_IMAGE](
+                    header(types, end_ns, "camera"), "jpeg", arm.jpeg()
+                )
+                write(f"/{CAMERA_TOPIC}", end_ns, image)

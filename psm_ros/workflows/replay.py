@@ -10,28 +10,32 @@ from psm_ros.models.model import Model
 from psm_ros.runtime.outputs import (
     belief_fields,
     estimate_fields,
+    image_fields,
+    image_topic,
     prediction_fields,
     surprise_fields,
 )
 from psm_ros.runtime.tracker import Tracker
-from psm_ros.sensors.bag_writer import bag_writer, header
 from psm_ros.sensors.frames import samples
+from psm_ros.sensors.messages import IMAGE
+from psm_ros.storage.bag_writer import bag_writer, header
 from psm_ros.workflows.survey import read_for
 
 MESSAGES = ("Belief", "Prediction", "Surprise", "Estimate")
 
 
-def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> int:
-    """Returns the number of steps."""
+def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> tuple[int, list[str]]:
+    """Returns the number of steps, and notes on damage to the bag."""
     spec, types, steps = model.require_spec(), output_types(), 0
     with bag_writer(output, types) as write:
         [recording] = read_for(spec, [bag])
         tracker = Tracker(model, device)
         for topic, stamp_ns, receive_ns, values in samples(recording, spec):
             for frame in tracker.push(topic, stamp_ns, receive_ns, values):
+                outlook = tracker.outlook()
                 outputs = {
                     "Belief": belief_fields(tracker),
-                    "Prediction": prediction_fields(spec, tracker.outlook()),
+                    "Prediction": prediction_fields(spec, outlook),
                     "Surprise": surprise_fields(tracker),
                 }
                 if spec.targets:
@@ -41,10 +45,14 @@ def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> int:
                         header(types, frame.stamp_ns), **fields
                     )
                     write(f"/psm_filter/{name.lower()}", receive_ns, message)
+                for camera in tracker.cameras_seen():
+                    due_ns, fields = image_fields(tracker, camera, outlook)
+                    image = types.types[IMAGE](header(types, due_ns, camera.frame_id), **fields)
+                    write(f"/psm_filter/{image_topic(camera)}", receive_ns, image)
                 steps += 1
         if not steps:
             raise InputError(f"too little data: {bag} gives no complete frame")
-    return steps
+    return steps, recording.notes
 
 
 def output_types() -> Typestore:

@@ -23,10 +23,11 @@ def rig(rover_bag, rover_model):
 def test_a_plan_is_followed_in_time_and_then_dropped(rig):
     tracker, advance = rig
     frame = advance(30)
+    [held] = tracker.outlook(1).actions.tolist()
     names = ["/cmd_vel/angular.z", "cmd_vel/linear.x"]
     tracker.set_plan(frame.stamp_ns + PERIOD_NS, names, [1, 10, 2, 20, 3, 30])
     assert tracker.outlook(5).actions.tolist() == [
-        frame.held_action,
+        held,
         [10, 1],
         [20, 2],
         [30, 3],
@@ -35,7 +36,11 @@ def test_a_plan_is_followed_in_time_and_then_dropped(rig):
     advance(2)
     assert tracker.outlook(2).actions.tolist() == [[20, 2], [30, 3]]
     frame = advance(2)
-    assert tracker.outlook(1).actions.tolist() == [frame.held_action]
+    assert (
+        tracker.outlook(1).actions.tolist()
+        == tracker.what_if([], [], 1).actions.tolist()
+        == [frame.action]
+    )
 
 
 def test_what_if_holds_the_last_row(rig):

@@ -5,9 +5,9 @@ import pytest
 from support import bags
 
 from psm_ros import InputError
-from psm_ros.sensors.bag import Bag
 from psm_ros.sensors.frames import episodes_of
 from psm_ros.sensors.messages import ARRAY, JOINT_STATE, TWIST
+from psm_ros.storage.bag import Bag
 from psm_ros.workflows.survey import survey
 
 

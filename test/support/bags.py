@@ -3,8 +3,8 @@
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
-from psm_ros.sensors.bag import standard_types
 from psm_ros.sensors.messages import ARRAY, IMU, JOINT_STATE, ODOMETRY, TWIST, TWIST_STAMPED
+from psm_ros.storage.definitions import standard_types
 
 START_NS = 1_700_000_000 * 10**9
 PERIOD_NS = 50_000_000

@@ -1,15 +1,16 @@
-"""Writes rosbag2 MCAP bags."""
+"""Writes a bag that appears whole or not at all."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.atomic import staged
 from psm_ros.core.errors import InputError
+from psm_ros.storage.mcap_folder import Kind, McapFolder
 
 Write = Callable[[str, int, Any], None]
 """Takes a topic, a receive time in nanoseconds and a rosbags message."""
@@ -20,20 +21,18 @@ def bag_writer(path: Path, types: Typestore) -> Iterator[Write]:
     """The bag appears when the block ends well, and never replaces anything."""
     if path.exists():
         raise InputError(f"{path} already exists; choose another name or remove it")
-    # Version 8 stores QoS as text, which every ROS 2 release since Humble reads.
-    with (
-        staged(path) as scratch,
-        Writer(scratch, version=8, storage_plugin=StoragePlugin.MCAP) as writer,
-    ):
-        links: dict[str, Any] = {}
+    with staged(path) as scratch:
+        bag, kind_of = McapFolder(scratch), cache(lambda name: Kind.of(name, types))
 
         def write(topic: str, receive_ns: int, message: Any) -> None:
-            kind = message.__msgtype__
-            if topic not in links:
-                links[topic] = writer.add_connection(topic, kind, typestore=types)
-            writer.write(links[topic], receive_ns, types.serialize_cdr(message, kind))
+            name = message.__msgtype__
+            bag.write(topic, kind_of(name), receive_ns, bytes(types.serialize_cdr(message, name)))
 
-        yield write
+        try:
+            yield write
+            bag.close()
+        finally:
+            bag.abandon()
 
 
 def header(types: Typestore, stamp_ns: int, frame_id: str = "") -> Any:

@@ -1,0 +1,38 @@
+"""Compares two models on the same held-out data, though they may not read the same fields."""
+
+import numpy as np
+
+from psm_ros.evaluation.scores import Scores
+from psm_ros.models.model import Model
+
+
+def contest(new: tuple[Model, Scores], old: tuple[Model, Scores]) -> tuple[float, float]:
+    """Each one's mean error over the new model's channels and targets, in shares of their variance.
+
+    The old model is taken to hold a reading that it lacks, and to guess such a target's mean.
+    """
+    ours, theirs = _squares(*new, "model"), _squares(*new, "hold") | _squares(*old, "model")
+    variances = _variances(new[0])
+    return (
+        float(np.mean([error / variances[name] for name, error in ours.items()])),
+        float(np.mean([theirs[name] / variances[name] for name in ours])),
+    )
+
+
+def _variances(model: Model) -> dict[str, float]:
+    assert model.baseline is not None, "a model with a spec has a baseline"
+    spec = model.require_spec()
+    readings = model.baseline.spread[spec.plain_columns] ** 2
+    cameras = [projection.variance[0] for projection in model.cameras.values()]
+    sizes = [*readings, *cameras, *model.weights.estimator.scale**2]
+    return dict(zip(spec.channel_names + spec.target_names, sizes, strict=True))
+
+
+def _squares(model: Model, scores: Scores, predictor: str) -> dict[str, float]:
+    """By name, in the data's units."""
+    variances, scale = _variances(model), model.weights.estimator.scale
+    shares = scores.by_channel(predictor)
+    targets = scores.by_target()[0] ** 2 if predictor == "model" else scale**2
+    errors = [*(shares * list(variances.values())[: len(shares)]), *targets]
+    pairs = zip(variances.items(), errors, strict=True)
+    return {name: error for (name, variance), error in pairs if variance and np.isfinite(error)}

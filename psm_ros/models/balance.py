@@ -1,0 +1,60 @@
+"""Keeps cameras from drowning the other sensors.
+
+A camera's code has many numbers, and most say little about the robot. So a model with cameras and
+other sensors is two: one sees everything, and one is blind. Each reading and target comes from the
+blind one, unless the one that sees was clearly better on validation data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psm_ros.core.episode import Floats, Integers
+from psm_ros.models.live import Engine, Estimate, LiveFilter, Prediction, as_vector
+from psm_ros.models.state import Weights
+from psm_ros.models.surprise import Normal, Surprise
+
+
+class Balance(NamedTuple):
+    columns: Integers  # the blind model's, in the whole observation
+    sighted: NDArray[np.bool_]  # for each of those, whether the cameras help
+    sighted_targets: NDArray[np.bool_]
+
+
+class BalancedFilter(LiveFilter):
+    def __init__(
+        self, weights: Weights, normal: Normal, engine: Engine, blind: LiveFilter, balance: Balance
+    ) -> None:
+        super().__init__(weights, normal, engine)
+        self._blind, self._balance = blind, balance
+
+    @property
+    def belief(self) -> Floats:
+        return np.concatenate([self._blind.belief, super().belief])
+
+    @property
+    def surprise(self) -> Surprise:
+        """A new scene says nothing about a robot whose cameras help with nothing."""
+        (score, channel), (columns, sighted, targets) = self._blind.surprise, self._balance
+        blind = Surprise(score, int(columns[channel]))
+        return max(blind, super().surprise) if sighted.any() or targets.any() else blind
+
+    def estimate(self) -> Estimate:
+        both = super().estimate(), self._blind.estimate()
+        return Estimate(*np.where(self._balance.sighted_targets, *both))
+
+    def reset(self) -> None:
+        super().reset()
+        self._blind.reset()
+
+    def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
+        values = as_vector(observation, self._d_o, "observation")
+        super().update(action, values)
+        self._blind.update(action, values[self._balance.columns])
+
+    def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
+        whole, (columns, sighted, _) = super().predict(next_actions), self._balance
+        for table, blind in zip(whole, self._blind.predict(next_actions), strict=True):
+            table[:, columns] = np.where(sighted, table[:, columns], blind)
+        return whole

@@ -1,0 +1,63 @@
+"""A camera's frames as a few numbers, and back (thesis 6.5.2)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
+
+Singles = NDArray[np.float32]
+
+
+class Projection(NamedTuple):
+    """frame = mean + code · axes + detail. The filter predicts the code, and the detail fades."""
+
+    mean: Singles  # (pixels,)
+    axes: Singles  # (components, pixels), orthonormal or zero
+    persistence: Floats  # the share of the detail that is left after each step, (horizon,)
+    variance: Floats  # of training frames, summed over pixels, (1,)
+    is_depth: NDArray[np.bool_]  # (1,)
+    aspect: Floats  # (1,)
+
+    def centred(self, pictures: Sequence[Thumbnail]) -> Singles:
+        """A row for each. A pixel of unknown depth counts as its mean."""
+        return np.nan_to_num(np.array([p.values() for p in pictures]) - self.mean, copy=False)
+
+    def encode(self, picture: Thumbnail) -> list[float]:
+        picture.require_like(bool(self.is_depth[0]), self.aspect[0])
+        return list((self.axes @ self.centred([picture])[0]).tolist())
+
+    def split(self, pictures: Sequence[Thumbnail]) -> tuple[Singles, Singles]:
+        """The codes and the details."""
+        centred = self.centred(pictures)
+        codes = centred @ self.axes.T
+        return codes, centred - codes @ self.axes
+
+    def imagine(self, code: Floats, last: Thumbnail, steps: int) -> Singles:
+        """The frame `steps` after `last`, given its code, in the units of `Thumbnail.values`."""
+        horizon = len(self.persistence)
+        left = self.persistence[min(steps, horizon) - 1] ** max(steps / horizon, 1)
+        pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
+        return pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(HEIGHT, WIDTH)
+
+
+def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> Episode:
+    """The episode with each camera's columns filled in from its pictures."""
+    observations = episode.observations.copy()
+    for topic, columns in spec.cameras.items():
+        for step, picture in enumerate(episode.pictures[topic]):
+            if picture:
+                observations[step, columns] = encode(cameras, topic, picture)
+    return episode._replace(observations=observations)
+
+
+def encode(cameras: dict[str, Projection], topic: str, picture: Thumbnail) -> list[float]:
+    try:
+        return cameras[topic].encode(picture)
+    except InputError as error:
+        raise InputError(f"{topic} is not the camera that was fitted: {error}") from error

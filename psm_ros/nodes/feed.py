@@ -1,0 +1,59 @@
+"""Feeds a tracker from live topics, and keeps watch on it."""
+
+import time
+from collections.abc import Callable
+
+from rclpy.node import Node
+
+from psm_ros.nodes.inputs import Inputs
+from psm_ros.runtime.health import Health, Status
+from psm_ros.runtime.history import History
+from psm_ros.runtime.tracker import Tracker
+from psm_ros.sensors.aligner import Frame
+from psm_ros.sensors.readers import Content
+
+
+class Feed:
+    def __init__(self, node: Node, tracker: Tracker, stepped: Callable[[Frame], None]) -> None:
+        self._node, self.tracker, self._stepped = node, tracker, stepped
+        self._history = History()
+        self._history.size_for(tracker.spec)
+        self.inputs = Inputs(node, self._on_content, self._on_refusal)
+        try:
+            self.inputs.follow(tracker.spec)
+        except Exception:
+            self.inputs.close()
+            raise
+        self.health = Health(tracker, self.inputs.names, time.monotonic())
+
+    def hand_over(self, tracker: Tracker) -> None:
+        """Go on with another model, warmed on recent messages. If that fails, with the old one."""
+        try:
+            self.inputs.follow(tracker.spec)
+        except Exception:
+            self.inputs.follow(self.tracker.spec)
+            raise
+        self._history.warm(tracker)
+        tracker.succeed(self.tracker)
+        self.tracker = tracker
+        self.health.follow(tracker, self.inputs.names, time.monotonic())
+
+    def reset(self) -> None:
+        self.tracker.reset()
+        self._history.clear()
+
+    def status(self) -> Status:
+        now_s = time.monotonic()
+        status, hints = self.health.report(now_s), self.inputs.hints(self.health.silent(now_s))
+        return status._replace(message="; ".join([status.message, *hints]))
+
+    def _on_content(self, topic: str, stamp_ns: int, content: Content) -> None:
+        now_s, receive_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
+        self.health.heard(topic, now_s)
+        self._history.add(topic, stamp_ns, receive_ns, content)
+        for frame in self.tracker.take(topic, stamp_ns, receive_ns, content):
+            self.health.stepped(frame.observation, now_s)
+            self._stepped(frame)
+
+    def _on_refusal(self, topic: str, cause: str) -> None:
+        self.health.refused(topic, cause, time.monotonic())

@@ -1,0 +1,81 @@
+"""Subscribes to topics of any type without decoding them, as a recorder must."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from psm_ros.core.errors import InputError
+from psm_ros.nodes.interfaces import live_name, message_class
+from psm_ros.runtime.losses import Losses
+from psm_ros.sensors.messages import CAMERAS
+from psm_ros.storage.definitions import types_for
+from psm_ros.storage.mcap_folder import Kind
+
+# Messages that may wait while the disk stalls: four seconds of a 1 kHz IMU or a 30 Hz camera.
+DEPTH, CAMERA_DEPTH = 4000, 120
+HAS_DETAILS = hasattr(Subscription, "CallbackType")  # Humble tells a callback nothing of a message
+
+Deliver = Callable[[str, Kind, int, bytes], None]
+"""Takes a topic, its type, a receive time and a message."""
+
+
+class Tap:
+    def __init__(self, node: Node, topic: str, deliver: Deliver) -> None:
+        self._node, self._topic, self._deliver = node, topic, deliver
+        self.name = node.resolve_topic_name(live_name(node, topic))
+        self.losses = Losses()
+        self.problem = "has no publisher"
+        self._form: tuple[str, ReliabilityPolicy] | None = None
+        self._subscription: Any = None
+        self._alone = True
+        self._sim_time = node.get_parameter("use_sim_time").value
+
+    def connect(self) -> None:
+        """Take the publishers' type, and be reliable if they all are. Call it now and then."""
+        publishers = self._node.get_publishers_info_by_topic(self.name)
+        if not publishers:
+            self.problem = "has no publisher"
+            return
+        kinds = [publisher.topic_type for publisher in publishers]
+        name = self._form[0] if self._form and self._form[0] in kinds else kinds[0]
+        offers = {p.qos_profile.reliability for p in publishers if p.topic_type == name}
+        # It stays best effort once it is, as each change of subscription loses messages.
+        offers |= {self._form[1]} if self._form else set()
+        reliable = offers == {ReliabilityPolicy.RELIABLE}
+        form = name, ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self._alone = len(publishers) == 1
+        try:
+            if form != self._form:
+                self._subscribe(*form)
+            self._form, self.problem = form, ""
+        except InputError as error:
+            self.problem = f"cannot be recorded: {error}"
+
+    def _subscribe(self, name: str, reliability: ReliabilityPolicy) -> None:
+        message, kind = message_class(name), Kind.of(name, types_for(name))
+
+        def receive(data: bytes, details: dict[str, Any]) -> None:
+            # Before Kilted, the details do not say which publisher a number belongs to.
+            publisher = details.get("publisher_gid")
+            if (number := details.get("publication_sequence_number")) and (
+                publisher or self._alone
+            ):
+                self.losses.follow(publisher and bytes(publisher["data"]), number)
+            # The middleware's time is right even for a message that has waited in the queue.
+            arrival_ns = 0 if self._sim_time else details.get("received_timestamp")
+            self._deliver(
+                self._topic, kind, arrival_ns or self._node.get_clock().now().nanoseconds, data
+            )
+
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._node.create_subscription(
+            message,
+            self.name,
+            receive if HAS_DETAILS else lambda data: receive(data, {}),
+            QoSProfile(reliability=reliability, depth=CAMERA_DEPTH if name in CAMERAS else DEPTH),
+            raw=True,
+        )

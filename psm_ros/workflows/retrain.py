@@ -1,0 +1,117 @@
+"""The trainer's fit, as a process that reports in lines of JSON on standard output."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from psm_ros.core.atomic import write_atomically
+from psm_ros.core.episode import Episode
+from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+from psm_ros.core.spec_file import read_spec, without_measurements
+from psm_ros.evaluation.contest import contest
+from psm_ros.evaluation.held_out import split_each
+from psm_ros.evaluation.runs import run
+from psm_ros.evaluation.scores import score
+from psm_ros.evaluation.verdict import verdict
+from psm_ros.learning.cameras import fit_spec
+from psm_ros.learning.settings import Job, Progress
+from psm_ros.models.model import Model, load
+from psm_ros.sensors.frames import episodes_of
+from psm_ros.sensors.recording import read_recording
+from psm_ros.sensors.spec_choice import complete_spec
+from psm_ros.sensors.track import Recording
+from psm_ros.storage.training_folder import TrainingFolder
+from psm_ros.workflows.survey import damage
+
+NICENESS = 10  # the recorder and the filter come first
+
+
+def retrain(
+    folder: TrainingFolder,
+    bags: list[Path],
+    typed: Spec | None,
+    old: Model | None,
+    quick: bool,
+    progress: Progress,
+) -> tuple[Path | None, str]:
+    """The new model's file if it is better than `old`, and what happened in words."""
+    job, known = Job(quick=quick), old.require_spec() if old else None
+    if old and known:
+        job, typed = Job(old.kind, old.horizon, quick=quick), typed or _as_typed(known)
+        # With the same frames, both models hold out the same stretches.
+        typed = typed.model_copy(update={"period_s": typed.period_s or known.period_s})
+    assert typed is not None, "the trainer has a spec or a model"
+    recordings, notes = _read(bags, typed, known, progress)
+    spec, left_out = complete_spec(typed, recordings)
+    training, held_out = _split(recordings, spec, job.horizon)
+    model = fit_spec(training, spec, job, progress)
+    progress("Scoring", 0.0)
+    scores = score(model, run(model, held_out))
+    notes += left_out + [text for good, text in verdict(model, scores) if not good]
+    outcome = f"a held-out error of {scores.error['model']:.3g}"
+    if old and known:
+        old_scores = score(old, run(old, _split(recordings, known, job.horizon)[1]))
+        ours, theirs = contest((model, scores), (old, old_scores))
+        outcome = f"a held-out error of {ours:.3g}, against the running model's {theirs:.3g}"
+        if not ours < theirs:
+            return None, " ".join([f"Kept the running model: the new one has {outcome}.", *notes])
+    model.save(path := folder.new_model())
+    write_atomically(folder.latest, path.read_bytes())
+    return path, " ".join([f"Wrote {path}, with {outcome}.", *notes])
+
+
+def _as_typed(spec: Spec) -> Spec:
+    return Spec.model_validate(without_measurements(spec))
+
+
+def _read(
+    bags: list[Path], typed: Spec, known: Spec | None, progress: Progress
+) -> tuple[list[Recording], list[str]]:
+    """One useless episode, such as one in which no command was sent, must not stop every fit."""
+    sources = [*typed.sources, *typed.targets, *(known.sources if known else ())]
+    recordings, refusals = [], []
+    for index, bag in enumerate(bags):
+        progress("Reading", index / len(bags))
+        try:
+            recordings.append(read_recording(bag, sources, known.targets if known else ()))
+        except InputError as error:
+            refusals.append(f"{bag.name} is left out: {error}")
+    if not recordings:
+        raise InputError(f"no episode can be used. {' '.join(refusals[-3:])}")
+    return recordings, damage(recordings) + refusals
+
+
+def _split(
+    recordings: list[Recording], spec: Spec, horizon: int
+) -> tuple[list[Episode], list[Episode]]:
+    episodes = [episode for recording in recordings for episode in episodes_of(recording, spec)]
+    return split_each(episodes, horizon, spec.period_s)
+
+
+def main(folder: str, bags: list[str], spec: str, model: str, quick: bool) -> None:
+    def say(**news: Any) -> None:
+        print(json.dumps(news), flush=True)
+
+    last = None
+
+    def progress(stage: str, done: float) -> None:
+        nonlocal last
+        if last != (last := (stage, round(done, 2))):
+            say(stage=stage, progress=done)
+
+    try:
+        typed, old = read_spec(Path(spec)) if spec else None, load(model) if model else None
+        path, text = retrain(
+            TrainingFolder(Path(folder)), list(map(Path, bags)), typed, old, quick, progress
+        )
+        say(model=str(path or ""), message=text)
+    except InputError as error:
+        say(model="", message=f"The fit failed: {error}")
+
+
+if __name__ == "__main__":
+    os.nice(NICENESS)
+    main(**json.load(sys.stdin))
