@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import bags, ros, systems
+from support import bags, images, ros, systems
 
 import psm_ros
 from psm_ros.learning.settings import Job
@@ -65,6 +65,15 @@ def rover_bag(tmp_path_factory):
 def rover_model(rover_bag):
     path = rover_bag.with_name("rover.psm")
     fit_bags(survey([rover_bag]), path, Job(quick=True), lambda *_: None)
+    return path
+
+
+@pytest.fixture(scope="session")
+def camera_model(tmp_path_factory):
+    """The rover with a camera at half its rate, and a depth camera at a fifth."""
+    rows = images.with_cameras(bags.rover(ahead_s=0.8), 2, 5)
+    bag = bags.write(tmp_path_factory.mktemp("cameras") / "bag", rows)
+    fit_bags(survey([bag]), path := bag.with_name("m.psm"), Job(quick=True), lambda *_: None)
     return path
 
 

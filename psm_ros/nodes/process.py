@@ -14,7 +14,10 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(node_path: str) -> None:
-    """Spin the node class at `module:name` until a signal, or until it raises SystemExit."""
+    """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
+
+    Its `close` method, if it has one, is then called while it can still publish.
+    """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
     for variable in (
         "OMP_NUM_THREADS",
@@ -71,6 +74,7 @@ def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
             while not stopped.is_set():
                 executor.spin_once()
         finally:
+            getattr(node, "close", lambda: None)()
             executor.shutdown()
             node.destroy_node()
     finally:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
 from psm_ros.core.errors import InputError
 from psm_ros.nodes.interfaces import live_name, message_class
+from psm_ros.nodes.publishers import offer_on, reliability
 from psm_ros.runtime.losses import Losses
 from psm_ros.sensors.messages import CAMERAS
 from psm_ros.storage.definitions import types_for
@@ -28,25 +29,18 @@ class Tap:
         self.name = node.resolve_topic_name(live_name(node, topic))
         self.losses = Losses()
         self.problem = "has no publisher"
-        self._form: tuple[str, ReliabilityPolicy] | None = None
+        self._form = "", True  # the type, and whether the subscription is reliable
         self._subscription: Any = None
         self._alone = True
         self._sim_time = node.get_parameter("use_sim_time").value
 
     def connect(self) -> None:
         """Take the publishers' type, and be reliable if they all are. Call it now and then."""
-        publishers = self._node.get_publishers_info_by_topic(self.name)
-        if not publishers:
+        if not (offer := offer_on(self._node, self.name, self._form[0])):
             self.problem = "has no publisher"
             return
-        kinds = [publisher.topic_type for publisher in publishers]
-        name = self._form[0] if self._form and self._form[0] in kinds else kinds[0]
-        offers = {p.qos_profile.reliability for p in publishers if p.topic_type == name}
         # It stays best effort once it is, as each change of subscription loses messages.
-        offers |= {self._form[1]} if self._form else set()
-        reliable = offers == {ReliabilityPolicy.RELIABLE}
-        form = name, ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        self._alone = len(publishers) == 1
+        form, self._alone = (offer.type, offer.reliable and self._form[1]), offer.alone
         try:
             if form != self._form:
                 self._subscribe(*form)
@@ -54,7 +48,7 @@ class Tap:
         except InputError as error:
             self.problem = f"cannot be recorded: {error}"
 
-    def _subscribe(self, name: str, reliability: ReliabilityPolicy) -> None:
+    def _subscribe(self, name: str, reliable: bool) -> None:
         message, kind = message_class(name), Kind.of(name, types_for(name))
 
         def receive(data: bytes, details: dict[str, Any]) -> None:
@@ -76,6 +70,8 @@ class Tap:
             message,
             self.name,
             receive if HAS_DETAILS else lambda data: receive(data, {}),
-            QoSProfile(reliability=reliability, depth=CAMERA_DEPTH if name in CAMERAS else DEPTH),
+            QoSProfile(
+                reliability=reliability(reliable), depth=CAMERA_DEPTH if name in CAMERAS else DEPTH
+            ),
             raw=True,
         )

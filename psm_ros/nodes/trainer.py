@@ -87,12 +87,11 @@ class TrainerNode(Node):
         self._fit = FitProcess(folder=str(self._folder.path), bags=bags, **job)
         return f"Fitting {len(bags)} episode{'s' * (len(bags) > 1)}."
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         if self._fit:
             self._fit.kill()
         if self._recorder.recording:
             self._say(self.stop())
-        super().destroy_node()
 
     def _serve(self, action: Callable[[], str], _: Any, response: Any) -> Any:
         try:

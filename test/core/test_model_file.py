@@ -41,6 +41,15 @@ def test_damage_is_named(path, damage, cause):
         read_model_file(path)
 
 
+@pytest.mark.parametrize("offsets", [[0, 8], [0, 2**43]])
+def test_the_size_that_a_header_claims_is_not_allocated(path, offsets):
+    entry = {"dtype": "F64", "shape": [2**40], "data_offsets": offsets}
+    header = json.dumps({"x": entry, "__metadata__": {"psm_ros": "{}"}}).encode()
+    path.write_bytes(len(header).to_bytes(8, "little") + header + bytes(8))
+    with pytest.raises(InputError, match="corrupt"):
+        read_model_file(path)
+
+
 def test_a_newer_format_asks_for_an_upgrade(path):
     safetensors.numpy.save_file(ARRAYS, path, {"psm_ros": json.dumps({"format_version": 99})})
     with pytest.raises(InputError, match=r"version 99.*upgrade"):

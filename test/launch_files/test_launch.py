@@ -7,6 +7,8 @@ from support.cli import psm
 pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 
 from psm_ros.msg import Belief
+from support.rover import Rover
+from support.trainer import Trainer
 
 LAUNCH = ["ros2", "launch", "psm_ros"]
 
@@ -28,6 +30,29 @@ def test_playback_of_a_ros1_bag(start, probe, rover_model, tmp_path):
     probe.until(lambda: launch.poll() is not None)
     assert launch.poll() == 0
     assert beliefs[-1].step == 100
+
+
+def test_train(start, probe, tmp_path):
+    (tmp_path / "spec.yaml").write_text("observations: [imu, odom]\nactions: cmd_vel")
+    words = (
+        f"spec:={tmp_path}/spec.yaml",
+        f"folder:={tmp_path}/2025",
+        "quick:=true",
+        "namespace:=r1",
+    )
+    command = [*LAUNCH, "train.launch.py", *words, "remap:=imu:=/imu/data"]
+    launch, trainer = start(command), Trainer(probe, "/r1")
+    rover = Rover(probe, "/r1", {"/imu": "/imu/data"}, without="/joint_states")
+    trainer.call("start")
+    rover.drive(300)
+    trainer.fit()
+    probe.until(lambda: "listening to /imu/data, /r1/odom" in launch.output)
+    rover.drive(10)
+    assert rover.beliefs
+    assert launch.stop() == 0
+    assert launch.output.count("process has finished cleanly") == 2
+    again = start(command)
+    probe.until(lambda: "listening to /imu/data" in again.output)
 
 
 def test_demo(start, tmp_path):

@@ -58,7 +58,11 @@ def test_the_turtlebot_gives_the_beliefs_of_replay(start, probe, data, tmp_path)
 
 def test_predictions_plans_and_services_in_a_namespace(start, probe, rover_model):
     rules = "-r", "__ns:=/r1", "-r", "imu:=/elsewhere"
-    node = start(node_command("filter_node", *rules, model=rover_model, prediction_steps=4))
+    node = start(
+        node_command(
+            "filter_node", *rules, model=rover_model, prediction_steps=4.0, surprise_threshold="5e0"
+        )
+    )
     assert "no belief yet" in probe.call(Predict, "/r1/psm_filter/predict").message
     plans = probe.node.create_publisher(Plan, "/r1/psm_filter/plan", 1)
     rover = Rover(probe, "/r1", {"/imu": "/elsewhere"})
@@ -135,6 +139,8 @@ def test_qos_overrides_and_hints(start, probe, rover_model):
         ({"model": __file__}, "not a psm_ros model"),
         ({"device": "cuda:63"}, "'cuda:63' is not available"),
         ({"prediction_steps": "many"}, "'prediction_steps' must be of type int"),
+        ({"prediction_steps": 2.5}, "must be of type int, not 2.5"),
+        ({"predicton_steps": 5}, "Did you mean 'prediction_steps'?"),
         ({"qos_overrides./imu.subscription.reliability": "sure"}, "`sure`"),
     ],
 )

@@ -3,18 +3,12 @@
 import numpy as np
 import pytest
 from support import bags
+from support.bags import frames_of
 
 from psm_ros import InputError
-from psm_ros.sensors.frames import episodes_of
 from psm_ros.sensors.messages import ARRAY, JOINT_STATE, TWIST
 from psm_ros.storage.bag import Bag
 from psm_ros.workflows.survey import survey
-
-
-def frames_of(path, spec=None):
-    found = survey([path], spec)
-    [episode] = episodes_of(found.recordings[0], found.spec)
-    return np.hstack(episode[:2])
 
 
 @pytest.fixture(scope="module")

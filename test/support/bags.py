@@ -3,8 +3,10 @@
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
+from psm_ros.sensors.frames import episodes_of
 from psm_ros.sensors.messages import ARRAY, IMU, JOINT_STATE, ODOMETRY, TWIST, TWIST_STAMPED
 from psm_ros.storage.definitions import standard_types
+from psm_ros.workflows.survey import survey
 
 START_NS = 1_700_000_000 * 10**9
 PERIOD_NS = 50_000_000
@@ -99,8 +101,8 @@ def rover(
     return rows
 
 
-def write(path, rows, storage="mcap"):
-    types = standard_types(storage == "ros1")
+def write(path, rows, storage="mcap", types=None, compression=None):
+    types = types or standard_types(storage == "ros1")
     if storage == "ros1":
         writer, serialise = rosbag1.Writer(path), types.serialize_ros1
     else:
@@ -109,6 +111,8 @@ def write(path, rows, storage="mcap"):
             rosbag2.Writer(path, version=9, storage_plugin=plugin),
             types.serialize_cdr,
         )
+    if compression:
+        writer.set_compression(compression, rosbag2.CompressionFormat.ZSTD)
     links = {}
     with writer:
         for topic, receive_ns, message in rows:
@@ -116,6 +120,13 @@ def write(path, rows, storage="mcap"):
                 links[topic] = writer.add_connection(topic, message.__msgtype__, typestore=types)
             writer.write(links[topic], receive_ns, serialise(message, message.__msgtype__))
     return path
+
+
+def frames_of(path, spec=None):
+    """Observations beside actions."""
+    found = survey([path], spec)
+    [episode] = episodes_of(found.recordings[0], found.spec)
+    return np.hstack(episode[:2])
 
 
 def read(path, topic):

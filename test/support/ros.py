@@ -26,6 +26,10 @@ class Process:
     def output(self):
         return self._log.read_text()
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def poll(self):
         return self._process.poll()
 
@@ -59,7 +63,8 @@ class Probe:
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end)
+        while (left := end - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
 
     def collect(self, kind, topic):
         messages = []

@@ -9,12 +9,12 @@ from support import bags
 
 
 class Rover:
-    def __init__(self, probe, prefix="", rename=None, without=None):
-        self._probe, self.rows, self._outputs = probe, bags.rover(400, 3, ahead_s=0.8), {}
+    def __init__(self, probe, prefix="", rename=None, without=None, rows=None):
+        self._probe, self.rows, self._outputs = probe, rows or bags.rover(400, 3, ahead_s=0.8), {}
         self.last = {}
         self.beliefs = probe.collect(Belief, f"{prefix}/psm_filter/belief")
         self.predictions = probe.collect(Prediction, f"{prefix}/psm_filter/prediction")
-        for topic, _, message in self.rows[:4]:
+        for topic, _, message in {row[0]: row for row in self.rows}.values():
             name, kind = (rename or {}).get(topic, prefix + topic), message.__msgtype__
             if topic != without:
                 self._outputs[topic] = probe.node.create_publisher(
@@ -27,11 +27,12 @@ class Rover:
                 lambda: all(o.get_subscription_count() for o in self._outputs.values())
             )
             self._probe.pause(0.5)
-        for _ in range(4 * steps):
+        first = next(iter(self._outputs))  # whose message starts each step
+        while self.rows and (steps := steps - (self.rows[0][0] == first)) >= 0:
             topic, _, message = self.rows.pop(0)
             self.last[topic] = message
             if topic in self._outputs:
                 raw = standard_types().serialize_cdr(message, message.__msgtype__)
                 self._outputs[topic].publish(bytes(raw))
-            self._probe.pause(0.002)
+            self._probe.pause(0.004)
         self._probe.pause(0.3)
