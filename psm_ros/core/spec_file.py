@@ -38,7 +38,9 @@ def read_spec(path: Path) -> Spec:
     except OSError as error:
         raise InputError(f"cannot read spec {path}: {error.strerror}") from error
     except YAMLError as error:
-        raise InputError(f"spec {path} is not valid YAML: {error}") from error
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        cause = f"line {mark.line + 1}: {problem}" if mark else " ".join(str(error).split())
+        raise InputError(f"spec {path} is not valid YAML: {cause}") from error
     except RecursionError as error:
         raise InputError(f"spec {path} is nested too deeply") from error
     if not isinstance(document, dict):

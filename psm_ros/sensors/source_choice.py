@@ -115,6 +115,6 @@ def _silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[st
         timeout_s = max(TWIST_TIMEOUT_S, round(1.5 / rate_hz, 2) if rate_hz >= 0.9 else 0)
         return {"idle": 0.0, "timeout_s": timeout_s}
     at_rest = all(
-        re.search("velocity|effort|torque|force", topic + n.partition(".")[0]) for n in names
+        re.search("(?i)velocity|effort|torque|force", topic + n.partition(".")[0]) for n in names
     )
     return {"idle": 0.0 if at_rest else None}

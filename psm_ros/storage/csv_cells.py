@@ -1,6 +1,7 @@
 """From the cells of one CSV column to numbers."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from psm_ros.core.episode import Floats
 
 _WORDS = dict.fromkeys(("", "-", "na", "n/a", "#n/a", "null", "none"), math.nan)
 _WORDS |= {"true": 1.0, "false": 0.0}
+_GROUPED = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 
 
 class Column:
@@ -16,8 +18,8 @@ class Column:
         self.name = name
         self.blocks: list[Floats] = []
         self._numbers = self._others = 0
-        self._first_other = ""
-        self._marks: set[str] = set()
+        self.flaw = ""
+        self.marks: set[str] = set()  # decimal points and commas
 
     @property
     def has_numbers(self) -> bool:
@@ -25,14 +27,12 @@ class Column:
         return self._numbers > self._others
 
     @property
-    def flaw(self) -> str:
-        if self._first_other or len(self._marks) < 2:
-            return self._first_other
-        return f"column '{self.name}' has both points and commas in its numbers"
+    def has_text(self) -> bool:
+        return not self.has_numbers and self._others > 0
 
     def add(self, lines: Sequence[int], cells: Sequence[str]) -> None:
         text = "".join(cells)
-        self._marks |= {mark for mark in ".," if mark in text}
+        self.marks |= {mark for mark in ".," if mark in text}
         try:
             values = np.array(cells, dtype=np.float64)
         except ValueError:
@@ -48,9 +48,8 @@ class Column:
         try:
             return float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            self._others += 1
-            self._first_other = (
-                self._first_other
-                or f"line {line}: {cell[:40]!r} in column '{self.name}' is not a number"
-            )
+            grouped = bool(_GROUPED.fullmatch(word))
+            self._numbers, self._others = self._numbers + grouped, self._others + (not grouped)
+            cause = "has a thousands separator" if grouped else "is not a number"
+            self.flaw = self.flaw or f"line {line}: {cell[:40]!r} in column '{self.name}' {cause}"
             return math.nan

@@ -102,7 +102,9 @@ def _body(rows: Iterator[Row], names: list[str]) -> Log:
         for index, name in enumerate(names)
         if name and index != clock and (name in "tT" or not is_time(name))
     }
-    head = [row for row in islice(rows, 1) if not times.take_unit(row[1][clock])]
+    head = list(islice(rows, 1))
+    if head and not any(cell.strip().lstrip("+-")[:1].isdigit() for cell in head[0][1]):
+        times.take_unit(head.pop()[1][clock])  # a row of units
     while block := head + list(islice(rows, BLOCK_CELLS // len(names))):
         lines, cells, head = [line for line, _ in block], [row for _, row in block], []
         by_column = list(zip(*cells, strict=True))
@@ -110,12 +112,17 @@ def _body(rows: Iterator[Row], names: list[str]) -> Log:
         for index, column in columns.items():
             column.add(lines, by_column[index])
     time_ns, order, notes = times.finish()
+    numeric = [column for column in columns.values() if column.has_numbers]
+    points = any("." in column.marks for column in (times, *numeric))
     numbers, flaws = {}, {}
-    for column in columns.values():
-        if column.has_numbers:
-            if column.name in numbers:
-                flaws[column.name] = f"two columns are named '{column.name}'"
-            elif column.flaw:
-                flaws[column.name] = column.flaw
-            numbers[column.name] = np.concatenate(column.blocks)[order]
+    for column in numeric:
+        if column.name in numbers:
+            flaws[column.name] = f"two columns are named '{column.name}'"
+        elif column.flaw:
+            flaws[column.name] = column.flaw
+        elif points and "," in column.marks:
+            flaws[column.name] = f"the numbers have both points and commas, as in '{column.name}'"
+        numbers[column.name] = np.concatenate(column.blocks)[order]
+    if text := [f"'{column.name}'" for column in columns.values() if column.has_text]:
+        notes.append(f"columns of text are left out: {', '.join(text)}.")
     return Log(time_ns, numbers, flaws, notes)

@@ -48,11 +48,8 @@ class TimeColumn(Column):
         match = _TIME.fullmatch(name)
         self._unit_ns = match and _nanoseconds(match["unit"] or match["alone"] or "")
 
-    def take_unit(self, cell: str) -> bool:
-        """Whether the cell below the name starts a row of units."""
-        unit_ns = _nanoseconds(cell.strip("()[] "))
-        self._unit_ns = self._unit_ns or unit_ns
-        return bool(unit_ns)
+    def take_unit(self, cell: str) -> None:
+        self._unit_ns = self._unit_ns or _nanoseconds(cell.strip("()[] "))
 
     def add(self, lines: Sequence[int], cells: Sequence[str]) -> None:
         super().add(lines, cells)
@@ -65,6 +62,7 @@ class TimeColumn(Column):
     def _value(self, line: int, cell: str) -> float:
         if ":" not in cell:
             return super()._value(line, cell)
+        self.marks.clear()
         text, self._unit_ns = cell.strip().replace(",", "."), 1.0
         if clock := _CLOCK_TIME.match(text):
             text = "1970-01-01T" + clock[0].zfill(8) + text[clock.end() :]
@@ -77,8 +75,6 @@ class TimeColumn(Column):
 
     def finish(self) -> tuple[Integers, slice, list[str]]:
         """The times, all above zero; the order of the rows that they are in; and notes."""
-        if self.flaw:
-            raise InputError(self.flaw)
         if sum(map(len, self.blocks)) < 2:
             raise InputError("too little data: there are no rows below the names, or only one")
         times, notes = np.concatenate(self.blocks), []

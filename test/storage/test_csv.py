@@ -79,6 +79,7 @@ def test_however_it_is_saved_it_gives_the_same_frames(tmp_path, content):
         (CLEAN.replace("\n1.00,", "\n"), "line 22 has 3 cells"),
         (CLEAN.replace("speed", "angle"), "two columns are named 'angle'"),
         (CLEAN.replace(",", ";").replace(".", ",", 40), "both points and commas"),
+        (re.sub(r",-?(\d)\.(\d+)\n", r',"1,00\1.\2"\n', CLEAN), "thousands separator"),
         (text("time", lambda k: "1.7E+09"), "more digits"),
         (text("time", lambda k: str(k * 7919 % 400)), "not in the order"),
         (text("time", lambda k: str(k * 50_000)), "check the unit"),
