@@ -67,7 +67,7 @@ def arm(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        g1(Path(scratch))
+    for name in sys.argv[1:] or ("g1", "arm"):
+        with tempfile.TemporaryDirectory() as scratch:
+            {"g1": g1, "arm": arm}[name](Path(scratch))
         print()
-        arm(Path(scratch))

@@ -14,7 +14,7 @@ from psm_ros.core.atomic import write_atomically
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 
-FORMAT_VERSION = 2  # version 1 is the same without cameras
+FORMAT_VERSION = 2
 NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
 Arrays = dict[str, NDArray[Any]]
@@ -55,7 +55,21 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
         )
     if not intact:
         raise InputError(f"model file {path} is corrupt: its checksum does not match")
-    return arrays, document["model"]
+    return _from_version_1(arrays) if version == 1 else arrays, document["model"]
+
+
+def _from_version_1(arrays: Arrays) -> Arrays:
+    """Its estimator had no anchor, and its limit was on the estimate itself: an anchor at zero."""
+    d_o, d_a = len(arrays["units.mean"]), len(arrays["units.action_mean"])
+    d_t, lags = len(arrays["estimator.limit"]), min(max(128 // (d_o + d_a), 3), 16)
+    width = (d_o + lags * (d_o + d_a) + len(arrays["estimator.memory.mean"])) * bool(d_t)
+    shapes = {
+        "frequencies": (width, 2),
+        "phases": (2,),
+        "readout": (d_t, width + 2),
+        "bias": (d_t,),
+    }
+    return arrays | {f"estimator.anchor.{n}": np.zeros(s, np.float32) for n, s in shapes.items()}
 
 
 def read_model_spec(path: Path) -> Spec:

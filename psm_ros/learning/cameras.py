@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.learning.fitting import fit_episodes, one_thread
+from psm_ros.learning.fitting import fit_episodes, long_enough, one_thread
 from psm_ros.learning.projection import fit_projection
 from psm_ros.learning.settings import Job, Progress
+from psm_ros.learning.timeline import Timeline
 from psm_ros.models.balance import Balance
 from psm_ros.models.model import Model
 from psm_ros.models.projection import with_codes
@@ -20,13 +22,18 @@ CLEARLY = 0.75  # of the blind model's squared error; two fits of one model diff
 def fit_spec(episodes: list[Episode], spec: Spec, job: Job, progress: Progress) -> Model:
     if not spec.cameras:
         return fit_episodes(episodes, job, progress, spec).model
-    cameras = {}
+    cameras, episodes = {}, long_enough(episodes, job.horizon)
+    [fold] = Timeline(episodes, job.horizon, torch.device("cpu")).folds(1)
+    validation = fold.is_validation[fold.position >= 0].numpy()
+    targets = np.vstack([e.actions[:, :0] if e.targets is None else e.targets for e in episodes])
     for index, (topic, columns) in enumerate(spec.cameras.items()):
         progress("Projecting frames", index / len(spec.cameras))
         runs = [episode.pictures[topic] for episode in episodes]
         try:
             with one_thread():
-                cameras[topic] = fit_projection(runs, columns.stop - columns.start, job.horizon)
+                cameras[topic] = fit_projection(
+                    runs, columns.stop - columns.start, job.horizon, targets, validation
+                )
         except InputError as error:
             raise InputError(f"{topic}: {error}") from error
     coded = [with_codes(episode, spec, cameras) for episode in episodes]

@@ -79,7 +79,7 @@ def fit_episodes(
     device = torch_device(job.device)
     for column in unbounded:
         check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
-    episodes = _long_enough(episodes, job.horizon)
+    episodes = long_enough(episodes, job.horizon)
     units, signals = standardise(episodes, spec.unbounded_columns if spec else unbounded)
     timeline = Timeline(signals, job.horizon, device)
     [fold] = timeline.folds(1)
@@ -109,7 +109,7 @@ def fit_episodes(
     return Fitted(Model(job.kind, weights, normal, doubts, spec, baseline), errors)
 
 
-def _long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
+def long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
     usable = [episode for episode in episodes if episode.steps >= WINDOW + horizon]
     if sum(episode.steps - WINDOW for episode in usable) < 8 * horizon:
         raise _too_little(episodes, horizon)

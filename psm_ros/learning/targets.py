@@ -5,7 +5,8 @@ the last true value plus noise: the more noise, the less the estimator leans on 
 chosen by running the estimator, on its own estimates, over validation data.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -22,9 +23,10 @@ from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.learning.units import centre
 from psm_ros.models.context import Memory
 from psm_ros.models.estimator import Estimator, next_estimate, with_feedback
-from psm_ros.models.layer import Layer
+from psm_ros.models.layer import Layer, apply_layer
 
-NOISES = (None, 0.3, 0.1, 0.03, 0.01)  # standard deviations; None feeds nothing back
+NOISES = (0.3, 0.1, 0.03, 0.01)  # standard deviations
+LEASH = 4.0  # times the anchor's root mean square error
 BURN_IN, RUN = 100, 100
 MOST_SAMPLES = 6000
 MOST_PRODUCTS = 128
@@ -34,7 +36,7 @@ LEAST_SAMPLES = 30
 def no_estimator() -> Estimator:
     vector, matrix, exact = np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros(0)
     layer = Layer(matrix, vector, matrix, vector)
-    return Estimator(Memory(vector, vector), layer, vector, exact, exact, exact)
+    return Estimator(Memory(vector, vector), layer, layer, vector, exact, exact, exact)
 
 
 def fit_estimator(
@@ -57,8 +59,7 @@ def fit_estimator(
         )
     origins = thin(origins, MOST_SAMPLES)
     now = contexts(memory, fold, beliefs[origins], origins).double()
-    limit = (1.5 * truth[known].abs().amax(0) + 1e-3).float()
-    errors_of = _Trial(fold, memory, beliefs, truth, checks, limit)
+    trial = _Trial(fold, memory, beliefs, truth, checks)
 
     d_q, d_t, d_o = beliefs.shape[1], truth.shape[1], fold.widths[0]
     mixed = 2 * d_o if 2 * d_o * d_t <= MOST_PRODUCTS else 0
@@ -66,25 +67,32 @@ def fit_estimator(
         fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1),
         fading(fold, d_q, 0.9, 1.0, 0.1),
     )
+    samples = Samples(now, truth[origins], d_t, now.mean(0), scales(now, d_q))
+    _, anchor, least = search(samples, (nonlinear, linear), _judge(trial.direct), budget, draws)
+    limit = (LEASH * trial.direct(anchor).square().mean(0).sqrt() + 1e-6).float()
+    errors_of = partial(trial.fed_back, anchor, limit)
     best: tuple[float, Layer] | None = None
     for noise in NOISES:
         last = torch.where(known[origins - 1, None], truth[origins - 1], truth[origins])
-        last = 0 * last if noise is None else last + noise * draws.normal(*last.shape)
-        x, trust = with_feedback(now, last, mixed), 1e-9 if noise is None else 1.0
+        x = with_feedback(now, last + noise * draws.normal(*last.shape), mixed)
         fed = x.new_ones(x.shape[1] - now.shape[1])
-        samples = Samples(
-            x, truth[origins], d_t, x.mean(0), torch.cat([scales(now, d_q), fed / trust])
-        )
-        shaping = trust * torch.cat([fed[:d_t], 0.01 * fed[d_t:]])
-        hunches = torch.cat([nonlinear, shaping]), torch.cat([linear, trust * fed])
-        _, layer, error = search(samples, hunches, errors_of.judge, budget, draws)
+        samples = Samples(x, truth[origins], d_t, x.mean(0), torch.cat([scales(now, d_q), fed]))
+        shaping = torch.cat([fed[:d_t], 0.01 * fed[d_t:]])
+        hunches = torch.cat([nonlinear, shaping]), torch.cat([linear, fed])
+        _, layer, error = search(samples, hunches, _judge(errors_of), budget, draws)
         if best is None or error < best[0]:
             best = error, layer
         elif error > 1.2 * best[0]:
             break
     assert best is not None
-    std = typical(errors_of(best[1])).cpu().numpy() * scale + 1e-30
-    return Estimator(memory, best[1], limit, mean, scale, std)
+    if least <= best[0]:
+        limit = torch.full_like(limit, 1e-12)
+    std = typical(trial.fed_back(anchor, limit, best[1])).cpu().numpy() * scale + 1e-30
+    return Estimator(memory, anchor, best[1], limit, mean, scale, std)
+
+
+def _judge(errors_of: Callable[[Layer], Tensor]) -> Callable[[Iterable[Layer]], Iterator[float]]:
+    return lambda layers: (float(errors_of(x).square().mean().nan_to_num(np.inf)) for x in layers)
 
 
 class _Trial:
@@ -97,7 +105,6 @@ class _Trial:
         beliefs: Tensor,
         truth: Tensor,
         checks: Tensor,
-        limit: Tensor,
     ) -> None:
         starts = (checks // RUN).unique() * RUN
         rows = thin(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]
@@ -106,13 +113,14 @@ class _Trial:
         self._contexts = contexts(memory, fold, beliefs[at], at).unflatten(0, rows.shape)
         self._started = (fold.position[rows] > 1)[..., None]
         self._scored = torch.isin(rows[BURN_IN:], checks)
-        self._truth, self._limit = truth[rows[BURN_IN:]][self._scored], limit
+        self._truth = truth[rows[BURN_IN:]][self._scored]
 
-    def __call__(self, layer: Layer) -> Tensor:
-        estimates = [self._limit.new_zeros(self._contexts.shape[1], len(self._limit))]
-        for now, started in zip(self._contexts, self._started, strict=True):
-            estimates.append(next_estimate(layer, self._limit, now, estimates[-1] * started))
+    def direct(self, anchor: Layer) -> Tensor:
+        return apply_layer(anchor, self._contexts[BURN_IN:][self._scored]) - self._truth
+
+    def fed_back(self, anchor: Layer, limit: Tensor, layer: Layer) -> Tensor:
+        anchors = apply_layer(anchor, self._contexts)
+        estimates = [torch.zeros_like(anchors[0])]
+        for near, now, started in zip(anchors, self._contexts, self._started, strict=True):
+            estimates.append(next_estimate(layer, limit, near, now, estimates[-1] * started))
         return torch.stack(estimates[1 + BURN_IN :])[self._scored] - self._truth
-
-    def judge(self, layers: Iterable[Layer]) -> Iterator[float]:
-        return (float(self(layer).square().mean().nan_to_num(np.inf)) for layer in layers)

@@ -8,11 +8,15 @@ from psm_ros.numerics.ops import Array, confine, equation, join, outer, part
 
 
 class Estimator(NamedTuple):
-    """A layer from `with_feedback` to the estimate. Without targets its arrays are empty."""
+    """Without targets its arrays are empty.
+
+    Feedback lets `layer` integrate, but also run away. So it is kept near `anchor`, which has none.
+    """
 
     memory: Memory
-    layer: Layer
-    limit: Array  # on the standardised estimate that is fed back, (d_t,)
+    anchor: Layer  # from a context to the standardised estimate
+    layer: Layer  # from `with_feedback` to the same
+    limit: Array  # on their difference, (d_t,)
     mean: Array  # these three are in the data's units, (d_t,)
     scale: Array
     std: Array
@@ -28,9 +32,9 @@ def with_feedback(now: Array, last: Array, mixed: int) -> Array:
 
 
 @equation
-def next_estimate(layer: Layer, limit: Array, now: Array, last: Array) -> Array:
+def next_estimate(layer: Layer, limit: Array, anchor: Array, now: Array, last: Array) -> Array:
     mixed = (layer.frequencies.shape[0] - now.shape[-1]) // last.shape[-1] - 1
-    return apply_layer(layer, with_feedback(now, confine(last, limit), mixed))
+    return anchor + confine(apply_layer(layer, with_feedback(now, last, mixed)) - anchor, limit)
 
 
 @equation
@@ -41,4 +45,4 @@ def estimate(
     if not last.shape[-1]:
         return last
     now = context(model.memory, belief, past_observations, past_actions)
-    return next_estimate(model.layer, model.limit, now, last)
+    return next_estimate(model.layer, model.limit, apply_layer(model.anchor, now), now, last)

@@ -23,5 +23,5 @@ def test_format_2(tmp_path):
     model = psm_ros.load(Path(__file__).with_name("stored") / "format-2.psm")
     bag = bags.write(tmp_path / "bag", images.with_cameras(bags.rover(200, 7)))
     scores, _ = evaluate(model, [bag])
-    assert scores.by_channel("model") == pytest.approx([4.90e-4, 0.174], 0.02)
-    assert scores.by_target()[0] == pytest.approx([8.12e-3], 0.02)
+    assert scores.by_channel("model") == pytest.approx([4.90e-4, 0.215], 0.02)
+    assert scores.by_target()[0] == pytest.approx([2.25e-3], 0.02)
