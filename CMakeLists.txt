@@ -9,8 +9,12 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Belief.msg
   msg/Estimate.msg
+  msg/Goal.msg
+  msg/Heartbeat.msg
   msg/Plan.msg
   msg/Prediction.msg
+  msg/Reward.msg
+  msg/SafeCommand.msg
   msg/Surprise.msg
   msg/TrainerStatus.msg
   srv/Load.srv

@@ -5,7 +5,7 @@ RUN := source install/setup.bash &&
 PACKAGE := CMakeLists.txt package.xml tools/build.sh \
 	$(wildcard msg/* srv/* scripts/* launch/*.py config/*)
 
-.PHONY: setup demo test lint benchmark clean
+.PHONY: setup demo control-demo test lint benchmark clean
 
 setup: install/.built
 
@@ -19,6 +19,9 @@ install/.built: .venv/.installed $(PACKAGE)
 
 demo: setup
 	$(RUN) tools/demo.sh demo
+
+control-demo: setup
+	$(RUN) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=87 scripts/control_demo
 
 test: setup
 	$(RUN) python -m pytest -n 2 --dist loadfile $(ARGS)

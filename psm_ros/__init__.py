@@ -9,9 +9,25 @@ from typing import TYPE_CHECKING, Any
 # links makes a --symlink-install share the checkout's compiled code.
 __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
 __version__ = "0.2.0"
-__all__ = ["Estimate", "InputError", "LiveFilter", "Model", "Prediction", "Settings", "fit", "load"]
+__all__ = [
+    "Estimate",
+    "InputError",
+    "Limits",
+    "LiveFilter",
+    "Model",
+    "Planner",
+    "Policy",
+    "Prediction",
+    "Settings",
+    "fit",
+    "load",
+    "load_policy",
+]
 
 if TYPE_CHECKING:
+    from psm_ros.control.limits import Limits
+    from psm_ros.control.planner import Planner
+    from psm_ros.control.policy import Policy, load_policy
     from psm_ros.core.errors import InputError
     from psm_ros.learning.fitting import fit
     from psm_ros.learning.settings import Settings
@@ -22,12 +38,16 @@ if TYPE_CHECKING:
 _HOMES = {
     "Estimate": "models.live",
     "InputError": "core.errors",
+    "Limits": "control.limits",
     "LiveFilter": "models.live",
     "Model": "models.model",
+    "Planner": "control.planner",
+    "Policy": "control.policy",
     "Prediction": "models.live",
     "Settings": "learning.settings",
     "fit": "learning.fitting",
     "load": "models.model",
+    "load_policy": "control.policy",
 }
 
 

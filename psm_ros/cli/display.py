@@ -44,6 +44,23 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         yield report
 
 
+@contextmanager
+def meter(title: str) -> Iterator[Callable[[float, str], None]]:
+    """One bar with a remark on a terminal, and a line for each tenth elsewhere."""
+    out, tenths = console(stderr=True), set()
+    columns = title, BarColumn(), TimeElapsedColumn(), "{task.description}"
+    with Progress(*columns, console=out, disable=not out.is_terminal) as bars:
+        bar = bars.add_task("starting", total=1.0)
+
+        def report(done: float, remark: str) -> None:
+            bars.update(bar, completed=done, description=remark)
+            if bars.disable and int(10 * done) not in tenths:
+                tenths.add(int(10 * done))
+                out.print(f"{title}, {done:.0%}: {remark}")
+
+        yield report
+
+
 def show_bag(out: Console, bag: BagSummary) -> None:
     out.print(f"{bag.path}: {bag.duration_s:.1f} s")
     table = _table(["Topic", "Type"], ["Count", "Rate (Hz)", "Gaps", "Clock offset (s)"])

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from psm_ros.cli import display
-from psm_ros.core.atomic import check_writable
+from psm_ros.cli import display, policies
+from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath, check_output
 from psm_ros.core.errors import InputError
 
 app = typer.Typer(
@@ -18,13 +18,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Bags = Annotated[
-    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3, .bag or .csv files.")
-]
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from 'psm fit'.")]
-Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 
 @app.command()
@@ -56,13 +49,11 @@ def inspect(
 def fit(
     bags: Bags,
     output: Annotated[Path, Option("--output", "-o", help="The model file.")] = Path("robot.psm"),
-    spec: Annotated[
-        Path | None, Option(help="Topics and fields; by default they are chosen.")
-    ] = None,
+    spec: SpecPath = None,
     kind: Annotated[str, Option(help="rff-psr or rff-psr-thesis.")] = "rff-psr",
     quick: Annotated[bool, Option("--quick", help="Stop at the closed form.")] = False,
     horizon: Annotated[int, Option(help="The steps ahead to train for.")] = 10,
-    seed: Annotated[int, Option(help="The same seed and data give the same model.")] = 0,
+    seed: Seed = 0,
     device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
@@ -71,7 +62,7 @@ def fit(
     from psm_ros.workflows.survey import survey
 
     job = Job(kind=kind, horizon=horizon, seed=seed, quick=quick, device=device)
-    _check_output(output, ".psm")
+    check_output(output, ".psm")
     found, console = survey(bags, spec), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
@@ -97,7 +88,7 @@ def evaluate(
     from psm_ros.workflows.evaluate import evaluate
 
     if report:
-        _check_output(report, ".html")
+        check_output(report, ".html")
     loaded, console = load(model), display.console(as_json)
     title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
     scores, notes = evaluate(loaded, bags, report, title)
@@ -136,14 +127,8 @@ def record_demo(
     display.console().print(f"Wrote {seconds:g} s of the demo arm to {output}")
 
 
-def _check_output(path: Path, suffix: str) -> None:
-    """Before any work, and so that a slip in the arguments cannot overwrite an input."""
-    check_writable(path)
-    inputs = {".mcap", ".db3", ".bag", ".zstd", ".csv", ".tsv", ".yaml", ".yml", ".psm"} - {suffix}
-    if path.suffix in inputs and path.exists():
-        raise InputError(
-            f"{path} holds other data, and would be lost; name the output NAME{suffix}"
-        )
+app.command()(policies.train_policy)
+app.command()(policies.clone_policy)
 
 
 def main() -> None:

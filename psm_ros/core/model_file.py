@@ -15,6 +15,7 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 
 FORMAT_VERSION = 2
+POLICY = "policy"  # the kind of a file that holds one
 NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
 Arrays = dict[str, NDArray[Any]]

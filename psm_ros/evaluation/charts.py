@@ -57,3 +57,14 @@ def plot_beliefs(times_s: Floats, beliefs: Floats) -> Figure:
     over_time.set(xlabel="time (s)")
     over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     return figure
+
+
+def plot_learning(title: str, curve: Floats) -> Figure:
+    """`curve` has the steps, the seconds and the mean return of each batch."""
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(curve[:, 0], curve[:, 2], color="tab:orange", marker=".", markersize=3)
+    axes.set(xlabel="steps", ylabel="mean return while exploring")
+    axes.set_title(title, parse_math=False)
+    axes.grid(alpha=0.3)
+    return figure

@@ -26,6 +26,11 @@ class Adjustable:
         raise NotImplementedError
 
 
+class Plain(Adjustable):
+    def _moved(self, moves: dict[str, Tensor]) -> Any:
+        return tree.replace(self.start, {name: self._leaves[name] + m for name, m in moves.items()})
+
+
 class Scaled(Adjustable):
     """Moves each named tensor in units of its own typical entry, times `rate`."""
 

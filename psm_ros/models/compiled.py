@@ -49,13 +49,16 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
     return compiled(pack), compiled(advance), compiled(predict)
 
 
-def _revision() -> int:
+def revision(*others: str) -> int:
+    """A checksum of the equations' sources, and of these other files in the package."""
     package = Path(__file__).parents[1]
     sources = sorted([*package.glob("models/*.py"), *package.glob("numerics/*.py")])
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+    return zlib.crc32(
+        b"".join(file.read_bytes() for file in [*sources, *map(package.joinpath, others)])
+    )
 
 
-_pack, _advance, _predict = _entry_points(_revision())
+_pack, _advance, _predict = _entry_points(revision())
 
 
 class CompiledEngine:

@@ -5,18 +5,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.model_file import NO_SPEC, Arrays, read_model_file, write_model_file
+from psm_ros.core.model_file import NO_SPEC, POLICY, Arrays, read_model_file, write_model_file
 from psm_ros.core.spec import Spec
 from psm_ros.models.balance import Balance, BalancedFilter
 from psm_ros.models.committee import Committee
 from psm_ros.models.compiled import CompiledEngine
 from psm_ros.models.linear import Linear
 from psm_ros.models.live import Engine, LiveFilter
-from psm_ros.models.projection import Projection
+from psm_ros.models.projection import Projection, projection_arrays, stored_projections
 from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal
 from psm_ros.models.thesis import ThesisHead
@@ -46,6 +48,17 @@ class Model:
     def horizon(self) -> int:
         """The number of steps ahead that the model was trained to predict."""
         return len(self.weights.spread.usual)
+
+    @property
+    def action_range(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each action in training."""
+        units, spread, d_o = self.weights.units, self.weights.spread, len(self.weights.units.mean)
+        scale = 1 / np.where(units.action_gain > 0, units.action_gain, np.inf)
+        middle, half = (
+            units.action_mean + scale * spread.centre[d_o:],
+            scale * spread.half_range[d_o:],
+        )
+        return middle - half, middle + half
 
     def require_spec(self) -> Spec:
         if self.spec is None:
@@ -86,8 +99,7 @@ def _arrays(model: Model, prefix: str = "") -> Arrays:
     arrays = tree.leaves(model.weights, prefix) | tree.leaves(model.normal, f"{prefix}normal.")
     if model.baseline is not None:
         arrays |= tree.leaves(model.baseline, f"{prefix}baseline.")
-    for index, projection in enumerate(model.cameras.values()):
-        arrays |= tree.leaves(projection, f"cameras.{index}.")
+    arrays |= projection_arrays(model.cameras)
     if model.blind:
         arrays |= _arrays(model.blind[0], "blind.") | tree.leaves(model.blind[1], "balance.")
     return arrays
@@ -105,13 +117,12 @@ def _model(kind: str, arrays: Arrays, prefix: str = "") -> Model:
 
 def load(path: str | os.PathLike[str]) -> Model:
     arrays, description = read_model_file(Path(path))
+    if description.get("kind") == POLICY:
+        raise InputError(f"{path} is a policy, which acts but does not predict; it is no model")
     try:
         kind, spec = description["kind"], description["spec"]
         spec = spec and Spec.model_validate(spec)
-        cameras = {
-            topic: tree.build(Projection, arrays, f"cameras.{index}.")
-            for index, topic in enumerate(spec.cameras if spec else ())
-        }
+        cameras = stored_projections(arrays, spec)
         model = replace(
             _model(kind, arrays),
             cautions=tuple(description["cautions"]),

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
+from psm_ros.core.model_file import Arrays
 from psm_ros.core.spec import Spec
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
 
@@ -44,6 +46,16 @@ class Projection(NamedTuple):
         left = self.persistence[min(steps, horizon) - 1] ** max(steps / horizon, 1)
         pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
         return pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(HEIGHT, WIDTH)
+
+
+def projection_arrays(cameras: dict[str, Projection]) -> Arrays:
+    parts = (tree.leaves(one, f"cameras.{index}.") for index, one in enumerate(cameras.values()))
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def stored_projections(arrays: Arrays, spec: Spec | None) -> dict[str, Projection]:
+    topics = enumerate(spec.cameras if spec else ())
+    return {topic: tree.build(Projection, arrays, f"cameras.{index}.") for index, topic in topics}
 
 
 def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> Episode:

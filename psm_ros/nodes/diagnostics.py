@@ -8,10 +8,10 @@ from psm_ros.runtime.health import Level, Status
 
 
 class Diagnostics:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, job: str) -> None:
         self._node, self._logged = node, ""
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._name = f"{node.get_namespace().strip('/')}/{node.get_name()}: filter".lstrip("/")
+        self._name = f"{node.get_namespace().strip('/')}/{node.get_name()}: {job}".lstrip("/")
 
     def log(self, status: Status) -> None:
         """Only when the message changes."""

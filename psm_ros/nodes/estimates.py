@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import TwistWithCovarianceStamped
 from sensor_msgs.msg import JointState
 
 from psm_ros.core.spec import Target
+from psm_ros.nodes.command_messages import command_message
 from psm_ros.nodes.interfaces import stamped
 from psm_ros.sensors.messages import JOINT_STATE
 
@@ -45,11 +45,5 @@ def twist(stamp_ns: int, estimates: Estimates) -> TwistWithCovarianceStamped:
 
 
 def joint_state(stamp_ns: int, estimates: Estimates) -> JointState:
-    """A quantity that is estimated for no joint is empty; for only some, NaN for the others."""
-    quantities, joints = zip(*(name.split(".", 1) for name in estimates), strict=True)
-    names = list(dict.fromkeys(joints))
-    fields = {
-        quantity: np.array([estimates.get(f"{quantity}.{n}", (math.nan,))[0] for n in names])
-        for quantity in set(quantities)
-    }
-    return stamped(JointState, stamp_ns, {"name": names, **fields})
+    means = {name: mean for name, (mean, _) in estimates.items()}
+    return command_message(JOINT_STATE, means, stamp_ns, 0.0)

@@ -14,8 +14,17 @@ from psm_ros.sensors.readers import Content
 
 
 class Feed:
-    def __init__(self, node: Node, tracker: Tracker, stepped: Callable[[Frame], None]) -> None:
-        self._node, self.tracker, self._stepped = node, tracker, stepped
+    def __init__(
+        self,
+        node: Node,
+        tracker: Tracker,
+        stepped: Callable[[Frame], None],
+        before: Callable[[str, Content], None] = lambda *_: None,
+        after: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`before` and `after` are called around each message, and `stepped` for each frame."""
+        self._node, self.tracker = node, tracker
+        self._before, self._stepped, self._after = before, stepped, after
         self._history = History()
         self._history.size_for(tracker.spec)
         self.inputs = Inputs(node, self._on_content, self._on_refusal)
@@ -49,11 +58,13 @@ class Feed:
 
     def _on_content(self, topic: str, stamp_ns: int, content: Content) -> None:
         now_s, receive_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
+        self._before(topic, content)
         self.health.heard(topic, now_s)
         self._history.add(topic, stamp_ns, receive_ns, content)
         for frame in self.tracker.take(topic, stamp_ns, receive_ns, content):
             self.health.stepped(frame.observation, now_s)
             self._stepped(frame)
+        self._after()
 
     def _on_refusal(self, topic: str, cause: str) -> None:
         self.health.refused(topic, cause, time.monotonic())

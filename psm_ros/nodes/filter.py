@@ -1,11 +1,9 @@
 """The filter node: topics in, beliefs and predictions out."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
@@ -16,6 +14,7 @@ from psm_ros.msg import Plan
 from psm_ros.nodes.diagnostics import Diagnostics
 from psm_ros.nodes.feed import Feed
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, setting, steady_timer
+from psm_ros.nodes.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.outputs import Outputs, prediction
 from psm_ros.runtime.health import Level, Status
 from psm_ros.runtime.tracker import MAX_STEPS, Tracker, check_steps
@@ -23,10 +22,8 @@ from psm_ros.sensors.aligner import Frame
 from psm_ros.sensors.messages import stamp_ns
 from psm_ros.srv import Load, Predict
 
-SUCCESS = TransitionCallbackReturn.SUCCESS
 
-
-class FilterNode(LifecycleNode):
+class FilterNode(ManagedNode):
     """Configuring loads the model. Only an active node subscribes, and it starts afresh."""
 
     def __init__(self) -> None:
@@ -44,9 +41,9 @@ class FilterNode(LifecycleNode):
 
         self._tracker: Tracker | None = None
         self._feed: Feed | None = None
-        self._steps_ahead, self._refusal, self._alarmed = 0, "", False
+        self._steps_ahead, self._alarmed = 0, False
         self._waiting = autostart and wait and not self.get_parameter("model").value
-        self._outputs, self._diagnostics = Outputs(self), Diagnostics(self)
+        self._outputs, self._diagnostics = Outputs(self), Diagnostics(self, "filter")
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
         self._timer = steady_timer(self, 1.0, self._report)  # a missing /clock is reported too
         self._services_offered: list[Any] = []
@@ -56,45 +53,22 @@ class FilterNode(LifecycleNode):
             raise SystemExit(2)
         self.create_service(Load, "~/load", self._on_load)
 
-    def on_configure(self, state: Any) -> TransitionCallbackReturn:
-        return self._attempt(self._configure)
-
-    def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        return self._attempt(self._activate)
-
-    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+    def deactivate(self) -> None:
         if self._feed:
             self._feed.inputs.close()
         self._feed = None
-        return SUCCESS
 
-    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+    def clean_up(self) -> None:
         while self._services_offered:
             self.destroy_service(self._services_offered.pop())
         self._outputs.follow(None)
         self._tracker = None
-        return SUCCESS
-
-    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
-        self.on_deactivate(state)
-        return self.on_cleanup(state)
 
     def _bring_up(self) -> bool:
         configured = self._tracker is not None or self.trigger_configure() == SUCCESS
         return bool(configured and self.trigger_activate() == SUCCESS)
 
-    def _attempt(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
-        """rclpy would swallow the exception of a failed transition without a word."""
-        try:
-            transition()
-        except Exception as error:
-            self._refusal = str(error) if isinstance(error, InputError) else repr(error)
-            self.get_logger().error(self._refusal)
-            return TransitionCallbackReturn.FAILURE
-        self._refusal = ""
-        return SUCCESS
-
-    def _configure(self) -> None:
+    def configure(self) -> None:
         self._steps_ahead = check_steps(setting(self, "prediction_steps", int))
         self._tracker = self._load(self.get_parameter("model").value)
         self._outputs.follow(self._tracker)
@@ -116,7 +90,7 @@ class FilterNode(LifecycleNode):
             model, setting(self, "device", str), setting(self, "surprise_threshold", float)
         )
 
-    def _activate(self) -> None:
+    def activate(self) -> None:
         assert self._tracker is not None
         self._tracker.reset()
         self._feed = Feed(self, self._tracker, self._on_step)
@@ -135,11 +109,11 @@ class FilterNode(LifecycleNode):
         self.set_parameters([Parameter("model", value=path)])
 
     def _on_load(self, request: Any, response: Any) -> Any:
-        response.success = self._attempt(lambda: self._swap(request.model)) == SUCCESS
+        response.success = self.attempt(lambda: self._swap(request.model)) == SUCCESS
         if response.success and self._waiting:
             response.success = self._bring_up()
             self._waiting = not response.success
-        response.message = self._refusal
+        response.message = self.refusal
         return response
 
     def _on_step(self, frame: Frame) -> None:
@@ -180,8 +154,8 @@ class FilterNode(LifecycleNode):
     def _report(self) -> None:
         if self._feed:
             self._diagnostics.log(status := self._feed.status())
-        elif self._refusal:
-            status = Status(Level.ERROR, self._refusal, {})
+        elif self.refusal:
+            status = Status(Level.ERROR, self.refusal, {})
         else:
             status = Status(
                 Level.WARN, "waiting for a model" if self._waiting else "not active", {}

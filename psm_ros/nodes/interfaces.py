@@ -50,13 +50,13 @@ def live_name(node: Node, topic: str) -> str:
 
 
 def declare(node: Node, name: str, default: Any, description: str, read_only: bool = True) -> Any:
-    """Declare a parameter and return its value."""
-    number = type(default) in (int, float)
+    """Declare a parameter and return its value. A default of `()` is for `numbers`."""
+    number = type(default) in (int, float, tuple)
     descriptor = ParameterDescriptor(
         description=description, read_only=read_only, dynamic_typing=number
     )
     try:
-        node.declare_parameter(name, default, descriptor)
+        node.declare_parameter(name, "" if default == () else default, descriptor)
     except InvalidParameterTypeException as error:
         raise InputError(f"parameter '{name}' must be of type {type(default).__name__}") from error
     return setting(node, name, type(default))
@@ -74,6 +74,26 @@ def setting(node: Node, name: str, kind: type) -> Any:
     except (ValueError, OverflowError):
         pass
     raise InputError(f"parameter '{name}' must be of type {kind.__name__}, not {value!r}")
+
+
+def numbers(node: Node, name: str) -> list[float]:
+    """One number, a list of them, or text such as '[1, 0.5]', which ROS would refuse as mixed."""
+    value = node.get_parameter(name).value
+    if isinstance(value, str):
+        value = value.strip("[] ").replace(",", " ").split()
+    try:
+        return [float(x) for x in np.atleast_1d([] if value is None else value)]
+    except ValueError as error:
+        raise InputError(f"parameter '{name}' must hold numbers, not {value!r}") from error
+
+
+def serve(action: Callable[[], str], _: Any, response: Any) -> Any:
+    """Answer a Trigger with what the action returns, or with why it was refused."""
+    try:
+        response.message, response.success = action(), True
+    except InputError as error:
+        response.message = str(error)
+    return response
 
 
 def refuse_misspelt(node: Node) -> None:

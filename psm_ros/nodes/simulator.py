@@ -1,65 +1,149 @@
-"""The demo arm as a node: setpoints in; joints, IMU, camera and /clock out, in real time."""
+"""The MuJoCo bridge: commands in; joints, IMU, cameras, rewards and /clock out."""
 
 import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import Vector3
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from rosgraph_msgs.msg import Clock as ClockMessage
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Imu, JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
 
-from psm_ros.nodes.interfaces import declare, stamped, steady_timer, time_message
-from psm_ros.sim.arm import (
-    CAMERA_STEPS,
-    CAMERA_TOPIC,
-    COMMANDS_TOPIC,
-    IMU_TOPIC,
-    JOINTS,
-    JOINTS_TOPIC,
-    PERIOD_NS,
-    PERIOD_S,
-    Arm,
-)
+from psm_ros.core.errors import InputError, unknown
+from psm_ros.msg import Reward
+from psm_ros.nodes import interfaces
+from psm_ros.nodes.interfaces import declare, stamped, time_message
+from psm_ros.sensors.messages import JOINT_STATE, READERS
+from psm_ros.sim.arm import CAMERA_STEPS, COMMANDS_TOPIC, IMU_TOPIC, JOINTS_TOPIC, PERIOD_S
+from psm_ros.sim.camera import jpeg
+from psm_ros.sim.mjcf import Mjcf
+from psm_ros.sim.task_robot import TaskRobot
+from psm_ros.sim.tasks import PRESETS
+
+BUILT_IN = {name: Path(__file__).parents[1] / "sim" / f"{name}.xml" for name in ("arm", "servo")}
+REPEAT_S = 0.02  # while it waits, so that a late subscriber learns the state
+# A reset leaves a gap in time, which is how a filter and a recording know of it.
+RESET_GAP_NS, RESET_GAP_STEPS = 2 * 10**9, 20
+
+
+def make_robot(name: str, period_s: float) -> Any:
+    if name in PRESETS:
+        return TaskRobot(name)
+    path = BUILT_IN.get(name, Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"{unknown('robot', name, [*BUILT_IN, *PRESETS])} Or give an MJCF file.")
+    if not 1e-4 <= period_s <= 10:
+        raise InputError(f"period_s must be from 0.0001 to 10, not {period_s}")
+    return Mjcf(path, period_s)
 
 
 class SimulatorNode(Node):
     def __init__(self) -> None:
         super().__init__("psm_simulator")
-        self._arm = Arm(declare(self, "seed", 1, "Seed of the sensor noise."))
-        self._setpoints = np.zeros(len(JOINTS))
-        self._time_ns = 0
-        self._clock_out = self.create_publisher(ClockMessage, "/clock", 10)
+        name = declare(self, "robot", "arm", "An MJCF file, arm, servo, or a preset task.")
+        period_s = declare(self, "period_s", PERIOD_S, "Of one step; a preset has its own.")
+        self._lock_step = declare(self, "lock_step", False, "Take one step for each command.")
+        self._seed = abs(declare(self, "seed", 1, "Of the first episode; each reset adds 1."))
+        interfaces.refuse_misspelt(self)
+        self._robot = robot = make_robot(name, period_s)
+        self._clock_out = self.create_publisher(Clock, "/clock", 10)
         self._joints_out = self.create_publisher(JointState, JOINTS_TOPIC, 10)
-        self._imu_out = self.create_publisher(Imu, IMU_TOPIC, 10)
-        self._camera_out = self.create_publisher(CompressedImage, CAMERA_TOPIC, 10)
+        self._cameras = {
+            camera: self.create_publisher(
+                CompressedImage, f"{_as_topic(camera)}/image/compressed", 10
+            )
+            for camera in robot.cameras
+        }
+        self._time_ns, self._steps = robot.period_ns, 0
+        self._readings, self._commands = robot.reset(self._seed), robot.rest.copy()
+        has_imu = len(self._readings.angular_velocity) + len(self._readings.linear_acceleration)
+        self._imu_out = has_imu and self.create_publisher(Imu, IMU_TOPIC, 10)
+        self._reward_out = robot.reward is not None and self.create_publisher(Reward, "reward", 10)
         self.create_subscription(
-            JointState, COMMANDS_TOPIC, self._on_command, qos_profile_sensor_data
+            JointState, COMMANDS_TOPIC, self._on_joints, qos_profile_sensor_data
         )
+        self.create_subscription(
+            Float64MultiArray, "commands", self._on_array, qos_profile_sensor_data
+        )
+        self.create_service(Trigger, "~/reset", partial(interfaces.serve, self._reset))
         # This node makes the simulated time, so it cannot run on it.
-        steady_timer(self, PERIOD_S, self._step)
+        if self._lock_step:
+            self._timer = interfaces.steady_timer(self, REPEAT_S, self._publish)
+        else:
+            self._timer = interfaces.steady_timer(self, robot.period_ns / 1e9, self._step)
 
-    def _on_command(self, command: JointState) -> None:
-        for name, position in zip(command.name, command.position, strict=False):
-            if name in JOINTS and math.isfinite(position):
-                self._setpoints[JOINTS.index(name)] = position
+    def _on_joints(self, message: JointState) -> None:
+        values = READERS[JOINT_STATE].read(message)
+        self._take(
+            [values.get(f"{quantity}.{name}", math.nan) for name, quantity in self._robot.actuators]
+        )
+
+    def _on_array(self, message: Float64MultiArray) -> None:
+        if len(message.data) == len(self._commands):
+            self._take(message.data)
+        else:
+            text = f"a command needs {len(self._commands)} values, not {len(message.data)}"
+            self.get_logger().error(text, throttle_duration_sec=1.0)
+
+    def _take(self, values: list[float]) -> None:
+        for index, value in enumerate(values):
+            if math.isfinite(value):
+                self._commands[index] = value
+        if self._lock_step:
+            self._step()
+            self._timer.reset()
+
+    def _reset(self) -> str:
+        self._seed += 1
+        self._readings, self._commands = self._robot.reset(self._seed), self._robot.rest.copy()
+        self._time_ns += max(RESET_GAP_NS, RESET_GAP_STEPS * self._robot.period_ns)
+        self._steps = 0
+        self._publish()
+        return f"reset with seed {self._seed}"
 
     def _step(self) -> None:
-        readings = self._arm.step(self._setpoints)
-        self._time_ns += PERIOD_NS
-        self._clock_out.publish(ClockMessage(clock=time_message(self._time_ns)))
-        joints = {"name": JOINTS, "position": readings.position, "velocity": readings.velocity}
-        self._joints_out.publish(stamped(JointState, self._time_ns, joints))
-        imu = stamped(Imu, self._time_ns, {})
-        imu.header.frame_id = "imu"
-        imu.orientation_covariance[0] = -1
-        for name in ("angular_velocity", "linear_acceleration"):
-            x, y, z = getattr(readings, name).tolist()
-            setattr(imu, name, Vector3(x=x, y=y, z=z))
-        self._imu_out.publish(imu)
-        if self._time_ns % (CAMERA_STEPS * PERIOD_NS) == 0:
-            image = stamped(
-                CompressedImage, self._time_ns, {"format": "jpeg", "data": self._arm.jpeg()}
-            )
-            image.header.frame_id = "camera"
-            self._camera_out.publish(image)
+        """An episode that has ended stands still until a reset."""
+        robot = self._robot
+        if not (robot.terminated or robot.truncated):
+            self._readings = robot.step(self._commands)
+            self._time_ns, self._steps = self._time_ns + robot.period_ns, self._steps + 1
+            if self._reward_out:
+                fields = {
+                    name: getattr(robot, name) for name in ("reward", "terminated", "truncated")
+                }
+                self._reward_out.publish(stamped(Reward, self._time_ns, fields))
+        self._publish()
+
+    def _publish(self) -> None:
+        readings, now_ns = self._readings, self._time_ns
+        self._clock_out.publish(Clock(clock=time_message(now_ns)))
+        joints = {
+            "name": self._robot.joints,
+            "position": readings.position,
+            "velocity": readings.velocity,
+        }
+        self._joints_out.publish(stamped(JointState, now_ns, joints))
+        if self._imu_out:
+            imu = stamped(Imu, now_ns, {})
+            imu.header.frame_id, imu.orientation_covariance[0] = "imu", -1
+            for name in ("angular_velocity", "linear_acceleration"):
+                if vector := getattr(readings, name).tolist():
+                    setattr(imu, name, Vector3(**dict(zip("xyz", vector, strict=True))))
+                else:
+                    getattr(imu, f"{name}_covariance")[0] = -1
+            self._imu_out.publish(imu)
+        for camera, output in self._cameras.items():
+            if not self._steps % CAMERA_STEPS and output.get_subscription_count():
+                fields = {"format": "jpeg", "data": jpeg(self._robot.picture(camera))}
+                image = stamped(CompressedImage, now_ns, fields)
+                image.header.frame_id = camera
+                output.publish(image)
+
+
+def _as_topic(name: str) -> str:
+    return re.sub(r"^(?=\d)|[^A-Za-z0-9]+", "_", name)

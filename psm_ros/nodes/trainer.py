@@ -14,7 +14,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import read_spec
 from psm_ros.msg import TrainerStatus
 from psm_ros.nodes.fit_process import FitProcess
-from psm_ros.nodes.interfaces import declare, refuse_misspelt, stamped, steady_timer
+from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, stamped, steady_timer
 from psm_ros.nodes.taps import Tap
 from psm_ros.runtime.recorder import Recorder
 from psm_ros.srv import Load
@@ -94,11 +94,8 @@ class TrainerNode(Node):
             self._say(self.stop())
 
     def _serve(self, action: Callable[[], str], _: Any, response: Any) -> Any:
-        try:
-            response.message, response.success = action(), True
+        if serve(action, _, response).success:
             self._say(response.message)
-        except InputError as error:
-            response.message = str(error)
         self._publish()
         return response
 

@@ -1,15 +1,14 @@
 """An aligner and a filter together: what the filter node and `psm replay` both run."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import Sensor
+from psm_ros.core.spec import Sensor, Spec
 from psm_ros.core.thumbnail import Thumbnail
-from psm_ros.models.model import Model
 from psm_ros.models.projection import encode
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import Alarm
@@ -30,9 +29,12 @@ class Outlook(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, model: Model, device: str = "cpu", threshold: float = ALARM) -> None:
-        self.model, self.spec = model, model.require_spec()
-        self.horizon = model.horizon
+    def __init__(
+        self, model: Any, device: str = "cpu", threshold: float = ALARM, spec: Spec | None = None
+    ) -> None:
+        """A policy will do for `model`, but makes no predictions. `spec` stands in for its own."""
+        self.model, self.spec = model, spec or model.require_spec()
+        self.horizon: int = getattr(model, "horizon", 0)
         self.aligner = Aligner(self.spec)
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)

@@ -9,7 +9,7 @@ import numpy as np
 from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.sensors.buffers import LONG_AGO, CommandBuffer, SensorBuffer
-from psm_ros.sensors.clocks import LeadClock, OtherClock
+from psm_ros.sensors.clocks import JUMP_MESSAGES, LeadClock, OtherClock
 from psm_ros.sensors.messages import JOINT_TRAJECTORY
 from psm_ros.sensors.trajectories import TrajectoryBuffer
 
@@ -69,6 +69,17 @@ class Aligner:
     def unwinding(self) -> list[float]:
         """What has been added to each observation to undo its wrapping."""
         return [angle for sensor in self._sensors.values() for angle in sensor.unwinding]
+
+    @property
+    def doubts_clock(self) -> bool:
+        """Several impossible stamps have come in a row."""
+        return self._clock.suspects >= JUMP_MESSAGES
+
+    def assume(self, actions: list[float]) -> None:
+        """Take these for the commands that have no idle value, until they are heard."""
+        values = iter(actions)
+        for command in self._commands.values():
+            command.assume(values)
 
     def actions_after(self, frame: Frame, steps: int) -> Floats:
         """What the commands received so far mean for the steps after the last frame."""

@@ -2,6 +2,7 @@
 
 import math
 from bisect import insort
+from collections.abc import Iterator
 from operator import itemgetter
 
 import numpy as np
@@ -95,7 +96,8 @@ class CommandBuffer(_Buffer):
 
     def __init__(self, command: Command) -> None:
         super().__init__(len(command.fields))
-        self._idle = math.nan if command.idle is None else command.idle
+        self._has_idle = command.idle is not None
+        self._idle = [math.nan if command.idle is None else command.idle] * len(command.fields)
         timeout_s = None if command.idle is None else command.timeout_s
         self._timeout_ns = round(timeout_s * 1e9) if timeout_s else -LONG_AGO
 
@@ -104,6 +106,10 @@ class CommandBuffer(_Buffer):
         time_ns = max(time_ns, *self._times)
         self.pull_back(time_ns, time_ns)
         super().add(time_ns, values)
+
+    def assume(self, values: Iterator[float]) -> None:
+        assumed = [next(values) for _ in self._idle]
+        self._idle = self._idle if self._has_idle else assumed
 
     def pull_back(self, latest_ns: int, to_ns: int) -> None:
         """Move commands timed after `latest_ns` to `to_ns`."""
@@ -133,6 +139,5 @@ class CommandBuffer(_Buffer):
 
     def _at(self, time_ns: int) -> list[float]:
         oldest = max(time_ns - self._timeout_ns, LONG_AGO)
-        return [
-            v if t > oldest else self._idle for v, t in zip(self._values, self._times, strict=True)
-        ]
+        channels = zip(self._values, self._times, self._idle, strict=True)
+        return [value if time > oldest else idle for value, time, idle in channels]

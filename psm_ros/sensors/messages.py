@@ -107,7 +107,11 @@ def _scan(message: Any) -> Values:
     ranges = np.where(valid, np.fmin(ranges, high).clip(low), np.nan)
     sectors = min(SECTORS, len(ranges))
     nearest = np.fmin.reduceat(ranges, np.arange(sectors) * len(ranges) // max(sectors, 1))
-    return {f"nearest.{index}": value for index, value in enumerate(nearest.tolist())}
+    return {
+        f"nearest.{index}": value
+        for index, value in enumerate(nearest.tolist())
+        if not math.isnan(value)
+    }
 
 
 _TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}

@@ -63,7 +63,7 @@ def complete_source(
         )
     chosen: dict[str, Any] = {}
     if isinstance(source, Command):
-        chosen = _silence(topic, kind, names, rate_hz)
+        chosen = silence(topic, kind, names, rate_hz)
     elif isinstance(source, Sensor) and kind not in CAMERAS:
         for key, test in (("unbounded", fields.is_unbounded), ("wrapped", fields.is_wrapped)):
             chosen[key] = [name for name in names if test(name)]
@@ -109,7 +109,7 @@ def _changes(tracks: list[Track]) -> bool:
     return len(others) < len(tracks) or any((o.pixels != first.pixels).any() for o in others)
 
 
-def _silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str, float | None]:
+def silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str, float | None]:
     """Base drivers stop when commands do. Joint controllers hold the last one."""
     if kind in TWISTS:
         timeout_s = max(TWIST_TIMEOUT_S, round(1.5 / rate_hz, 2) if rate_hz >= 0.9 else 0)

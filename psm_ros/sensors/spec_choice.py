@@ -39,7 +39,7 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
         raise InputError(
             f"{count} fields is past the limit of {MAX_CHANNELS}; list fewer in a spec"
         )
-    period_s = partial.period_s or _period(sensors)
+    period_s = partial.period_s or period_for(sensors)
     if period_s > MAX_PERIOD_S:
         raise InputError(
             f"readings come {period_s:g} s apart, past the limit of {MAX_PERIOD_S:g} s; "
@@ -70,7 +70,7 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
         raise InputError(describe(error)) from error
 
 
-def _period(sensors: list[Sensor]) -> float:
+def period_for(sensors: list[Sensor]) -> float:
     """That of the slowest sensor that is not slow, so that every frame has fresh readings."""
     rates = [sensor.rate_hz for sensor in timekeepers(sensors)]
     rate = min((rate for rate in rates if rate >= SLOW_HZ), default=max(rates))

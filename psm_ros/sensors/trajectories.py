@@ -1,14 +1,14 @@
 """JointTrajectory commands: at any time, the command is the setpoint that the path has reached."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Command
-from psm_ros.sensors.buffers import CommandBuffer
+from psm_ros.sensors.buffers import LONG_AGO, CommandBuffer
 
 
 class Trajectory(NamedTuple):
@@ -47,7 +47,13 @@ class TrajectoryBuffer(CommandBuffer):
     def __init__(self, command: Command) -> None:
         super().__init__(command)
         # For each channel, seconds since its trajectory began and the values then.
-        self._paths = [(np.zeros(1), np.full(1, self._idle)) for _ in command.fields]
+        self._paths = [(np.zeros(1), np.full(1, idle)) for idle in self._idle]
+
+    def assume(self, values: Iterator[float]) -> None:
+        super().assume(values)
+        for index, idle in enumerate(self._idle):
+            if self._times[index] == LONG_AGO:
+                self._paths[index] = np.zeros(1), np.full(1, idle)
 
     def mean(self, start_ns: int, end_ns: int) -> list[float]:
         middle_ns = (start_ns + end_ns) // 2

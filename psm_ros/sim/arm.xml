@@ -8,7 +8,7 @@
     <geom type="capsule" size="0.02" contype="0" conaffinity="0"/>
   </default>
   <worldbody>
-    <camera name="side" pos="0 -1.3 0.82" xyaxes="1 0 0 0 0 1" fovy="42"/>
+    <camera name="camera" pos="0 -1.3 0.82" xyaxes="1 0 0 0 0 1" fovy="42"/>
     <body name="upper_arm" pos="0 0 1">
       <joint name="shoulder" damping="0.25" frictionloss="0.05"/>
       <geom fromto="0 0 0 0 0 -0.3" mass="0.6"/>
@@ -26,7 +26,11 @@
     <position name="elbow" joint="elbow" kp="1.2" ctrlrange="-2 2"/>
   </actuator>
   <sensor>
-    <gyro name="gyro" site="imu"/>
-    <accelerometer name="accelerometer" site="imu"/>
+    <gyro name="gyro" site="imu" noise="0.01"/>
+    <accelerometer name="accelerometer" site="imu" noise="0.05"/>
+    <jointpos joint="shoulder" noise="0.002"/>
+    <jointpos joint="elbow" noise="0.002"/>
+    <jointvel joint="shoulder" noise="0.03"/>
+    <jointvel joint="elbow" noise="0.03"/>
   </sensor>
 </mujoco>

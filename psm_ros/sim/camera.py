@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,11 +10,15 @@ FAR_M = 100.0
 SKY = (0.1, 0.12, 0.16)
 
 
+def jpeg(picture: NDArray[np.uint8]) -> NDArray[Any]:
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].ravel()
+
+
 class RayCamera:
     """Shows each geom's colour, lit from the camera. It draws no textures or shadows."""
 
-    def __init__(self, mujoco: Any, model: Any, name: str, width: int, height: int) -> None:
-        self._mujoco, self._model, self._camera = mujoco, model, model.camera(name).id
+    def __init__(self, mujoco: Any, model: Any, camera: int, width: int, height: int) -> None:
+        self._mujoco, self._model, self._camera = mujoco, model, camera
         self.shape = height, width, 3
         pitch = 2 * np.tan(np.radians(model.cam_fovy[self._camera]) / 2) / height
         x, y = np.meshgrid(np.arange(width) - (width - 1) / 2, (height - 1) / 2 - np.arange(height))

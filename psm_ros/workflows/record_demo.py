@@ -17,6 +17,7 @@ from psm_ros.sim.arm import (
     Arm,
     wander,
 )
+from psm_ros.sim.camera import jpeg
 from psm_ros.storage.bag_writer import bag_writer, header
 from psm_ros.storage.definitions import standard_types
 
@@ -41,6 +42,6 @@ def record_demo(path: Path, duration_s: float, seed: int) -> None:
             )
             if step % CAMERA_STEPS:
                 image = types.types[COMPRESSED_IMAGE](
-                    header(types, end_ns, "camera"), "jpeg", arm.jpeg()
+                    header(types, end_ns, "camera"), "jpeg", jpeg(arm.picture("camera"))
                 )
                 write(f"/{CAMERA_TOPIC}", end_ns, image)

@@ -97,7 +97,7 @@ def scan(stamp_ns, ranges):
 def test_a_scan_gives_each_sectors_nearest_return():
     ranges = [3, 2, np.inf, np.inf, np.nan, 4, 0, np.nan, -np.inf, 5] + [1] * 22
     found = list(reader(messages.LASER_SCAN)(scan(1, ranges)).values())
-    np.testing.assert_allclose(found, [2, 10, 4, np.nan, 0.1] + [1] * 11)
+    np.testing.assert_allclose(found, [2, 10, 4, 0.1] + [1] * 11)
 
 
 def test_wrenches_are_readings_and_scans_and_poses_only_a_last_resort(tmp_path):

@@ -1,0 +1,19 @@
+# Settings of the policy node, at their defaults. Copy this file, edit it, and pass it as
+#   ros2 launch psm_ros policy.launch.py model:=robot.psm params_file:=my_policy.yaml
+# Launch arguments that you give take precedence over it.
+/**:
+  ros__parameters:
+    # A second above this surprise score disarms the node.
+    surprise_threshold: 5.0
+
+    # Plans that the planner draws in each step. Each costs one prediction.
+    samples: 12
+
+    # Of the exploration.
+    seed: 0
+
+    # Each of these is one value, or one for each command in the model's order.
+    # command_min: [-0.2, -1.0]   # by default the least in training
+    # command_max: [0.5, 1.0]     # by default the greatest in training
+    # max_rate: [1.0, 4.0]        # in the command's units a second
+    # safe_effort: 0.0            # needed if any command is an effort

@@ -1,0 +1,1 @@
+"""Choosing commands: the RPSP policy, the planner, exploration and limits."""

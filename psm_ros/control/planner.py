@@ -1,0 +1,137 @@
+"""Sampling model-predictive control (MPPI) on a fitted model.
+
+Each step draws plans around the last one, predicts each with the live filter, and averages them by
+exp(-cost / temperature). A prediction is dear, so there are few, and they are drawn where they
+count: around a Gauss-Newton step, with the inverse of its Hessian as their covariance.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import solve_triangular
+
+from psm_ros.control.goals import Aim
+from psm_ros.control.limits import Limits
+from psm_ros.core.episode import Floats, as_floats
+from psm_ros.core.errors import InputError
+from psm_ros.models.live import LiveFilter, as_vector
+from psm_ros.models.model import Model
+
+SAMPLES = 12
+NUDGE = 0.05  # of a command's range; enough to feel through backlash and friction
+NUDGES = 2  # slopes that are measured anew in each step
+# The costs of changing a command and of changing the plan, against a command's typical effect.
+EFFORT, DAMPING = 0.1, 0.003
+TEMPERATURE = 0.1  # as a share of the gap between the median cost and the least
+
+
+class Planner:
+    """Plans for one filter, which it only reads. Call `act` after each of that filter's updates."""
+
+    def __init__(
+        self,
+        model: Model,
+        live: LiveFilter,
+        limits: Limits | None = None,
+        samples: int = SAMPLES,
+        seed: int = 0,
+    ) -> None:
+        low, high = model.action_range
+        if not (high > low).any():
+            raise InputError("this model knows no commands that vary, so there is nothing to plan")
+        self.limits = limits or Limits.within(low, high)
+        self._live, self._pairs, self._random = live, samples // 2, np.random.default_rng(seed)
+        self._middle, self._span = (low + high) / 2, high - low
+        self._per_span = 1 / np.where(high > low, high - low, np.inf)
+        self._plan = np.tile(self._middle, (model.horizon, 1))
+        count, self._d_o = self._plan.size, len(model.weights.units.mean)
+        self._changes = np.eye(count) - np.eye(count, k=-len(low))
+        self._slopes = np.zeros((model.horizon, self._d_o, count))
+        self._column, self._fresh = 0, True
+
+    def reset(self) -> None:
+        """Forget the plan, as is needed whenever someone else has been in command."""
+        self._fresh = True
+
+    def prepare(self, last: Floats) -> None:
+        """Do now the extra work of a first step, which is a prediction for each entry of a plan."""
+        self.reset()
+        plan = np.tile(last, (len(self._plan), 1))
+        self._measure_slopes(plan, self._live.predict(plan).mean, plan.size)
+
+    def act(
+        self,
+        reference: ArrayLike,
+        last_action: ArrayLike,
+        weights: ArrayLike | None = None,
+        uncertainty: float = 1.0,
+    ) -> Floats:
+        """The next action. `reference` is an observation, or one a step ahead; NaN is any value."""
+        wanted = np.atleast_2d(as_floats(reference, "reference"))
+        if wanted.shape[1:] != (self._d_o,) or not len(wanted):
+            raise InputError(f"reference must have {self._d_o} columns, not shape {wanted.shape}")
+        wanted = wanted[np.arange(len(self._plan)).clip(max=len(wanted) - 1)]
+        shares = as_vector(np.ones(self._d_o) if weights is None else weights, self._d_o, "weights")
+        last = as_vector(last_action, len(self._span), "last_action")
+        return self.pursue(Aim(wanted, shares, uncertainty, self.limits), last)
+
+    def pursue(self, aim: Aim, last: Floats) -> Floats:
+        """NaN if the model breaks down."""
+        scale, wanted = (
+            np.sqrt(aim.weights) * ~np.isnan(aim.reference),
+            np.nan_to_num(aim.reference),
+        )
+        rows = np.arange(1, len(wanted) + 1).clip(max=len(wanted) - 1)
+        nominal = aim.limits.along(
+            np.tile(last, (len(rows), 1)) if self._fresh else self._plan[rows], last
+        )
+        first = self._live.predict(nominal)
+        self._measure_slopes(nominal, first.mean, NUDGES if self._slopes.any() else nominal.size)
+        slopes = (self._slopes * scale[..., None]).reshape(-1, nominal.size)
+        effect = np.square(slopes).sum() / nominal.size + 1e-200
+
+        def moves(plan: Floats) -> Floats:
+            return (np.diff(plan, axis=0, prepend=last[None]) * self._per_span).ravel()
+
+        def cost(plan: Floats, mean: Floats, std: Floats) -> float:
+            misses = np.square(scale) * (
+                np.square(mean - wanted) + aim.uncertainty * np.square(std)
+            )
+            return float(misses.sum() / effect + EFFORT * np.square(moves(plan)).sum())
+
+        gradient = slopes.T @ ((first.mean - wanted) * scale).ravel() / effect
+        draws = self._draw(
+            slopes.T @ slopes / effect + EFFORT * self._changes.T @ self._changes,
+            gradient + EFFORT * self._changes.T @ moves(nominal),
+        )
+        plans = aim.limits.along(nominal + draws.reshape(-1, *nominal.shape) * self._span, last)
+        if not np.isfinite(plans).all():
+            return np.full_like(last, np.nan)
+        costs = np.array([cost(nominal, *first), *(cost(p, *self._live.predict(p)) for p in plans)])
+        costs -= costs.min()
+        shares = np.exp(-costs / (TEMPERATURE * np.median(costs) + 1e-200))
+        self._plan, self._fresh = (
+            np.average([nominal, *plans], 0, shares),
+            not np.isfinite(costs).all(),
+        )
+        return self._plan[0].copy()
+
+    def _draw(self, hessian: Floats, gradient: Floats) -> Floats:
+        """Changes to the plan. Their noise costs about as much as the step is expected to gain."""
+        lower = np.linalg.cholesky(hessian + DAMPING * np.eye(len(hessian)))
+        step = -solve_triangular(lower, gradient, lower=True, check_finite=False)
+        noise = self._random.standard_normal((self._pairs, len(step))) * np.sqrt(np.mean(step**2))
+        whitened = np.vstack([step, step / 2, step + noise, step - noise])
+        return solve_triangular(lower.T, whitened.T, check_finite=False).T
+
+    def _measure_slopes(self, plan: Floats, mean: Floats, count: int) -> None:
+        """Of the predictions, by each of the next `count` entries of the plan in turn."""
+        for _ in range(count):
+            step, channel = divmod(self._column, plan.shape[1])
+            nudged, nudge = (
+                plan.copy(),
+                NUDGE if plan[step, channel] < self._middle[channel] else -NUDGE,
+            )
+            nudged[step, channel] += nudge * self._span[channel]
+            change = self._live.predict(nudged).mean - mean
+            self._slopes[..., self._column] = np.nan_to_num(change, posinf=0, neginf=0) / nudge
+            self._column = (self._column + 1) % plan.size

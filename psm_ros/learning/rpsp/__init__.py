@@ -1,0 +1,1 @@
+"""Trains recurrent predictive state policies (thesis chapter 7)."""

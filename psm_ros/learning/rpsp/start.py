@@ -1,0 +1,125 @@
+"""The first network: a filter from two-stage regression, under a random reactive policy."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from psm_ros.control.minds import Minds, to_unit
+from psm_ros.control.network import Network, Perceptron
+from psm_ros.core import tree
+from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.errors import InputError
+from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rpsp.settings import PolicySettings
+from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.settings import Settings
+from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.two_stage import Recipe, two_stage_regression
+from psm_ros.learning.units import centre
+from psm_ros.models.units import fill_forward
+from psm_ros.numerics.features import embed
+from psm_ros.numerics.ops import outer
+from psm_ros.numerics.regression import ridge
+
+# Short windows, since a robot that is driven at random may fall within a few steps.
+RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
+LEAST_WINDOWS = 100
+HIDDEN = 64
+FIRST_STD = 0.7
+LEARNED = ("to_covariance", "to_extended", "initial")  # W_system and q₁
+
+
+def windows_in(episodes: list[Episode]) -> int:
+    return sum(max(e.steps - RECIPE.history - RECIPE.future, 0) for e in episodes)
+
+
+def first_network(
+    episodes: list[Episode],
+    bounds: tuple[Floats, Floats],
+    unbounded: Sequence[int],
+    settings: PolicySettings,
+    draws: Draws,
+) -> Network:
+    if windows_in(episodes) < LEAST_WINDOWS:
+        raise InputError(
+            f"too little data: a policy needs {LEAST_WINDOWS} steps in runs of five or more"
+        )
+    (low, high), d_o = bounds, episodes[0].observations.shape[1]
+    relative = np.isin(np.arange(d_o), unbounded)
+    signals = [_unscaled_signals(episode.observations, relative) for episode in episodes]
+    mean, gain, _ = centre(np.concatenate(signals), "observation")
+    blank = Network(relative, mean, gain, *[None] * 6, low, high, high - low, np.ones(1))  # type: ignore[arg-type, call-arg]
+    timeline = Timeline(
+        [
+            Episode((s - mean) * gain, to_unit(blank, e.actions))
+            for s, e in zip(signals, episodes, strict=True)
+        ],
+        1,
+        torch.device("cpu"),
+    )
+    sizes = Settings(state_size=settings.state_size, random_features=64)
+    weights = two_stage_regression(timeline, RECIPE, sizes, draws)
+    if settings.random_start:
+        leaves = tree.leaves(weights)
+        noise = {
+            n: (leaves[n].square().mean().sqrt() * draws.normal(*leaves[n].shape)).float()
+            for n in LEARNED
+        }
+        weights = tree.replace(weights, noise)
+    at = thin(timeline.origins(1, 1), 5000)
+    signal, action, _ = timeline.future(at, 1)
+    inputs = outer(
+        all_beliefs(weights, timeline, at)[at], embed(weights.action_features, action.float())
+    )
+    width = len(weights.initial) + settings.recent * d_o
+    network = blank._replace(
+        filter=weights,
+        predictor=ridge(inputs.double(), signal, 1e-5).float(),
+        feature_mean=torch.zeros(width),
+        feature_gain=torch.ones(width),
+        actor=perceptron(width, len(low), 0.01, draws),
+        log_std=torch.full((len(low),), float(np.log(FIRST_STD))),
+    )
+    return as_arrays(network)
+
+
+def _unscaled_signals(observations: Floats, relative: Floats) -> Floats:
+    readings = np.where(relative, np.diff(observations, axis=0, prepend=np.nan), observations)
+    readings = fill_forward(readings, np.nan)
+    return np.hstack([readings, np.diff(readings, axis=0, prepend=readings[:1])])
+
+
+def perceptron(inputs: int, outputs: int, last_gain: float, draws: Draws) -> Perceptron:
+    parts: list[Tensor] = []
+    for (rows, columns), gain in zip(
+        pairwise((inputs, HIDDEN, HIDDEN, outputs)), (1, 1, last_gain), strict=True
+    ):
+        parts += [(gain * draws.normal(rows, columns) / rows**0.5).float(), torch.zeros(columns)]
+    return Perceptron(*parts)
+
+
+def as_arrays(network: Network) -> Network:
+    return tree.apply(
+        lambda x: np.array(x.detach().numpy() if torch.is_tensor(x) else x, order="C"), network
+    )
+
+
+def features_of(network: Network, episodes: list[Episode]) -> tuple[list[Floats], float]:
+    """Those after each step of each episode, and the predictor's worst smoothed error."""
+    minds, worst = Minds(network, 1), 0.0
+    found = [np.empty((episode.steps, len(network.feature_mean))) for episode in episodes]
+    for episode, rows in zip(episodes, found, strict=True):
+        minds.state.fresh[:] = True
+        for step, action in enumerate(to_unit(network, episode.actions)):
+            minds.update(action, episode.observations[step])
+            rows[step], worst = minds.state.features[0], max(worst, minds.state.errors.mean())
+    return found, worst
+
+
+def with_scales(network: Network, mean: Floats, variance: Floats) -> Network:
+    """A feature that has not moved yet may do so later, so its gain is large but finite."""
+    gain = 1 / np.sqrt(variance + 1e-12 + 1e-10 * mean**2)
+    return network._replace(feature_mean=mean.astype("f4"), feature_gain=gain.astype("f4"))

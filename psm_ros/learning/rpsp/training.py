@@ -1,0 +1,106 @@
+"""Algorithm 8: explore, start the filter by two-stage regression, and then act and update in turn."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from psm_ros.control.network import Network
+from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.model_file import Arrays
+from psm_ros.learning.fitting import one_thread
+from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rpsp import start
+from psm_ros.learning.rpsp.experience import Ended, Experience, explore
+from psm_ros.learning.rpsp.learner import Learner
+from psm_ros.learning.rpsp.objective import THROUGH_TIME
+from psm_ros.learning.rpsp.settings import PolicySettings
+
+ENVIRONMENTS = 8
+EXPLORED = 1000  # steps
+TRUSTED = 100_000  # steps that a given network's scales are worth
+LEAST_BATCH, MOST_BATCH, BATCH_EPISODES = 512, 4096, 24
+SHORTEST_SIGHT, LONGEST_SIGHT = 50, 1000  # 1 / (1 - γ), which follows the length of episodes
+
+
+class Training:
+    def __init__(self, tasks: Sequence[Any], settings: PolicySettings, seed: int) -> None:
+        self._tasks, self._settings, self._seed = tasks, settings, seed
+        self._learner: Learner | None = None
+        self._worst, self._length = 0.0, 0.0
+        self.steps = 0
+        self.curve: list[tuple[float, float, float]] = []  # steps, seconds, and the mean return
+
+    @property
+    def network(self) -> Network:
+        assert self._learner is not None
+        return self._learner.network._replace(worst=np.array([self._worst]))
+
+    def run(
+        self, total: int, network: Network | None = None, unbounded: Sequence[int] = ()
+    ) -> Iterator[None]:
+        """Train until `total` steps, from `network` if given. It can be stored at each yield."""
+        random = np.random.default_rng([self._seed, self.steps])
+        began_s = time.process_time() - (self.curve[-1][1] if self.curve else 0)
+        with one_thread():
+            if not self._learner:
+                draws = Draws(self._seed, torch.device("cpu"))
+                first = network or self._explore(random, draws, unbounded, began_s)
+                self._learner = Learner(first, self._settings, draws, self.steps or TRUSTED)
+            experience = Experience(self._tasks, self._learner.network, random)
+            unit = THROUGH_TIME * len(self._tasks)
+            while self.steps < total:
+                size = np.clip(self._length * BATCH_EPISODES, LEAST_BATCH, MOST_BATCH)
+                steps = THROUGH_TIME * -int(-min(size, total - self.steps) // unit)
+                batch, ended = experience.gather(self._learner.network, steps)
+                self._note(steps * len(self._tasks), ended, began_s)
+                self._worst = max(experience.worst, 0.9 * self._worst)
+                gamma = 1 - 1 / np.clip(self._length, SHORTEST_SIGHT, LONGEST_SIGHT)
+                self._learner.update(batch, gamma, np.clip(2 * (1 - self.steps / total), 0.05, 1))
+                yield
+
+    def _explore(
+        self, random: np.random.Generator, draws: Draws, unbounded: Sequence[int], began_s: float
+    ) -> Network:
+        episodes: list[Episode] = []
+        ended: Ended = []
+        while (steps := sum(length for _, length in ended)) < EXPLORED or (
+            start.windows_in(episodes) < 3 * start.LEAST_WINDOWS and steps < 10 * EXPLORED
+        ):
+            episode, total = explore(self._tasks[0], random)
+            episodes.append(episode)
+            ended.append((total, episode.steps - 1))
+        self._note(steps, ended, began_s)
+        space = self._tasks[0].action_space
+        bounds = space.low.astype(float), space.high.astype(float)
+        network = start.first_network(episodes, bounds, unbounded, self._settings, draws)
+        features, self._worst = start.features_of(network, episodes)
+        return start.with_scales(network, np.vstack(features).mean(0), np.vstack(features).var(0))
+
+    def _note(self, steps: int, ended: Ended, began_s: float) -> None:
+        """A batch in which no episode ended keeps the last mean."""
+        self.steps += steps
+        mean = self.curve[-1][2] if self.curve else np.nan
+        if ended:
+            mean, length = np.mean(ended, 0)
+            self._length += (0.2 if self._length else 1) * (length - self._length)
+        self.curve.append((self.steps, time.process_time() - began_s, mean))
+
+    def arrays(self) -> Arrays:
+        assert self._learner is not None
+        own = {"curve": np.array(self.curve), "figures": np.array([self._worst, self._length])}
+        return self._learner.arrays() | own
+
+    def restore(self, arrays: Arrays) -> None:
+        self.curve = list(map(tuple, arrays["curve"].tolist()))
+        self.steps, (self._worst, self._length) = int(self.curve[-1][0]), arrays["figures"].tolist()
+        draws = Draws(self._seed + self.steps, torch.device("cpu"))
+        self._learner = Learner.restored(arrays, self._settings, draws)
+
+
+def mean_over_training(curve: Floats) -> float:
+    """The thesis's area under the curve: the mean return, with each batch weighted by its steps."""
+    known = ~np.isnan(curve[:, 2])
+    return float(np.average(curve[known, 2], weights=np.diff(curve[:, 0], prepend=0)[known]))

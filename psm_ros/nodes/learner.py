@@ -1,0 +1,54 @@
+"""The learner node: trains or improves a policy against a simulator's topics, and exits."""
+
+import time
+from pathlib import Path
+
+from rclpy.node import Node
+
+from psm_ros.control.policy import Policy
+from psm_ros.core.errors import InputError
+from psm_ros.learning.rpsp.settings import PolicySettings
+from psm_ros.nodes.interfaces import declare, refuse_misspelt
+from psm_ros.nodes.policy_settings import EACH, load_source, make_limits
+from psm_ros.nodes.topic_task import TopicTask
+from psm_ros.runtime.safe_command import interfaces_of
+from psm_ros.runtime.unfitted import Unfitted
+from psm_ros.workflows.train_policy import Course, train_policy
+
+LOG_S = 5.0
+
+
+class LearnerNode(Node):
+    def __init__(self) -> None:
+        super().__init__("psm_learner")
+        path = declare(self, "policy", "", "A policy to improve.")
+        declare(self, "spec", "", "Without a policy, the spec of the simulator's topics.")
+        output = Path(declare(self, "output", "policy.psm", "The file to write.")).expanduser()
+        steps = declare(self, "steps", 100_000, "Of the simulator, in all.")
+        episode_steps = declare(self, "episode_steps", 1000, "The most before a reset.")
+        seed = declare(self, "seed", 0, "Of the network and its actions.")
+        for name in ("command_min", "command_max"):
+            declare(self, name, (), f"Needed without a policy. {EACH}")
+        refuse_misspelt(self)
+        if path and Path(path).expanduser().resolve() == output.resolve():
+            raise InputError(f"the output {output} would replace the policy that it starts from")
+        source = load_source(self, path)
+        if not isinstance(source, Policy | Unfitted):
+            raise InputError(f"{path} is a model, not a policy")
+        spec, start = source.require_spec(), source if isinstance(source, Policy) else None
+        for command in spec.actions:
+            interfaces_of(command, "effort")
+        limits = make_limits(self, source, len(spec.action_names), spec.period_s)
+        task = TopicTask(self, Unfitted(spec, source.cameras), limits, episode_steps)
+        self._logged_s = 0.0
+        course = Course(
+            f"topics, from {path or 'nothing'}", steps, seed, PolicySettings(), spec, start
+        )
+        outcome = train_policy([task], course, output, self._log)
+        self.get_logger().info(f"Wrote {output}. Its mean return is {outcome.mean_return:.4g}.")
+        raise SystemExit(0)
+
+    def _log(self, done: float, text: str) -> None:
+        if time.monotonic() > self._logged_s + LOG_S:
+            self._logged_s = time.monotonic()
+            self.get_logger().info(f"{done:.0%}: {text}")
