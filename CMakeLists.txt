@@ -36,7 +36,7 @@ install(DIRECTORY psm_ros/ DESTINATION ${python_dir}/psm_ros
   PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE PATTERN "*.nb?" EXCLUDE)
 install(DIRECTORY msg/ DESTINATION ${python_dir}/psm_ros/definitions)
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY config gazebo launch DESTINATION share/${PROJECT_NAME})
 # These keep their `env python3` line, so they run in whichever environment is active.
 file(GLOB executables scripts/*)
 install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})

@@ -1,11 +1,12 @@
 # For working in a checkout. In your own ROS workspace, use colcon as docs/install.md says.
 SHELL := bash
 PYTHON ?= python3
+CONDA ?= micromamba
 RUN := source install/setup.bash &&
 PACKAGE := CMakeLists.txt package.xml tools/build.sh \
-	$(wildcard msg/* srv/* scripts/* launch/*.py config/*)
+	$(wildcard msg/* srv/* scripts/* launch/*.py config/* gazebo/*)
 
-.PHONY: setup demo control-demo test lint benchmark clean
+.PHONY: setup demo control-demo test test-gazebo lint benchmark clean
 
 setup: install/.built
 
@@ -26,6 +27,14 @@ control-demo: setup
 test: setup
 	$(RUN) python -m pytest -n 2 --dist loadfile $(ARGS)
 
+.gazebo/.installed:
+	$(CONDA) create --yes --prefix $(abspath .gazebo) --override-channels --channel conda-forge \
+		python=3.11 gz-sim gz-transport-python gz-msgs-python
+	touch $@
+
+test-gazebo: setup $(if $(PSM_GAZEBO),,.gazebo/.installed)
+	$(RUN) PSM_GAZEBO=$(or $(PSM_GAZEBO),$(abspath .gazebo)) python -m pytest -rP test/gazebo $(ARGS)
+
 lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
@@ -36,4 +45,4 @@ benchmark: setup
 	$(RUN) python benchmarks/live_step.py
 
 clean:
-	rm -rf .venv build install log demo *.egg-info
+	rm -rf .venv .gazebo build install log demo *.egg-info

@@ -45,7 +45,7 @@ class Planner:
         self._plan = np.tile(self._middle, (model.horizon, 1))
         count, self._d_o = self._plan.size, len(model.weights.units.mean)
         self._changes = np.eye(count) - np.eye(count, k=-len(low))
-        self._slopes = np.zeros((model.horizon, self._d_o, count))
+        self._slopes = np.zeros((2, model.horizon, self._d_o, count))
         self._column, self._fresh = 0, True
 
     def reset(self) -> None:
@@ -56,7 +56,7 @@ class Planner:
         """Do now the extra work of a first step, which is a prediction for each entry of a plan."""
         self.reset()
         plan = np.tile(last, (len(self._plan), 1))
-        self._measure_slopes(plan, self._live.predict(plan).mean, plan.size)
+        self._measure_slopes(plan, self._predict(plan), plan.size)
 
     def act(
         self,
@@ -76,29 +76,27 @@ class Planner:
 
     def pursue(self, aim: Aim, last: Floats) -> Floats:
         """NaN if the model breaks down."""
-        scale, wanted = (
-            np.sqrt(aim.weights) * ~np.isnan(aim.reference),
-            np.nan_to_num(aim.reference),
-        )
-        rows = np.arange(1, len(wanted) + 1).clip(max=len(wanted) - 1)
+        # The standard deviations are further errors, whose reference is zero.
+        shares = np.sqrt(aim.weights) * ~np.isnan(aim.reference)
+        scale = np.array([shares, aim.uncertainty**0.5 * shares])
+        wanted = np.array([np.nan_to_num(aim.reference), np.zeros_like(shares)])
+        rows = np.arange(1, len(shares) + 1).clip(max=len(shares) - 1)
         nominal = aim.limits.along(
             np.tile(last, (len(rows), 1)) if self._fresh else self._plan[rows], last
         )
-        first = self._live.predict(nominal)
-        self._measure_slopes(nominal, first.mean, NUDGES if self._slopes.any() else nominal.size)
+        first = self._predict(nominal)
+        self._measure_slopes(nominal, first, NUDGES if self._slopes.any() else nominal.size)
         slopes = (self._slopes * scale[..., None]).reshape(-1, nominal.size)
-        effect = np.square(slopes).sum() / nominal.size + 1e-200
+        effect = np.square(slopes[: shares.size]).sum() / nominal.size + 1e-200
 
         def moves(plan: Floats) -> Floats:
             return (np.diff(plan, axis=0, prepend=last[None]) * self._per_span).ravel()
 
-        def cost(plan: Floats, mean: Floats, std: Floats) -> float:
-            misses = np.square(scale) * (
-                np.square(mean - wanted) + aim.uncertainty * np.square(std)
-            )
+        def cost(plan: Floats, predicted: Floats) -> float:
+            misses = np.square(scale * (predicted - wanted))
             return float(misses.sum() / effect + EFFORT * np.square(moves(plan)).sum())
 
-        gradient = slopes.T @ ((first.mean - wanted) * scale).ravel() / effect
+        gradient = slopes.T @ ((first - wanted) * scale).ravel() / effect
         draws = self._draw(
             slopes.T @ slopes / effect + EFFORT * self._changes.T @ self._changes,
             gradient + EFFORT * self._changes.T @ moves(nominal),
@@ -106,14 +104,17 @@ class Planner:
         plans = aim.limits.along(nominal + draws.reshape(-1, *nominal.shape) * self._span, last)
         if not np.isfinite(plans).all():
             return np.full_like(last, np.nan)
-        costs = np.array([cost(nominal, *first), *(cost(p, *self._live.predict(p)) for p in plans)])
+        costs = np.array([cost(nominal, first), *(cost(p, self._predict(p)) for p in plans)])
         costs -= costs.min()
-        shares = np.exp(-costs / (TEMPERATURE * np.median(costs) + 1e-200))
+        votes = np.exp(-costs / (TEMPERATURE * np.median(costs) + 1e-200))
         self._plan, self._fresh = (
-            np.average([nominal, *plans], 0, shares),
+            np.average([nominal, *plans], 0, votes),
             not np.isfinite(costs).all(),
         )
         return self._plan[0].copy()
+
+    def _predict(self, plan: Floats) -> Floats:
+        return np.array(self._live.predict(plan))
 
     def _draw(self, hessian: Floats, gradient: Floats) -> Floats:
         """Changes to the plan. Their noise costs about as much as the step is expected to gain."""
@@ -123,7 +124,7 @@ class Planner:
         whitened = np.vstack([step, step / 2, step + noise, step - noise])
         return solve_triangular(lower.T, whitened.T, check_finite=False).T
 
-    def _measure_slopes(self, plan: Floats, mean: Floats, count: int) -> None:
+    def _measure_slopes(self, plan: Floats, predicted: Floats, count: int) -> None:
         """Of the predictions, by each of the next `count` entries of the plan in turn."""
         for _ in range(count):
             step, channel = divmod(self._column, plan.shape[1])
@@ -132,6 +133,6 @@ class Planner:
                 NUDGE if plan[step, channel] < self._middle[channel] else -NUDGE,
             )
             nudged[step, channel] += nudge * self._span[channel]
-            change = self._live.predict(nudged).mean - mean
+            change = self._predict(nudged) - predicted
             self._slopes[..., self._column] = np.nan_to_num(change, posinf=0, neginf=0) / nudge
             self._column = (self._column + 1) % plan.size

@@ -67,6 +67,10 @@ class Policy:
     spec: Spec | None = None  # None if it knows no topics
     cameras: dict[str, Projection] = field(default_factory=dict)
 
+    @property
+    def action_range(self) -> tuple[Floats, Floats]:
+        return self.network.low, self.network.high
+
     def require_spec(self) -> Spec:
         if self.spec is None:
             raise InputError("this policy names no topics; train it on a preset, bags or topics")

@@ -9,7 +9,7 @@ from psm_ros.control.policy import Policy
 from psm_ros.core.errors import InputError
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.nodes.interfaces import declare, refuse_misspelt
-from psm_ros.nodes.policy_settings import EACH, load_source, make_limits
+from psm_ros.nodes.policy_settings import EACH, command_range, load_source
 from psm_ros.nodes.topic_task import TopicTask
 from psm_ros.runtime.safe_command import interfaces_of
 from psm_ros.runtime.unfitted import Unfitted
@@ -38,7 +38,7 @@ class LearnerNode(Node):
         spec, start = source.require_spec(), source if isinstance(source, Policy) else None
         for command in spec.actions:
             interfaces_of(command, "effort")
-        limits = make_limits(self, source, len(spec.action_names), spec.period_s)
+        limits = command_range(self, source, len(spec.action_names))
         task = TopicTask(self, Unfitted(spec, source.cameras), limits, episode_steps)
         self._logged_s = 0.0
         course = Course(

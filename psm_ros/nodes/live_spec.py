@@ -73,7 +73,9 @@ def live_spec(node: Node, typed: Spec) -> Spec:
                 f"cannot tell the type of {command.topic}; give its 'type' in the spec"
             )
         chosen = silence(command.topic, kind, list(command.fields), 0.0)
-        commands.append(Command(**chosen | command.model_dump(exclude_unset=True) | {"type": kind}))
+        commands.append(
+            Command.model_validate(chosen | command.model_dump(exclude_unset=True) | {"type": kind})
+        )
     return Spec(
         period_s=typed.period_s or period_for(sensors), observations=sensors, actions=commands
     )
@@ -89,11 +91,11 @@ def _listen(node: Node, typed: Spec) -> dict[str, tuple[str, list[tuple[int, Any
                 if (offer := offer_on(helper, names[topic], "")) and offer.type in CAMERAS:
                     del names[topic]
                 elif offer:
-                    heard[topic] = offer.type, (kept := [])
+                    heard[topic] = offer.type, []
                     helper.create_subscription(
                         message_class(offer.type),
                         names[topic],
-                        _keeper(kept),
+                        _keeper(heard[topic][1]),
                         qos_profile_sensor_data,
                     )
             executor.spin_once(0.05)

@@ -97,19 +97,25 @@ def make_pilot(node: Node, tracker: Tracker, send: Callable[[Floats], None]) -> 
 
 
 def make_limits(node: Node, source: Any, count: int, period_s: float) -> Limits:
-    def each(name: str, default: Any) -> Any:
-        if len(given := numbers(node, name)) not in (0, 1, count):
-            raise InputError(f"'{name}' needs one value or {count}, not {len(given)}")
-        return np.broadcast_to(given, count) if given else default
-
-    low = high = change = None
-    if isinstance(source, Policy):
-        low, high, change = source.network.low, source.network.high, source.network.fastest
-    elif isinstance(source, Model):
-        low, high = source.action_range
-    low, high, rate = each("command_min", low), each("command_max", high), each("max_rate", None)
-    if low is None or high is None:
-        raise InputError("without a model, set 'command_min' and 'command_max'")
+    fastest = source.network.fastest if isinstance(source, Policy) else None
+    rate = _each(node, "max_rate", count)
     if rate is not None and not (rate > 0).all():
         raise InputError("'max_rate' must be above 0")
-    return Limits.within(low, high, change if rate is None else rate * period_s)
+    low, high, _ = command_range(node, source, count)
+    return Limits.within(low, high, fastest if rate is None else rate * period_s)
+
+
+def command_range(node: Node, source: Any, count: int) -> Limits:
+    low, high = (_each(node, name, count) for name in ("command_min", "command_max"))
+    if isinstance(source, Unfitted):
+        if low is None or high is None:
+            raise InputError("without a model, set 'command_min' and 'command_max'")
+        return Limits.within(low, high)
+    least, most = source.action_range
+    return Limits.within(least if low is None else low, most if high is None else high)
+
+
+def _each(node: Node, name: str, count: int) -> Floats | None:
+    if len(given := numbers(node, name)) not in (0, 1, count):
+        raise InputError(f"'{name}' needs one value or {count}, not {len(given)}")
+    return np.broadcast_to(given, count) if given else None

@@ -69,7 +69,7 @@ class TopicTask:
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._rewards, self._stepped, self._steps = [], False, self._steps + 1
-        self._commander.send(action)
+        self._commander.send(action.clip(self.action_space.low, self.action_space.high))
         self._until(
             lambda: self._stepped and self._rewards, "readings and a reward after a command"
         )

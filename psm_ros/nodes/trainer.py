@@ -111,7 +111,7 @@ class TrainerNode(Node):
                 self._loading = self._filter.call_async(Load.Request(model=model))
                 self._loading.add_done_callback(self._on_loaded)
             elif model:
-                self._say(f"{message} No filter is there to load it.", alarming=True)
+                self.get_logger().info("No filter is there to load it.")
         self._publish()
 
     def _on_loaded(self, answer: Any) -> None:

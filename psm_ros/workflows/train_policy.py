@@ -76,7 +76,7 @@ def train_policy(
         progress(min(training.steps / course.steps, 1), f"resuming at step {training.steps}")
     start, unbounded = course.start, course.spec.unbounded_columns if course.spec else ()
     saved_s = time.monotonic()
-    for _ in training.run(course.steps, start and start.network, unbounded):
+    for _ in training.run(course.steps, start.network if start else None, unbounded):
         progress(min(training.steps / course.steps, 1), f"return {training.curve[-1][2]:.4g}")
         if time.monotonic() > saved_s + CHECKPOINT_S:
             write_model_file(

@@ -7,6 +7,8 @@ from support.cli import psm
 pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 
 from psm_ros.msg import Belief
+from sensor_msgs.msg import JointState
+from support.policy import Policy
 from support.rover import Rover
 from support.trainer import Trainer
 
@@ -53,6 +55,22 @@ def test_train(start, probe, tmp_path):
     assert launch.output.count("process has finished cleanly") == 2
     again = start(command)
     probe.until(lambda: "listening to /imu/data" in again.output)
+
+
+def test_policy_and_mujoco(start, probe, tmp_path):
+    (tmp_path / "spec.yaml").write_text(
+        "observations: joint_states\nactions: {topic: joint_commands, fields: velocity.motor}"
+    )
+    commands = probe.collect(JointState, "/r1/joint_commands")
+    start([*LAUNCH, "mujoco.launch.py", "robot:=servo", "namespace:=r1"])
+    words = f"spec:={tmp_path}/spec.yaml", "command_min:=0.5", "command_max:=1", "max_rate:=[5]"
+    launch = start([*LAUNCH, "policy.launch.py", *words, "namespace:=r1", "use_sim_time:=true"])
+    Policy(probe, "/r1").keep_armed_until(lambda: len(commands) > 30)
+    assert commands[-1].velocity[0] >= 0.5
+    assert launch.stop() == 0
+    probe.pause(0.3)
+    assert commands[-1].velocity[0] == 0
+    assert launch.output.count("process has finished cleanly") == 2
 
 
 def test_demo(start, tmp_path):

@@ -55,7 +55,7 @@ class Experience:
         )
         self._applied = np.tile(self._rest, (len(tasks), 1))
         self._returns, self._lengths = np.zeros(len(tasks)), np.zeros(len(tasks), int)
-        self._before = np.zeros((len(tasks), len(network.filter.initial)))
+        self._before: Any = np.zeros((len(tasks), len(network.filter.initial)))
         self._minds.update(self._applied, self._observations)
         self.worst = 0.0  # the predictor's smoothed error, in the last batch
 
@@ -78,7 +78,9 @@ class Experience:
                 ended += zip(
                     self._returns[done].tolist(), self._lengths[done].tolist(), strict=True
                 )
-                self._observations[done] = [self._tasks[index].reset()[0] for index in done]
+                self._observations[done] = [
+                    self._tasks[index].reset()[0] for index in done.tolist()
+                ]
                 self._returns[done], self._lengths[done], self._applied[done] = 0, 0, self._rest
                 state.fresh[done] = True
                 minds.update(self._applied, self._observations, done)

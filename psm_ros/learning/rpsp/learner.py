@@ -19,9 +19,10 @@ from psm_ros.learning.rpsp.start import LEARNED, as_arrays, perceptron, with_sca
 from psm_ros.learning.rpsp.trust_region import trust_region_step
 from psm_ros.numerics.regression import ridge
 
-EPOCHS, MINIBATCHES, DECAY = 8, 4, 0.97
-DIVERGENCE = 0.02  # that PPO aims at in each update, by its learning rate
+EPOCHS, MINIBATCHES, DECAY = 8, 8, 0.97
+DIVERGENCE = 0.02  # that PPO's learning rate aims at in each update, times √(number of actions)
 RATES = {"actor": 1e-3, "critic": 2e-3, "filter": 3e-3}
+ENTROPY = 0.01  # keeps it exploring, past gaits that only fall forward
 VRPG_RATE = 3e-3
 BETA = 0.1  # of the variance normalisation
 PPO_STRETCHES = 64
@@ -98,7 +99,7 @@ class Learner:
     def _at(self, actor: Tensor, moved: Tensor) -> Network:
         acting, mean, square = self._actor.at(actor), *self._kept["moments"]
         scales = with_scales(self._start, mean, (square - mean**2).clip(0))
-        return self._filter.at(moved)._replace(  # type: ignore[no-any-return]
+        return self._filter.at(moved)._replace(
             actor=acting.actor,
             log_std=acting.log_std,
             feature_mean=torch.from_numpy(scales.feature_mean),
@@ -120,13 +121,19 @@ class Learner:
             np.array([returns.mean(), returns.std() + 1e-6]) - scale
         )
         targets = (returns - float(scale[0])) / float(scale[1])
-        acted, aim = (perceive(old.actor, lesson.inputs), old.log_std), DIVERGENCE * boldness
+        acted, aim = (
+            (perceive(old.actor, lesson.inputs), old.log_std),
+            DIVERGENCE * len(old.log_std) ** 0.5 * boldness,
+        )
         self._adams["actor"].param_groups[0]["lr"] = float(rate[0])
         for _ in range(EPOCHS):
             for rows in self._draws.uniform(len(targets)).argsort().chunk(MINIBATCHES):
                 part = lesson.rows(rows)
                 values = perceive(self._critic.at(self._critic.move), part.inputs)[:, 0]
-                loss = objective.reward_loss(self._actor.at(self._actor.move), part)
+                acting = self._actor.at(self._actor.move)
+                loss = (
+                    objective.reward_loss(acting, part) - ENTROPY * boldness * acting.log_std.mean()
+                )
                 moves = self._actor.move, self._critic.move
                 gradients = torch.autograd.grad(
                     loss + (values - targets[rows]).square().mean(), moves

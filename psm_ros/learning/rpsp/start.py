@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from psm_ros.control.minds import Minds, to_unit
@@ -86,7 +87,7 @@ def first_network(
     return as_arrays(network)
 
 
-def _unscaled_signals(observations: Floats, relative: Floats) -> Floats:
+def _unscaled_signals(observations: Floats, relative: ArrayLike) -> Floats:
     readings = np.where(relative, np.diff(observations, axis=0, prepend=np.nan), observations)
     readings = fill_forward(readings, np.nan)
     return np.hstack([readings, np.diff(readings, axis=0, prepend=readings[:1])])

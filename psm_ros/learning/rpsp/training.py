@@ -22,7 +22,8 @@ ENVIRONMENTS = 8
 EXPLORED = 1000  # steps
 TRUSTED = 100_000  # steps that a given network's scales are worth
 LEAST_BATCH, MOST_BATCH, BATCH_EPISODES = 512, 4096, 24
-SHORTEST_SIGHT, LONGEST_SIGHT = 50, 1000  # 1 / (1 - γ), which follows the length of episodes
+# 1 / (1 - γ) is a few episodes, within these bounds, so that no task needs a discount of its own.
+SIGHT, SHORTEST_SIGHT, LONGEST_SIGHT = 4, 100, 1000
 
 
 class Training:
@@ -57,7 +58,7 @@ class Training:
                 batch, ended = experience.gather(self._learner.network, steps)
                 self._note(steps * len(self._tasks), ended, began_s)
                 self._worst = max(experience.worst, 0.9 * self._worst)
-                gamma = 1 - 1 / np.clip(self._length, SHORTEST_SIGHT, LONGEST_SIGHT)
+                gamma = 1 - 1 / np.clip(SIGHT * self._length, SHORTEST_SIGHT, LONGEST_SIGHT)
                 self._learner.update(batch, gamma, np.clip(2 * (1 - self.steps / total), 0.05, 1))
                 yield
 
