@@ -4,31 +4,27 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
-from launch.conditions import IfCondition
-from launch.substitutions import LaunchConfiguration
+from launch.actions import ExecuteProcess, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+
+from psm_ros.nodes.launching import Argument, describe, value
 
 FOLDER = Path(__file__).parents[1] / "gazebo"
 ARGUMENTS = {
-    "world": (str(FOLDER / "rover.sdf"), "The SDF file"),
-    "bridge": (str(FOLDER / "bridge.yaml"), "The configuration of ros_gz_bridge"),
-    "gui": ("true", "false runs the server alone"),
-    "namespace": ("", "For the robot's topics"),
+    "world": Argument("The SDF file", str(FOLDER / "rover.sdf")),
+    "bridge": Argument("The configuration of ros_gz_bridge", str(FOLDER / "bridge.yaml")),
+    "gui": Argument("false runs the server alone", "true"),
+    "namespace": Argument("For the robot's topics"),
 }
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = (
-        DeclareLaunchArgument(n, default_value=d, description=t) for n, (d, t) in ARGUMENTS.items()
-    )
-    return LaunchDescription([*declared, OpaqueFunction(function=processes)])
+    return describe(ARGUMENTS, processes)
 
 
 def processes(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    server_only = ["-s"] * (not IfCondition(LaunchConfiguration("gui")).evaluate(context))
+    server_only = ["-s"] * (not value("gui", bool).evaluate(context))
     return [
         ExecuteProcess(
             cmd=["gz", "sim", "-r", *server_only, str(Path(given["world"]).expanduser())],
@@ -41,7 +37,7 @@ def processes(context: LaunchContext) -> list[Any]:
             namespace=given["namespace"] or None,
             parameters=[
                 {
-                    "config_file": ParameterValue(LaunchConfiguration("bridge"), value_type=str),
+                    "config_file": value("bridge", str),
                     "use_sim_time": True,
                 }
             ],

@@ -1,37 +1,20 @@
 """Run a MuJoCo robot on ROS topics: ros2 launch psm_ros mujoco.launch.py robot:=my_robot.xml"""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+
+from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node
 
 ARGUMENTS = {
-    "robot": (str, "arm", "An MJCF file, or arm, servo, cartpole, swimmer, hopper or walker"),
-    "period_s": (float, "0.02", "Of one step; a preset task has its own"),
-    "lock_step": (bool, "false", "true takes one step for each command"),
-    "seed": (int, "1", "Of the first episode"),
+    "robot": Argument(
+        "An MJCF file, or arm, servo, cartpole, swimmer, hopper or walker", "arm", str
+    ),
+    "period_s": Argument("Of one step; a preset task has its own", "0.02", float),
+    "lock_step": Argument("true takes one step for each command", "false", bool),
+    "seed": Argument("Of the first episode", "1", int),
+    **PLACEMENT,
+    "use_sim_time": Argument("It makes the simulated time itself", "true", bool),
 }
 
 
 def generate_launch_description() -> LaunchDescription:
-    settings = {
-        n: ParameterValue(LaunchConfiguration(n), value_type=k)
-        for n, (k, _, _) in ARGUMENTS.items()
-    }
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(n, default_value=d, description=t)
-                for n, (_, d, t) in ARGUMENTS.items()
-            ),
-            DeclareLaunchArgument("namespace", default_value="", description="For its topics"),
-            Node(
-                package="psm_ros",
-                executable="simulator_node",
-                namespace=LaunchConfiguration("namespace"),
-                parameters=[settings, {"use_sim_time": True}],
-                output="screen",
-            ),
-        ]
-    )
+    return describe(ARGUMENTS, lambda context: [our_node(context, "simulator_node", ARGUMENTS)])

@@ -3,65 +3,34 @@
 from pathlib import Path
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+
+from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node, value
 
 SETTINGS = Path(__file__).parents[1] / "config" / "policy.yaml"
-OVERRIDES = {
-    "model": (str, "A model to plan with, or a policy"),
-    "spec": (str, "Without a model, the spec of a robot to explore"),
-    "explore": (bool, "true explores with a model too"),
-    "command_min": (str, "One value, or one for each command, as '-0.2,-1'"),
-    "command_max": (str, "Likewise"),
-    "max_rate": (str, "Likewise, in the command's units a second"),
-    "safe_effort": (str, "Likewise: the effort to send on stopping"),
-    "interface": (str, "What a Float64MultiArray commands: position, velocity or effort"),
-    "command_type": (str, "Such as geometry_msgs/msg/Twist"),
-    "output_topic": (str, "Where to send commands, if not to the recorded topic"),
-    "autostart": (bool, "false waits for a lifecycle manager"),
-}
-OTHERS = {
-    "guard": ("true", "false runs without the guard, so nothing stops the robot if the node dies"),
-    "namespace": ("", "For nodes and topics"),
-    "remap": ("", "Topics to rename, as 'imu:=imu/data,a:=b'"),
-    "params_file": (str(SETTINGS), "Settings"),
-    "use_sim_time": ("false", "true takes the time from /clock"),
+ARGUMENTS = {
+    "model": Argument("A model to plan with, or a policy", kind=str),
+    "spec": Argument("Without a model, the spec of a robot to explore", kind=str),
+    "explore": Argument("true explores with a model too", kind=bool),
+    "command_min": Argument("One value, or one for each command, as '-0.2,-1'", kind=str),
+    "command_max": Argument("Likewise", kind=str),
+    "max_rate": Argument("Likewise, in the command's units a second", kind=str),
+    "safe_effort": Argument("Likewise: the effort to send on stopping", kind=str),
+    "interface": Argument("Of a Float64MultiArray: position, velocity or effort", kind=str),
+    "command_type": Argument("Such as geometry_msgs/msg/Twist", kind=str),
+    "output_topic": Argument("Where to send commands, if not to the recorded topic", kind=str),
+    "autostart": Argument("false waits for a lifecycle manager", kind=bool),
+    "guard": Argument("false leaves nothing to stop the robot if the node dies", "true"),
+    "params_file": Argument("Settings, which other arguments override", str(SETTINGS)),
+    **PLACEMENT,
 }
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = {name: ("", text) for name, (_, text) in OVERRIDES.items()} | OTHERS
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(n, default_value=d, description=t)
-                for n, (d, t) in arguments.items()
-            ),
-            OpaqueFunction(function=nodes),
-        ]
-    )
+    return describe(ARGUMENTS, nodes)
 
 
 def nodes(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
-    settings = Path(given["params_file"]).expanduser()
-    if not settings.is_file():  # launch_ros would only warn, and run without it
-        raise FileNotFoundError(f"params_file {settings} does not exist")
-
-    def value(name: str, kind: type) -> ParameterValue:
-        return ParameterValue(LaunchConfiguration(name), value_type=kind)
-
-    clock, guarded = {"use_sim_time": value("use_sim_time", bool)}, value("guard", bool)
-    overrides = {name: value(name, kind) for name, (kind, _) in OVERRIDES.items() if given[name]}
-    rules = given["remap"].replace(",", " ").split()
-    common = {"package": "psm_ros", "namespace": given["namespace"] or None, "output": "screen"}
-    policy = Node(
-        executable="policy_node",
-        parameters=[settings, overrides | clock | {"require_guard": guarded}],
-        ros_arguments=[word for rule in rules for word in ("--remap", rule)],
-        **common,
-    )
-    guard = Node(executable="guard_node", parameters=[clock], **common)
-    return [policy, guard] if guarded.evaluate(context) else [policy]
+    guarded = value("guard", bool).evaluate(context)
+    policy = our_node(context, "policy_node", ARGUMENTS, {"require_guard": guarded})
+    return [policy, our_node(context, "guard_node", PLACEMENT)] if guarded else [policy]

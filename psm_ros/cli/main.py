@@ -13,7 +13,7 @@ from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath,
 from psm_ros.core.errors import InputError
 
 app = typer.Typer(
-    help="Learn a filter and predictor for a robot from its bags.",
+    help="Learn a filter, a predictor or a policy for a robot.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

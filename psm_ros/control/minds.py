@@ -100,7 +100,7 @@ class Minds:
         self._advance = _advance.compile(tuple(map(typeof, example)))
 
     def update(self, actions: NDArray[Any], observations: Floats, rows: Any = None) -> None:
-        """Both have a row for each robot, of which only `rows` are taken. Actions are from -1 to 1."""
+        """Both have a row for each robot, but only `rows` are taken. Actions are from -1 to 1."""
         self._advance(
             self.network,
             self.state,

@@ -20,9 +20,9 @@ class Perceptron(NamedTuple):
 class Network(NamedTuple):
     """Inside it, actions run from -1 to 1.
 
-    A *reading* is an observation, or its change where only that matters. The filter takes a *signal*:
-    the reading and its change, standardised. The *features* are the belief, and then perhaps the
-    last reading and its recent changes.
+    A *reading* is an observation, or its change where only that matters. The filter takes a
+    *signal*: the reading and its change, standardised. The *features* are the belief, and then
+    perhaps the last reading and its recent changes.
     """
 
     relative: Array  # bool, (d_o,)

@@ -18,9 +18,12 @@ from psm_ros.models.model import Model
 
 SAMPLES = 12
 NUDGE = 0.05  # of a command's range; enough to feel through backlash and friction
+KNOTS = (0, 0.11, 0.33, 0.66, 1)  # of the horizon; between them a change to the plan is linear
+FADING = 0.3  # the weight of a new measurement of a slope
 NUDGES = 2  # slopes that are measured anew in each step
-# The costs of changing a command and of changing the plan, against a command's typical effect.
-EFFORT, DAMPING = 0.1, 0.003
+# The costs of a command's first and second differences, and of changing the plan, against its
+# typical effect. Without the second a plan chatters, and no recording shows what that does.
+EFFORT, ROUGHNESS, DAMPING = 0.3, 8.0, 0.003
 TEMPERATURE = 0.1  # as a share of the gap between the median cost and the least
 
 
@@ -43,9 +46,13 @@ class Planner:
         self._middle, self._span = (low + high) / 2, high - low
         self._per_span = 1 / np.where(high > low, high - low, np.inf)
         self._plan = np.tile(self._middle, (model.horizon, 1))
-        count, self._d_o = self._plan.size, len(model.weights.units.mean)
-        self._changes = np.eye(count) - np.eye(count, k=-len(low))
-        self._slopes = np.zeros((2, model.horizon, self._d_o, count))
+        self._d_o = len(model.weights.units.mean)
+        knots = np.unique(np.round(np.multiply(KNOTS, model.horizon - 1)))
+        hats = [np.interp(np.arange(model.horizon), knots, row) for row in np.eye(len(knots))]
+        self._basis = np.kron(hats, np.eye(len(low))).reshape(-1, *self._plan.shape)
+        self._changes = np.array([_unevenness(row, 0 * row[:2]) for row in self._basis]).T
+        self._before = self._middle  # the command before the last one
+        self._slopes = np.zeros((2, model.horizon, self._d_o, len(self._basis)))
         self._column, self._fresh = 0, True
 
     def reset(self) -> None:
@@ -53,10 +60,10 @@ class Planner:
         self._fresh = True
 
     def prepare(self, last: Floats) -> None:
-        """Do now the extra work of a first step, which is a prediction for each entry of a plan."""
+        """Do now the extra work of a first step, which is to measure every slope."""
         self.reset()
         plan = np.tile(last, (len(self._plan), 1))
-        self._measure_slopes(plan, self._predict(plan), plan.size)
+        self._measure_slopes(plan, self._predict(plan), len(self._basis))
 
     def act(
         self,
@@ -85,23 +92,26 @@ class Planner:
             np.tile(last, (len(rows), 1)) if self._fresh else self._plan[rows], last
         )
         first = self._predict(nominal)
-        self._measure_slopes(nominal, first, NUDGES if self._slopes.any() else nominal.size)
-        slopes = (self._slopes * scale[..., None]).reshape(-1, nominal.size)
-        effect = np.square(slopes[: shares.size]).sum() / nominal.size + 1e-200
+        self._measure_slopes(nominal, first, NUDGES if self._slopes.any() else len(self._basis))
+        slopes = (self._slopes * scale[..., None]).reshape(-1, len(self._basis))
+        effect = np.square(slopes[: shares.size]).sum() / np.square(self._basis).sum() + 1e-200
+
+        history = np.array([last if self._fresh else self._before, last]) * self._per_span
+        self._before = last
 
         def moves(plan: Floats) -> Floats:
-            return (np.diff(plan, axis=0, prepend=last[None]) * self._per_span).ravel()
+            return _unevenness(plan * self._per_span, history)
 
         def cost(plan: Floats, predicted: Floats) -> float:
             misses = np.square(scale * (predicted - wanted))
-            return float(misses.sum() / effect + EFFORT * np.square(moves(plan)).sum())
+            return float(misses.sum() / effect + np.square(moves(plan)).sum())
 
         gradient = slopes.T @ ((first - wanted) * scale).ravel() / effect
         draws = self._draw(
-            slopes.T @ slopes / effect + EFFORT * self._changes.T @ self._changes,
-            gradient + EFFORT * self._changes.T @ moves(nominal),
+            slopes.T @ slopes / effect + self._changes.T @ self._changes,
+            gradient + self._changes.T @ moves(nominal),
         )
-        plans = aim.limits.along(nominal + draws.reshape(-1, *nominal.shape) * self._span, last)
+        plans = aim.limits.along(nominal + np.tensordot(draws, self._basis, 1) * self._span, last)
         if not np.isfinite(plans).all():
             return np.full_like(last, np.nan)
         costs = np.array([cost(nominal, first), *(cost(p, self._predict(p)) for p in plans)])
@@ -125,14 +135,21 @@ class Planner:
         return solve_triangular(lower.T, whitened.T, check_finite=False).T
 
     def _measure_slopes(self, plan: Floats, predicted: Floats, count: int) -> None:
-        """Of the predictions, by each of the next `count` entries of the plan in turn."""
+        """Of the predictions, along each of the next `count` directions in turn."""
+        weight = 1 if count >= len(self._basis) else FADING
         for _ in range(count):
-            step, channel = divmod(self._column, plan.shape[1])
-            nudged, nudge = (
-                plan.copy(),
-                NUDGE if plan[step, channel] < self._middle[channel] else -NUDGE,
+            direction = self._basis[self._column] * self._span
+            nudge = NUDGE if np.vdot(direction, plan - self._middle) < 0 else -NUDGE
+            change = np.nan_to_num(
+                self._predict(plan + nudge * direction) - predicted, posinf=0, neginf=0
             )
-            nudged[step, channel] += nudge * self._span[channel]
-            change = self._predict(nudged) - predicted
-            self._slopes[..., self._column] = np.nan_to_num(change, posinf=0, neginf=0) / nudge
-            self._column = (self._column + 1) % plan.size
+            self._slopes[..., self._column] += weight * (
+                change / nudge - self._slopes[..., self._column]
+            )
+            self._column = (self._column + 1) % len(self._basis)
+
+
+def _unevenness(plan: Floats, history: Floats) -> Floats:
+    """Residuals whose squares are the cost of a plan's changes, after the last two commands."""
+    steps = np.diff(np.vstack([history, plan]), axis=0)
+    return np.append(EFFORT**0.5 * steps[1:], ROUGHNESS**0.5 * np.diff(steps, axis=0))

@@ -27,8 +27,10 @@ observations: /joint_states
 actions: {topic: /joint_commands, fields: velocity.motor}
 """
 PERIOD_S, MOTION_S, PATIENCE_S = 0.02, 12.0, 300.0
-# A node dies with the demo, however that ends.
-START = "import ctypes, sys; ctypes.CDLL(None).prctl(1, 9); import psm_ros.nodes.process as p; p.run(sys.argv[1])"
+START = """import ctypes, sys
+ctypes.CDLL(None).prctl(1, 9)  # PR_SET_PDEATHSIG, SIGKILL: it dies with the demo, however that ends
+import psm_ros.nodes.process
+psm_ros.nodes.process.run(sys.argv[1])"""
 
 
 class ControlDemo(Node):
@@ -90,7 +92,8 @@ class ControlDemo(Node):
         angles = np.interp(
             times_s, (np.array(stamps) - start_ns) / 1e9, [self._angles[s] for s in stamps]
         )
-        title = f"A servo with lag and backlash follows a path with an RMS error of {np.sqrt(np.mean((angles - path) ** 2)):.4f} rad"
+        error = np.sqrt(np.mean((angles - path) ** 2))
+        title = f"A servo with lag and backlash follows a path with an RMS error of {error:.4f} rad"
         figure = Figure(figsize=(10, 3.6), layout="constrained")
         axes = figure.subplots()
         axes.plot(times_s, path, color="black", linewidth=2.2, label="goal")

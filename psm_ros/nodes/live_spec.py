@@ -25,7 +25,7 @@ DISCOVERY_S, LISTEN_S, PATIENCE_S = 1.0, 1.0, 30.0
 
 
 def listened_type(node: Node, name: str, among: tuple[str, ...] = ()) -> str:
-    """The type that a topic's subscribers take, if they agree. Waits a moment for them to be found."""
+    """The type that a topic's subscribers take, if they agree. Waits a moment to find them."""
     deadline = time.monotonic() + DISCOVERY_S
     while True:
         kinds = {s.topic_type for s in node.get_subscriptions_info_by_topic(name)}

@@ -14,7 +14,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.model_file import POLICY, read_model_file
 from psm_ros.core.spec_file import read_spec
-from psm_ros.models.model import Model, load
+from psm_ros.models.model import load
 from psm_ros.models.surprise import ALARM
 from psm_ros.nodes.interfaces import declare, live_name, numbers, setting
 from psm_ros.nodes.live_spec import as_listened_to, live_spec

@@ -34,7 +34,7 @@ def interfaces_of(command: Command, stated: str) -> list[str]:
         return [name.partition(".")[0] for name in command.fields]
     if set(command.fields) != {f"data.{index}" for index in range(len(command.fields))}:
         raise InputError(
-            f"{command.topic} has entries that the model lacks; fit it with 'fields: data' in a spec"
+            f"{command.topic} has entries that the model lacks; fit it with 'fields: data'"
         )
     named = [name for name in INTERFACES if name in command.topic.lower()]
     if not stated and len(named) != 1:
@@ -47,7 +47,7 @@ def interfaces_of(command: Command, stated: str) -> list[str]:
 
 
 class SafeCommand:
-    """Follows the topics, so as to know at any time where the joints are and what they were told."""
+    """Follows the topics, so as to know where the joints are and what they were told."""
 
     def __init__(self, spec: Spec, interface: str, stated: Sequence[float], stale_s: float) -> None:
         self._fields = [
@@ -61,6 +61,7 @@ class SafeCommand:
         if "effort" in kinds and not len(stated):
             raise InputError("zero effort can drop an arm, so state the safe one in 'safe_effort'")
         self._resting = np.where(kinds == "effort", stated if len(stated) else 0.0, 0.0)
+        self._sensors: list[set[str]] = [set() for _ in kinds]
         self._told = np.full(len(kinds), np.nan)
         self._measured, self._measured_s = np.full((2, len(kinds)), np.nan)
 
@@ -70,7 +71,13 @@ class SafeCommand:
                 if topic == own:
                     self._told[index] = value
                 elif topic not in self._commands and self._positions[index]:
-                    self._measured[index], self._measured_s[index] = value, now_s
+                    # Of two arms with the same joint names, it cannot tell which it commands.
+                    self._sensors[index].add(topic)
+                    sure = len(self._sensors[index]) == 1
+                    self._measured[index], self._measured_s[index] = (
+                        value,
+                        now_s if sure else np.nan,
+                    )
 
     def sent(self, command: Floats) -> None:
         self._told = command.copy()

@@ -58,7 +58,7 @@ class Watchdog:
         self._stepped_s, self._event = now_s, ""
 
     def objection(self, now_s: float, clock_ns: int) -> str:
-        """Against arming. A simulator that waits for a command repeats itself, and makes no frames."""
+        """Against arming. A simulator that waits for a command repeats itself, without frames."""
         if cause := self._trouble(now_s):
             return cause
         if not self._tracker.frame:

@@ -1,4 +1,4 @@
-"""Any MuJoCo model as a robot: joints, an IMU and cameras out, and one command for each actuator."""
+"""Any MuJoCo model as a robot: joints, an IMU and cameras out, a command for each actuator in."""
 
 import sys
 from pathlib import Path

@@ -29,7 +29,8 @@ def gazebo_on_this_machine_only(tmp_path, monkeypatch):
     prefix = Path(os.environ["PSM_GAZEBO"]).resolve()
     (folder := tmp_path / "bin").mkdir()
     (folder / "gz").write_text(
-        f'#!/bin/bash\nunset LD_LIBRARY_PATH\nexport CONDA_PREFIX="{prefix}" PATH="{prefix}/bin:$PATH"\n'
+        f"#!/bin/bash\nunset LD_LIBRARY_PATH\n"
+        f'export CONDA_PREFIX="{prefix}" PATH="{prefix}/bin:$PATH"\n'
         'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do source "$script"; done\n'
         'exec gz "$@"\n'
     )
@@ -94,9 +95,10 @@ def test_record_fit_filter_and_follow_a_velocity(start, probe, tmp_path):
 
 def test_the_launch_file(start, probe, tmp_path, monkeypatch):
     pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    script = f'#!/bin/sh\nexec "{sys.executable}" "{RELAY}" "$@"\n'
     for name, text in {
         "share/ament_index/resource_index/packages/ros_gz_bridge": "",
-        "lib/ros_gz_bridge/parameter_bridge": f'#!/bin/sh\nexec "{sys.executable}" "{RELAY}" "$@"\n',
+        "lib/ros_gz_bridge/parameter_bridge": script,
     }.items():
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
@@ -104,5 +106,5 @@ def test_the_launch_file(start, probe, tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=os.pathsep)
     odometry = probe.collect(Odometry, "/r1/odom")
     launch = start(["ros2", "launch", "psm_ros", "gazebo.launch.py", "gui:=false", "namespace:=r1"])
-    probe.until(lambda: len(odometry) > 50)
+    probe.until(lambda: len(odometry) > 50, 60)
     assert launch.stop() == 0

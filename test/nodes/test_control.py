@@ -131,7 +131,8 @@ def test_the_bridge_runs_any_mjcf_in_lock_step(start, probe, tmp_path):
 
 def test_a_policy_is_trained_and_then_improved_over_topics(start, tmp_path):
     (spec := tmp_path / "spec.yaml").write_text(
-        "period_s: 0.04\nobservations: joint_states\nactions: {topic: joint_commands, fields: effort.slider}"
+        "period_s: 0.04\nobservations: joint_states\n"
+        "actions: {topic: joint_commands, fields: effort.slider}"
     )
     start(node_command("simulator_node", robot="cartpole", lock_step="true"))
     first, second = tmp_path / "first.psm", tmp_path / "second.psm"

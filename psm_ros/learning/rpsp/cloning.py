@@ -70,7 +70,7 @@ def choices(network: Network, episodes: list[Episode]) -> tuple[Floats, Floats, 
 
 
 def cloning_error(network: Network, episodes: list[Episode], skipped: int) -> Floats:
-    """Each command's mean squared error over its variance, after `skipped` steps of each episode."""
+    """Each command's squared error over its variance, after `skipped` steps of each episode."""
     features, wanted, _ = choices(network, episodes)
     scored = np.concatenate([np.arange(1, episode.steps) >= skipped for episode in episodes])
     tensors = tree.apply(torch.from_numpy, network)

@@ -16,7 +16,7 @@ Ended = list[tuple[float, int]]
 
 
 class Batch(NamedTuple):
-    """Each is (steps, environments, ...). The first four are the filter's step before the choice."""
+    """Each is (steps, environments, ...). The first four make the filter's last step."""
 
     fresh: Tensor
     belief: Tensor

@@ -1,4 +1,4 @@
-"""Algorithm 8: explore, start the filter by two-stage regression, and then act and update in turn."""
+"""Algorithm 8: explore, start the filter by two-stage regression, then act and update in turn."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ from psm_ros.learning.rpsp import start
 from psm_ros.learning.rpsp.experience import Ended, Experience, explore
 from psm_ros.learning.rpsp.learner import Learner
 from psm_ros.learning.rpsp.objective import THROUGH_TIME
+from psm_ros.learning.rpsp.parameters import Parameters
 from psm_ros.learning.rpsp.settings import PolicySettings
 
 ENVIRONMENTS = 8
@@ -29,15 +30,15 @@ SIGHT, SHORTEST_SIGHT, LONGEST_SIGHT = 4, 100, 1000
 class Training:
     def __init__(self, tasks: Sequence[Any], settings: PolicySettings, seed: int) -> None:
         self._tasks, self._settings, self._seed = tasks, settings, seed
-        self._learner: Learner | None = None
+        self._learned: Parameters | None = None
         self._worst, self._length = 0.0, 0.0
         self.steps = 0
         self.curve: list[tuple[float, float, float]] = []  # steps, seconds, and the mean return
 
     @property
     def network(self) -> Network:
-        assert self._learner is not None
-        return self._learner.network._replace(worst=np.array([self._worst]))
+        assert self._learned is not None
+        return self._learned.network._replace(worst=np.array([self._worst]))
 
     def run(
         self, total: int, network: Network | None = None, unbounded: Sequence[int] = ()
@@ -45,21 +46,22 @@ class Training:
         """Train until `total` steps, from `network` if given. It can be stored at each yield."""
         random = np.random.default_rng([self._seed, self.steps])
         began_s = time.process_time() - (self.curve[-1][1] if self.curve else 0)
+        draws = Draws(self._seed + self.steps, torch.device("cpu"))
         with one_thread():
-            if not self._learner:
-                draws = Draws(self._seed, torch.device("cpu"))
+            if not self._learned:
                 first = network or self._explore(random, draws, unbounded, began_s)
-                self._learner = Learner(first, self._settings, draws, self.steps or TRUSTED)
-            experience = Experience(self._tasks, self._learner.network, random)
+                self._learned = Parameters(first, self._settings, draws, self.steps or TRUSTED)
+            learner = Learner(self._learned, self._settings, draws)
+            experience = Experience(self._tasks, self._learned.network, random)
             unit = THROUGH_TIME * len(self._tasks)
             while self.steps < total:
                 size = np.clip(self._length * BATCH_EPISODES, LEAST_BATCH, MOST_BATCH)
                 steps = THROUGH_TIME * -int(-min(size, total - self.steps) // unit)
-                batch, ended = experience.gather(self._learner.network, steps)
+                batch, ended = experience.gather(self._learned.network, steps)
                 self._note(steps * len(self._tasks), ended, began_s)
                 self._worst = max(experience.worst, 0.9 * self._worst)
                 gamma = 1 - 1 / np.clip(SIGHT * self._length, SHORTEST_SIGHT, LONGEST_SIGHT)
-                self._learner.update(batch, gamma, np.clip(2 * (1 - self.steps / total), 0.05, 1))
+                learner.update(batch, gamma, np.clip(2 * (1 - self.steps / total), 0.05, 1))
                 yield
 
     def _explore(
@@ -90,15 +92,14 @@ class Training:
         self.curve.append((self.steps, time.process_time() - began_s, mean))
 
     def arrays(self) -> Arrays:
-        assert self._learner is not None
+        assert self._learned is not None
         own = {"curve": np.array(self.curve), "figures": np.array([self._worst, self._length])}
-        return self._learner.arrays() | own
+        return self._learned.arrays() | own
 
     def restore(self, arrays: Arrays) -> None:
         self.curve = list(map(tuple, arrays["curve"].tolist()))
         self.steps, (self._worst, self._length) = int(self.curve[-1][0]), arrays["figures"].tolist()
-        draws = Draws(self._seed + self.steps, torch.device("cpu"))
-        self._learner = Learner.restored(arrays, self._settings, draws)
+        self._learned = Parameters.restored(arrays, self._settings)
 
 
 def mean_over_training(curve: Floats) -> float:
