@@ -14,9 +14,11 @@ from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.trust_region import trust_region_step
 from psm_ros.numerics.regression import ridge
 
-EPOCHS, MINIBATCHES, DECAY = 8, 8, 0.97
+EPOCHS, MINIBATCHES = 8, 8
+# GAE's λ and the entropy bonus, by whether any episode has been terminated. Falls teach the critic
+# quickly, but tempt the policy into gaits that only fall forward. Without them it is the reverse.
+DECAY, ENTROPY = {True: 0.97, False: 0.99}, {True: 0.01, False: 0.0}
 DIVERGENCE = 0.02  # that PPO's learning rate aims at in each update, times √(number of actions)
-ENTROPY = 0.01  # keeps it exploring, past gaits that only fall forward
 BETA = 0.1  # of the variance normalisation
 PPO_STRETCHES = 64
 
@@ -34,7 +36,8 @@ class Learner:
             inputs, after = (
                 standardised(network, x) for x in (batch.features, batch.next_features)
             )
-            values, decay = self._values(inputs), DECAY if optimiser == "ppo" else 1.0
+            learned.kept["falls"] += int(batch.terminated.sum())
+            values, decay = self._values(inputs), DECAY[self._falls] if optimiser == "ppo" else 1.0
             advantage = objective.advantages(
                 batch, values, self._values(after), gamma, decay
             ).flatten()
@@ -59,6 +62,10 @@ class Learner:
             trust_region_step(learned.actor.move, learned.actor.at, lesson)
         self._joint_step(batch, lesson, boldness)
         learned.rescale(batch.features.flatten(0, 1).double().numpy())
+
+    @property
+    def _falls(self) -> bool:
+        return bool(self._learned.kept["falls"][0])
 
     def _values(self, inputs: Tensor) -> Tensor:
         learned = self._learned
@@ -88,7 +95,8 @@ class Learner:
                 values = perceive(learned.critic.at(learned.critic.move), part.inputs)[:, 0]
                 acting = learned.actor.at(learned.actor.move)
                 loss = (
-                    objective.reward_loss(acting, part) - ENTROPY * boldness * acting.log_std.mean()
+                    objective.reward_loss(acting, part)
+                    - ENTROPY[self._falls] * boldness * acting.log_std.mean()
                 )
                 moves = learned.actor.move, learned.critic.move
                 gradients = torch.autograd.grad(

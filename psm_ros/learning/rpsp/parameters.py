@@ -37,6 +37,7 @@ class Parameters:
         self.kept: Arrays = {
             "moments": np.array([mean, mean**2 + std**2]),  # of the features
             "count": np.array([float(seen)]),
+            "falls": np.zeros(1),  # episodes that were terminated
             "value_scale": np.array([0.0, 0.0]),
             "variances": np.zeros(2),  # of the two losses' gradients
             "rate": np.array([rates["actor"]]),
