@@ -89,12 +89,12 @@ def explored(seed: int) -> psm_ros.Model:
 def main() -> None:
     seeds, gains = (
         (10, 11, 12),
-        [(2, 4, 7, 10, 14, 20, 30), (0, 3, 10, 30), (0, 0.25, 0.5, 1, 1.5, 2)],
+        [(10, 20, 30, 45, 70, 100, 150), (0, 30, 100, 300), (0.5, 1, 2, 3, 4.5, 7)],
     )
     header("Controller", "RMS error (rad)", "Step, median and 99th percentile (ms)")
     for name, extra in (
         ("PID", [(0,), (0,)]),
-        ("PID with feed-forward and preview", [(1, 1.3), (3, 6, 9)]),
+        ("PID with feed-forward and preview", [(0.8, 1.3, 2), (0, 2, 4)]),
     ):
         best = min(
             itertools.product(*gains, *extra), key=lambda g: error(pid(reference(10), *g), 10)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -153,3 +154,10 @@ def test_a_cloned_policy_balances_as_the_recorded_controller_did(tmp_path):
     assert json.loads(done.stdout)["error"]["/joint_commands/effort.slider"] < 0.7
     policy = psm_ros.load_policy(tmp_path / "p.psm")
     assert [train_policy.episode_return(policy, task, seed) for seed in (50, 51)] == [200, 200]
+
+
+def test_a_stored_policy_of_format_2_still_balances():
+    """Never write this file anew."""
+    policy = psm_ros.load_policy(Path(__file__).with_name("stored") / "format-2.psm")
+    assert train_policy.episode_return(policy, make_task("cartpole"), 3) == 200
+    assert policy.spec.action_names == ["/joint_commands/effort.slider"]
