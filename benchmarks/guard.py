@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from streams import running
 
 SPEC = "observations: joint_states\nactions: {topic: joint_commands, fields: velocity.motor}"
-TRIALS = {signal.SIGSTOP: 30, signal.SIGKILL: 8}
+TRIALS = {signal.SIGSTOP: 130, signal.SIGKILL: 8}
 
 
 def main(spec: Path) -> None:

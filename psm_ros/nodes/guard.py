@@ -10,10 +10,13 @@ from psm_ros.core.timeouts import FROZEN_S, REPEATS
 from psm_ros.msg import Heartbeat
 from psm_ros.nodes.command_messages import command_message
 from psm_ros.nodes.interfaces import message_class, steady_timer
+from psm_ros.nodes.transport import avoid_shared_memory
 
 
 class GuardNode(Node):
     """It learns all from the heartbeats, and answers each with whether it has stepped in."""
+
+    before_init = staticmethod(avoid_shared_memory)
 
     def __init__(self) -> None:
         super().__init__("psm_guard")

@@ -15,6 +15,7 @@ from psm_ros.nodes.cockpit import Cockpit
 from psm_ros.nodes.diagnostics import Diagnostics
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, setting, steady_timer
 from psm_ros.nodes.managed import SUCCESS, ManagedNode
+from psm_ros.nodes.transport import avoid_shared_memory
 from psm_ros.runtime.drivers import Planning
 from psm_ros.runtime.health import Level, Status
 from psm_ros.runtime.tracker import Tracker
@@ -23,6 +24,8 @@ from psm_ros.srv import Load
 
 
 class PolicyNode(ManagedNode):
+    before_init = staticmethod(avoid_shared_memory)
+
     def __init__(self) -> None:
         super().__init__("psm_policy")
         policy_settings.declare_all(self)

@@ -16,7 +16,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
 
-    Its `close` method, if it has one, is then called while it can still publish.
+    It may have a static `before_init`, and a `close` that is called while it can still publish.
     """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
     for variable in (
@@ -63,6 +63,7 @@ def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
+    getattr(make_node, "before_init", lambda: None)()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()

@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,8 @@ def test_deactivation_stops_the_robot_and_activation_does_not_arm(probe, rover):
 def test_the_guard_stops_the_robot_of_a_killed_or_frozen_node(probe, rover, number):
     plant, policy, node, guard = rover
     plant.moved_by(policy)
+    for process in (node, guard):  # a frozen holder of such a lock would delay the safe command
+        assert "/dev/shm/fast" not in Path(f"/proc/{process.pid}/maps").read_text()
     os.kill(node.pid, number)
     assert plant.settles()["linear.x"] == 0
     assert "fell silent while armed" in guard.output
