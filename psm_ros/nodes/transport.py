@@ -22,4 +22,5 @@ def avoid_shared_memory() -> None:
     # For this range, ROS adds shared memory whatever that variable says.
     if os.environ.get(RANGE) == "LOCALHOST" and not any(map(os.environ.get, OWN_SET_UP)):
         os.environ[RANGE] = "SYSTEM_DEFAULT"
-        os.environ.update(dict.fromkeys(PROFILES, str(Path(__file__).with_name("loopback.xml"))))
+        older = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")  # Fast DDS 2
+        os.environ[PROFILES[older]] = str(Path(__file__).with_name("loopback.xml"))

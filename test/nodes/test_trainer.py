@@ -13,8 +13,7 @@ from support.ros import node_command
 
 pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 'make test'")
 
-from psm_ros.msg import Belief
-from psm_ros.srv import Predict
+from psm_ros.msg import Belief, Prediction
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, Imu, JointState
@@ -77,9 +76,16 @@ def test_simulate_record_fit_swap_and_predict(start, probe, tmp_path):
     assert set(np.diff([stamp_ns(belief) for belief in beliefs])) == {20_000_000}
     assert set(np.diff([belief.step for belief in beliefs])) == {1}
     assert (images[-1].encoding, images[-1].header.frame_id) == ("mono8", "camera")
-    answer = probe.call(Predict, "/psm_filter/predict", actions=[0.5, 0.0], steps=40).prediction
-    last = dict(zip(answer.names, answer.mean[-len(answer.names) :], strict=True))
-    assert last["/joint_states/position.shoulder"] == pytest.approx(0.33, abs=0.25)
+    made = probe.collect(Prediction, "/psm_filter/prediction")
+    joints = probe.collect(JointState, "/joint_states")
+    probe.until(lambda: len(made) > 150)
+    angles = {stamp_ns(message): message.position[0] for message in joints}
+    column = made[0].names.index("/joint_states/position.shoulder") + 4 * len(made[0].names)
+    rows = [
+        (p.mean[column], angles.get(stamp_ns(p)), angles.get(stamp_ns(p) + 10**8)) for p in made
+    ]
+    predicted, held, actual = np.array([row for row in rows if None not in row]).T
+    assert np.mean((predicted - actual) ** 2) < 0.25 * np.mean((held - actual) ** 2)
 
     assert node.stop() == 0
     episodes = sorted((tmp_path / "out").glob("episode_*"))
