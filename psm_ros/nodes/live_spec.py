@@ -21,7 +21,7 @@ from psm_ros.sensors.readers import reader
 from psm_ros.sensors.source_choice import silence
 from psm_ros.sensors.spec_choice import period_for
 
-DISCOVERY_S, LISTEN_S, PATIENCE_S = 1.0, 1.0, 30.0
+DISCOVERY_S, LISTEN_S, PATIENCE_S = 5.0, 1.0, 30.0
 
 
 def listened_type(node: Node, name: str, among: tuple[str, ...] = ()) -> str:
