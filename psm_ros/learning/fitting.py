@@ -99,10 +99,10 @@ def fit_episodes(
             report("Learning the targets", 0.0)
             estimator = fit_estimator(episodes, fold, result.beliefs, settings, draws)
             report("Learning the targets", 1.0)
-        doubts, errors = cautions(timeline, names), _to_numpy(channel_errors(result))
-        linear = tree.apply(_to_numpy, fit_arx(fold)) if spec else None
+        doubts, errors = cautions(timeline, names), to_numpy(channel_errors(result))
+        linear = tree.apply(to_numpy, fit_arx(fold)) if spec else None
     weights = tree.apply(
-        _to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
+        to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
     )
     sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
     baseline = linear and Baseline(linear, sizes * (units.gain > 0))
@@ -125,7 +125,7 @@ def _too_little(episodes: list[Episode], horizon: int) -> InputError:
     )
 
 
-def _to_numpy(array: Any) -> np.ndarray:
+def to_numpy(array: Any) -> np.ndarray:
     return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
 
 

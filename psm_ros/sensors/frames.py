@@ -12,6 +12,7 @@ from psm_ros.core.spec import Source, Spec, Target
 from psm_ros.sensors.aligner import Aligner, gap_ns
 from psm_ros.sensors.messages import CAMERAS
 from psm_ros.sensors.targets import targets_at
+from psm_ros.sensors.timing import times_of
 from psm_ros.sensors.track import Recording
 
 BLOCK = 8192
@@ -68,9 +69,7 @@ def require_fields(recording: Recording, source: Source) -> None:
 
 def _require_few_frames(recording: Recording, spec: Spec) -> None:
     """A pause too short to end an episode is filled with frames, which can outnumber messages."""
-    track = recording.tracks[spec.lead.topic]
-    stamped = (track.stamp_ns > 0) & spec.lead.use_stamps
-    steps = np.diff(np.where(stamped, track.stamp_ns, track.receive_ns))
+    steps = np.diff(times_of(recording.tracks[spec.lead.topic], spec.lead.use_stamps))
     span_s = steps[(steps > 0) & (steps <= gap_ns(spec))].sum() / 1e9
     if span_s > MAX_FRAMES * spec.period_s:
         raise InputError(

@@ -25,7 +25,7 @@ def stamps_advance(track: Track) -> bool:
 def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ()) -> Timing:
     """The rate is that of the rarest of `fields`, since publishers may share a topic."""
     stamped = use_stamps and stamps_advance(track)
-    times = _times(track, stamped)
+    times = times_of(track, stamped)
     if fields and not track.items:
         times = times[max((np.isnan(track.fields[f]) for f in fields), key=np.sum) == 0]
     steps = np.diff(times) / 1e9
@@ -41,7 +41,7 @@ def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ())
 
 def offset_from(track: Track, lead: Track, lead_stamped: bool) -> float:
     """How far a topic's stamps are ahead of the lead sensor's, for messages received together."""
-    start, lead_times = lead.receive_ns[0], _times(lead, lead_stamped)
+    start, lead_times = lead.receive_ns[0], times_of(lead, lead_stamped)
     rows = (track.stamp_ns > 0) & (track.receive_ns >= start)
     rows &= track.receive_ns <= lead.receive_ns[-1]
     if not rows.any():
@@ -52,7 +52,7 @@ def offset_from(track: Track, lead: Track, lead_stamped: bool) -> float:
     return _median_s(track.stamp_ns[rows] - lead_times[0] - then)
 
 
-def _times(track: Track, stamped: bool) -> Floats:
+def times_of(track: Track, stamped: bool) -> Floats:
     return np.where(stamped & (track.stamp_ns > 0), track.stamp_ns, track.receive_ns)
 
 

@@ -13,6 +13,7 @@ from psm_ros.control.network import Network, Perceptron
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
+from psm_ros.learning.fitting import to_numpy
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.scan import all_beliefs
@@ -103,9 +104,7 @@ def perceptron(inputs: int, outputs: int, last_gain: float, draws: Draws) -> Per
 
 
 def as_arrays(network: Network) -> Network:
-    return tree.apply(
-        lambda x: np.array(x.detach().numpy() if torch.is_tensor(x) else x, order="C"), network
-    )
+    return tree.apply(to_numpy, network)
 
 
 def features_of(network: Network, episodes: list[Episode]) -> tuple[list[Floats], float]:
