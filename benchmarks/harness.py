@@ -20,9 +20,10 @@ DATA = Path(os.environ.get("PSM_DATA", Path(__file__).parents[2] / "shared" / "d
 
 Episodes = list[tuple[Floats, Floats]]
 
+sys.path.append(str(Path(__file__).parents[1] / "test"))  # for its simulated systems
 torch.set_num_threads(1)
 threadpool_limits(1)
-warnings.filterwarnings("ignore", "These commands")
+warnings.filterwarnings("ignore", "These commands|A PSRNN|This hse-psr")
 
 
 def reference(name: str) -> Any:

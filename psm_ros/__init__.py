@@ -19,6 +19,7 @@ __all__ = [
     "Policy",
     "Prediction",
     "Settings",
+    "Stages",
     "fit",
     "load",
     "load_policy",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from psm_ros.core.errors import InputError
     from psm_ros.learning.fitting import fit
     from psm_ros.learning.settings import Settings
+    from psm_ros.learning.stages import Stages
     from psm_ros.models.live import Estimate, LiveFilter, Prediction
     from psm_ros.models.model import Model, load
 
@@ -45,6 +47,7 @@ _HOMES = {
     "Policy": "control.policy",
     "Prediction": "models.live",
     "Settings": "learning.settings",
+    "Stages": "learning.stages",
     "fit": "learning.fitting",
     "load": "models.model",
     "load_policy": "control.policy",

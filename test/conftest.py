@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import bags, images, ros, systems
+from support import bags, images, kinds, ros
 
 import psm_ros
 from psm_ros.learning.settings import Job
@@ -31,11 +31,8 @@ def data():
 
 @pytest.fixture(scope="session", params=["rff-psr", "rff-psr-thesis"])
 def model(request):
-    """Each kind, briefly refined on the pendulum."""
-    brief = psm_ros.Settings(refinement_steps=64)
-    observations, actions = systems.pendulum(1500, 0)
-    energy = observations[:, 1:] ** 2
-    return psm_ros.fit(observations, actions, request.param, targets=energy, settings=brief)
+    """Briefly refined on the pendulum."""
+    return kinds.fitted(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from psm_ros.cli import display, policies
 from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath, check_output
 from psm_ros.core.errors import InputError
+from psm_ros.learning.settings import KINDS, Job, Settings
 
 app = typer.Typer(
     help="Learn a filter, a predictor or a policy for a robot.",
@@ -50,20 +51,22 @@ def fit(
     bags: Bags,
     output: Annotated[Path, Option("--output", "-o", help="The model file.")] = Path("robot.psm"),
     spec: SpecPath = None,
-    kind: Annotated[str, Option(help="rff-psr or rff-psr-thesis.")] = "rff-psr",
+    kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "rff-psr",
     quick: Annotated[bool, Option("--quick", help="Stop at the closed form.")] = False,
     horizon: Annotated[int, Option(help="The steps ahead to train for.")] = 10,
     seed: Seed = 0,
     device: Device = "cpu",
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting, for research.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and show its error on held-out data."""
-    from psm_ros.learning.settings import Job
     from psm_ros.workflows.survey import survey
 
-    job = Job(kind=kind, horizon=horizon, seed=seed, quick=quick, device=device)
+    job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []))
     check_output(output, ".psm")
-    found, console = survey(bags, spec), display.console(as_json)
+    found, console = survey(bags, spec, kind == "hmm"), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
     from psm_ros.workflows.fit import fit_bags

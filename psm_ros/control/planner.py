@@ -40,7 +40,15 @@ class Planner:
     ) -> None:
         low, high = model.action_range
         if not (high > low).any():
-            raise InputError("this model knows no commands that vary, so there is nothing to plan")
+            raise InputError(
+                "this model ignores actions: it knows no commands that vary, so it cannot plan"
+            )
+        one, other = (live.predict(np.tile(end, (model.horizon, 1))).mean for end in (low, high))
+        if np.array_equal(one, other):
+            raise InputError(
+                f"this {model.kind} model ignores actions: it predicts the same for any commands, "
+                "so it cannot plan. Fit a kind that reads them, such as rff-psr"
+            )
         self.limits = limits or Limits.within(low, high)
         self._live, self._pairs, self._random = live, samples // 2, np.random.default_rng(seed)
         self._middle, self._span = (low + high) / 2, high - low

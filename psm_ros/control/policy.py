@@ -77,7 +77,7 @@ class Policy:
         return self.spec
 
     def filter(self, device: str = "cpu") -> LivePolicy:
-        if device != "cpu":
+        if device not in ("cpu", "auto"):
             raise InputError(f"a policy runs on the cpu, not on '{device}'")
         return LivePolicy(self.network)
 

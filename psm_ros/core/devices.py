@@ -1,5 +1,6 @@
 """Where the arithmetic runs."""
 
+import ctypes.util
 import re
 import sys
 from typing import Any
@@ -7,10 +8,17 @@ from typing import Any
 from psm_ros.core.errors import InputError
 
 
+def has_gpu() -> bool:
+    """Without NVIDIA's driver the answer needs no torch."""
+    if ctypes.util.find_library("cuda") is None:
+        return False
+    return bool(torch_device("cpu") and sys.modules["torch"].cuda.is_available())
+
+
 def torch_device(name: str) -> Any:
     """The torch device called `name`, once it is known to exist."""
     if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
-        raise InputError(f"unknown device '{name}'. Choices: cpu, cuda, cuda:N.")
+        raise InputError(f"unknown device '{name}'. Choices: auto, cpu, cuda, cuda:N.")
     try:
         import torch
     except ImportError as error:

@@ -15,3 +15,8 @@ def unknown(what: str, name: str, choices: Iterable[str], most: int = 20) -> str
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = ", ".join(valid[:most]) + (", ..." if len(valid) > most else "")
     return f"unknown {what} '{name}'.{hint} Choices: {listed or 'none'}."
+
+
+def check_whole(name: str, value: int, low: int, high: int) -> None:
+    if not hasattr(value, "__index__") or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")

@@ -1,7 +1,9 @@
 """Nested named tuples of arrays, which is how parameters and states are held."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, get_type_hints
+from contextlib import suppress
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_type_hints
 
 Tree = TypeVar("Tree")
 
@@ -28,9 +30,16 @@ def apply(function: Callable[[Any], Any], tree: Tree) -> Tree:
     return replace(tree, {name: function(leaf) for name, leaf in leaves(tree).items()})
 
 
-def build(layout: type[Tree], arrays: Mapping[str, Any], prefix: str = "", **layouts: type) -> Tree:
-    """The inverse of `leaves`, following the annotations of `layout`, or `layouts` by name."""
+def build(layout: Any, arrays: Mapping[str, Any], prefix: str = "", **layouts: Any) -> Any:
+    """The inverse of `leaves`, following the annotations of `layout`, or `layouts` by name.
+
+    Of a union of layouts, it takes the first whose arrays are there.
+    """
+    *others, layout = get_args(layout) if isinstance(layout, UnionType) else [layout]
+    for other in others:
+        with suppress(KeyError):
+            return build(other, arrays, prefix)
     if not hasattr(layout, "_fields"):
         return arrays[prefix[:-1]]
     hints = get_type_hints(layout) | layouts
-    return layout(*(build(branch, arrays, f"{prefix}{name}.") for name, branch in hints.items()))
+    return layout(*(build(hints.get(n), arrays, f"{prefix}{n}.") for n in layout._fields))

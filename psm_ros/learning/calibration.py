@@ -8,6 +8,7 @@ from torch import Tensor
 from psm_ros.learning.normality import RUN, fit_normal, fit_watch, typical
 from psm_ros.learning.result import Result, predict_head
 from psm_ros.learning.timeline import Timeline, in_runs, thin
+from psm_ros.models import heads
 from psm_ros.models.signs import Watch, log_size, motion
 from psm_ros.models.spread import Spread, cues, widening
 from psm_ros.models.surprise import Normal
@@ -43,14 +44,14 @@ def _validation_errors(result: Result) -> list[Tensor]:
     The first are (origins, horizon, channels). Errors are NaN where the reading is missing.
     """
     parts = []
-    for fold, head in result.checks:
+    for fold, head, beliefs in result.checks:
         d_o, origins = fold.widths[0], fold.origins(validation=True)
         most = min(MOST_VALUES // d_o, 4000) // len(result.checks)
         at = origins if len(origins) <= most else in_runs(origins, most, RUN).flatten()
-        mean, doubt, _ = predict_head(head, fold, result.beliefs[at], at)
+        mean, doubt, _ = predict_head(head, fold, beliefs[at], at)
         actual, actions, known = fold.future(at)
         actual, past = torch.where(known, actual, torch.nan), fold.past(at)
-        glance = head.glance(result.beliefs[at], *past, actions)
+        glance = heads.glance(head, beliefs[at], *past, actions)
         errors = (actual - mean).unflatten(1, (fold.horizon, -1))
         parts.append((errors, doubt, actual[:, :d_o] - glance, motion(past[0], d_o)))
     return [torch.cat(column) for column in zip(*parts, strict=True)]

@@ -4,34 +4,46 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from psm_ros.core import tree
-from psm_ros.core.devices import torch_device
+from psm_ros.core.devices import has_gpu, torch_device
 from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 from psm_ros.core.spec import Spec
 from psm_ros.learning.calibration import calibrate
 from psm_ros.learning.excitation import cautions
+from psm_ros.learning.kinds import factored_psrnn, hmm, hse_psr, kalman, own, psrnn, rff_psr, thesis
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.result import channel_errors
-from psm_ros.learning.rff_psr import fit_rff_psr
-from psm_ros.learning.settings import Job, Progress, Settings, check_whole
+from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.settings import Job, Progress, Settings
+from psm_ros.learning.symbols import looks_discrete, require_discrete
 from psm_ros.learning.targets import fit_estimator, no_estimator
-from psm_ros.learning.thesis import fit_thesis
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
+from psm_ros.models.kinds.layouts import kind_name
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Baseline, Model
 from psm_ros.models.state import Weights
 
-FITTERS = {"rff-psr": fit_rff_psr, "rff-psr-thesis": fit_thesis}
+FITTERS = {
+    "rff-psr": rff_psr.fit,
+    "rff-psr-thesis": thesis.fit,
+    "kalman": kalman.fit,
+    "hmm": hmm.fit,
+    "hse-psr": hse_psr.fit,
+    "psrnn": psrnn.fit,
+    "factored-psrnn": factored_psrnn.fit,
+}
 LEAST_ORIGINS = 20
+GPU_STEPS = 100_000
 
 
 class Fitted(NamedTuple):
@@ -42,7 +54,7 @@ class Fitted(NamedTuple):
 def fit(
     observations: Recordings,
     actions: Recordings | None = None,
-    kind: str = "rff-psr",
+    kind: str | type = "rff-psr",
     horizon: int = 10,
     seed: int = 0,
     *,
@@ -76,12 +88,14 @@ def fit_episodes(
     unbounded: Sequence[int] = (),
 ) -> Fitted:
     """With a spec, the model also carries the baseline that `psm eval` compares it with."""
-    device = torch_device(job.device)
+    device = _device(job.device, sum(episode.steps for episode in episodes))
     for column in unbounded:
         check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
     episodes = long_enough(episodes, job.horizon)
-    units, signals = standardise(episodes, spec.unbounded_columns if spec else unbounded)
-    timeline = Timeline(signals, job.horizon, device)
+    discrete = _is_discrete(episodes, job.kind, spec)
+    unbounded = () if discrete else spec.unbounded_columns if spec else unbounded
+    units, signals = standardise(episodes, unbounded, discrete)
+    timeline = Timeline(signals, job.horizon, device, discrete)
     [fold] = timeline.folds(1)
     if len(fold.origins()) < LEAST_ORIGINS or not len(fold.validation):
         raise _too_little(episodes, job.horizon)
@@ -90,23 +104,40 @@ def fit_episodes(
     report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)
     names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     with one_thread():
-        result = FITTERS[job.kind](timeline, settings, draws, report)
+        fitter = FITTERS[job.kind] if isinstance(job.kind, str) else partial(own.fit, job.kind)
+        result = fitter(timeline, settings, draws, report)
         watch, spread, normal = calibrate(
             result, timeline, torch.tensor(units.unbounded, device=device)
         )
         estimator = no_estimator()
         if episodes[0].targets is not None:
             report("Learning the targets", 0.0)
-            estimator = fit_estimator(episodes, fold, result.beliefs, settings, draws)
+            beliefs = None if result.slow else all_beliefs(result.filter, timeline)
+            estimator = fit_estimator(episodes, fold, beliefs, settings, draws)
             report("Learning the targets", 1.0)
-        doubts, errors = cautions(timeline, names), to_numpy(channel_errors(result))
+        doubts = result.cautions + cautions(timeline, names)
+        errors = to_numpy(channel_errors(result))
         linear = tree.apply(to_numpy, fit_arx(fold)) if spec else None
     weights = tree.apply(
         to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
     )
     sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
     baseline = linear and Baseline(linear, sizes * (units.gain > 0))
-    return Fitted(Model(job.kind, weights, normal, doubts, spec, baseline), errors)
+    return Fitted(Model(kind_name(job.kind), weights, normal, doubts, spec, baseline), errors)
+
+
+def _device(name: str, steps: int) -> torch.device:
+    """A small fit is a long chain of small operations, which a GPU does not speed up."""
+    if name == "auto":
+        name = "cuda" if steps > GPU_STEPS and has_gpu() else "cpu"
+    return torch_device(name)
+
+
+def _is_discrete(episodes: list[Episode], kind: str | type, spec: Spec | None) -> bool:
+    if kind == "hmm":
+        columns = [f"observation {i}" for i in range(episodes[0].observations.shape[1])]
+        require_discrete(episodes, spec.observation_names if spec else columns)
+    return kind == "hmm" or (kind in ("psrnn", "factored-psrnn") and looks_discrete(episodes))
 
 
 def long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
@@ -129,13 +160,16 @@ def to_numpy(array: Any) -> np.ndarray:
     return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
 
 
+_thread_pools = cache(ThreadpoolController)  # finding them takes as long as a small fit
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Sums then come out the same on any number of cores, and a busy machine does not stall."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.enable_grad(), threadpool_limits(1):
+        with torch.enable_grad(), _thread_pools().limit(limits=1):
             yield
     finally:
         torch.set_num_threads(threads)

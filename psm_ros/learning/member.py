@@ -11,7 +11,7 @@ from psm_ros.learning.layer_search import Budget
 from psm_ros.learning.moves import Adjustable
 from psm_ros.learning.one_step import one_step_samples, rolled, search_one_step
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.refinement import Effort, refine
+from psm_ros.learning.refinement import Effort, refine, squared
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.whitened import WhitenedLayer
 from psm_ros.models.context import Memory
@@ -58,7 +58,7 @@ class Seat:
         return refine(
             belief or beliefs,
             self._new_decoder(beliefs, DECODER_SIZE),
-            lambda decoder, *at: decoded(decoder, self._memory, self._linear, self._fold, *at),
+            squared(lambda decoder, *at: decoded(decoder, self._memory, self._linear, *at)),
             self._fold,
             Effort(steps, THROUGH_TIME),
             self._draws,
@@ -78,7 +78,7 @@ class Seat:
         [one_step] = refine(
             beliefs,
             WhitenedLayer(samples, choice, self._draws),
-            lambda layer, *at: rolled(layer, self._memory, self._fold, *at),
+            squared(lambda layer, *at: rolled(layer, self._memory, *at)),
             self._fold,
             Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
             self._draws,

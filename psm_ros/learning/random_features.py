@@ -1,11 +1,13 @@
 """Draws random Fourier features for a sample, and projects them (thesis 6.4.3.1)."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from psm_ros.core import tree
 from psm_ros.learning.timeline import thin
 from psm_ros.numerics.features import FeatureMap, raw_features
 from psm_ros.numerics.regression import principal_axes
@@ -33,11 +35,24 @@ class Draws:
         return values[(self.uniform(count) * len(values)).long()]
 
 
-def median_distance(samples: Tensor) -> float:
-    """The median trick's bandwidth. Pairs that coincide, as on a robot at rest, do not count."""
+def scrambled(weights: Any, names: Iterable[str], draws: Draws) -> Any:
+    """A random start: the named tensors become Gaussian noise of their own size."""
+    leaves = tree.leaves(weights)
+    sizes = {name: leaves[name].square().mean().sqrt() for name in names}
+    return tree.replace(
+        weights, {n: (size * draws.normal(*leaves[n].shape)).float() for n, size in sizes.items()}
+    )
+
+
+def median_distance(samples: Tensor, share: float = 0.5) -> float:
+    """The median trick's bandwidth, or another quantile of the distances.
+
+    Pairs that coincide, as on a robot at rest, do not count.
+    """
     distances = torch.pdist(thin(samples, 500)) if samples.shape[1] else samples.new_zeros(0)
     distances = distances[distances > 1e-6]
-    return float(distances.median()) if len(distances) else 1.0
+    rank = int(share * (len(distances) - 1)) + 1
+    return float(distances.kthvalue(rank).values) if len(distances) else 1.0
 
 
 def fit_features(

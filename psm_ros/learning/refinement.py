@@ -10,7 +10,6 @@ from psm_ros.learning.moves import Adjustable
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.scan import STRETCH, all_beliefs, scan
 from psm_ros.learning.timeline import Timeline, thin
-from psm_ros.models.belief import BeliefFilter
 
 RATE = 0.002
 DECAY = 0.2
@@ -22,8 +21,18 @@ POOL = 8000  # origins whose beliefs are kept up to date while the filter moves
 BATCH = 96
 STRETCHES, BURN_IN, ORIGINS = 24, 6, 4  # a batch through time; origins are in each stretch
 
-Predictor = Callable[[Any, Tensor, Tensor], Tensor]
-"""Takes a head, beliefs and their origins, and gives a horizon of predictions."""
+Loss = Callable[[Any, Timeline, Tensor, Tensor], Tensor]
+"""Takes a head, a timeline, beliefs and their origins, and gives a positive loss for each."""
+
+
+def squared(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) -> Loss:
+    """The mean square error of a horizon of predictions."""
+
+    def loss(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
+        predictions = predict(head, timeline, beliefs, origins)
+        return timeline.residuals(predictions, origins).square().mean((1, 2))
+
+    return loss
 
 
 class Effort(NamedTuple):
@@ -34,7 +43,7 @@ class Effort(NamedTuple):
 def refine(
     belief: Adjustable | Tensor,
     head: Adjustable,
-    predict: Predictor,
+    loss: Loss,
     timeline: Timeline,
     effort: Effort,
     draws: Draws,
@@ -55,7 +64,8 @@ def refine(
         else:
             pool = _pool(origins, draws)
             beliefs = all_beliefs(now[1], timeline, torch.cat([checks, pool]))
-        history.append((timeline.error(predict(now[0], beliefs[checks], checks), checks), now))
+        error = loss(now[0], timeline, beliefs[checks], checks).mean().nan_to_num(torch.inf)
+        history.append((float(error), now))
         best = min(range(len(history)), key=lambda index: history[index][0])
         if check == CHECKS or check - best >= PATIENCE + best // 2:
             break
@@ -66,9 +76,9 @@ def refine(
                 at, found = _through_time(belief.at(belief.move), timeline, beliefs, pool, draws)
             else:
                 found = beliefs[at := draws.choice(pool, BATCH)]
-            residuals = timeline.residuals(predict(head.at(head.move), found, at), at)
+            losses = loss(head.at(head.move), timeline, found, at)
             optimiser.zero_grad()
-            ((residuals.square().mean((1, 2)) * is_origin[at]).mean() + 1e-30).log().backward()
+            ((losses * is_origin[at]).mean() + 1e-30).log().backward()
             for part in parts:
                 if (gradient := part.move.grad) is not None:
                     gradient.nan_to_num_(0.0, 0.0, 0.0).div_(gradient.norm().clamp(min=1))
@@ -87,7 +97,7 @@ def _pool(origins: Tensor, draws: Draws) -> Tensor:
 
 
 def _through_time(
-    weights: BeliefFilter, timeline: Timeline, beliefs: Tensor, pool: Tensor, draws: Draws
+    weights: Any, timeline: Timeline, beliefs: Tensor, pool: Tensor, draws: Draws
 ) -> tuple[Tensor, Tensor]:
     """Origins and their beliefs, filtered over short stretches that start from stored beliefs."""
     rows = draws.choice(pool, STRETCHES)[:, None] + torch.arange(

@@ -5,23 +5,35 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from psm_ros.learning.timeline import Timeline, thin
-from psm_ros.models.belief import BeliefFilter
 from psm_ros.models.heads import Forecast
 
 
-class Result(NamedTuple):
-    filter: BeliefFilter
+class Check(NamedTuple):
+    """A head that never saw the fold's validation data, and the beliefs that it reads there."""
+
+    fold: Timeline
     head: Any
-    beliefs: Tensor  # before every step of the timeline
-    checks: list[tuple[Timeline, Any]]  # folds, each with a head that never saw its validation data
+    beliefs: Tensor
+
+
+class Result(NamedTuple):
+    filter: Any
+    head: Any
+    checks: list[Check]
+    cautions: tuple[str, ...] = ()
+    slow: bool = False  # too slow to run over all the data
 
 
 def channel_errors(result: Result) -> Tensor:
     """Mean squares on the first fold's validation data, which is the same for any channels."""
-    fold, head = result.checks[0]
+    fold, head, beliefs = result.checks[0]
     origins = thin(fold.origins(validation=True), 1000)
-    predictions = predict_head(head, fold, result.beliefs[origins], origins).mean
+    predictions = predict_head(head, fold, beliefs[origins], origins).mean
     return fold.residuals(predictions, origins).square().mean((0, 1))
+
+
+def predict_mean(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
+    return predict_head(head, timeline, beliefs, origins).mean
 
 
 def predict_head(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:

@@ -1,5 +1,8 @@
 """Runs the filter over many stretches of a timeline at once."""
 
+from functools import partial
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -12,19 +15,22 @@ BURN_IN = 48
 ROWS = 512
 
 
-def scan(weights: BeliefFilter, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
+def scan(weights: Any, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
     """The belief before each step of `rows`, (stretches, steps), given that before the first."""
-    phi_o = embed(weights.observation_features, timeline.observations[rows.mT].float())
-    phi_a = embed(weights.action_features, timeline.actions[rows.mT].float())
+    actions, observations = (x[rows.mT].float() for x in (timeline.actions, timeline.observations))
+    update = weights.update
+    if isinstance(weights, BeliefFilter):  # whose features are worth making all at once
+        observations = embed(weights.observation_features, observations)
+        actions, update = embed(weights.action_features, actions), partial(condition, weights)
     fresh = (timeline.position[rows.mT] <= 0)[..., None]
     beliefs = [torch.where(fresh[0], weights.initial, first)]
-    for a, o, restart in zip(phi_a, phi_o, fresh[1:], strict=False):
-        beliefs.append(torch.where(restart, weights.initial, condition(weights, beliefs[-1], a, o)))
+    for a, o, restart in zip(actions, observations, fresh[1:], strict=False):
+        beliefs.append(torch.where(restart, weights.initial, update(beliefs[-1], a, o)))
     return torch.stack(beliefs, 1)
 
 
 @torch.no_grad()
-def all_beliefs(weights: BeliefFilter, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
+def all_beliefs(weights: Any, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
     """The belief before every step, or at least before the `needed` ones.
 
     Stretches run side by side, each from BURN_IN steps early, by when its start is forgotten.

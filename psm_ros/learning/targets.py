@@ -31,6 +31,7 @@ BURN_IN, RUN = 100, 100
 MOST_SAMPLES = 6000
 MOST_PRODUCTS = 128
 LEAST_SAMPLES = 30
+MOST_RECALLED = 64  # entries of a belief
 
 
 def no_estimator() -> Estimator:
@@ -40,13 +41,19 @@ def no_estimator() -> Estimator:
 
 
 def fit_estimator(
-    episodes: list[Episode], fold: Timeline, beliefs: Tensor, settings: Settings, draws: Draws
+    episodes: list[Episode],
+    fold: Timeline,
+    beliefs: Tensor | None,
+    settings: Settings,
+    draws: Draws,
 ) -> Estimator:
+    used = settings.use_belief and beliefs is not None
+    beliefs = fold.position[:, None] * 0.0 if beliefs is None else beliefs[:, :MOST_RECALLED]
     tables = [episode.targets for episode in episodes if episode.targets is not None]
     mean, gain, scale = centre(np.concatenate(tables), "target")
     # Row t is the truth at the end of step t - 1, which the context of origin t leads up to.
     truth = fold.lay([(table - mean) * gain for table in tables]).roll(1, 0)
-    known, memory = ~truth.isnan().any(1), fit_memory(fold, beliefs, settings.use_belief)
+    known, memory = ~truth.isnan().any(1), fit_memory(fold, beliefs, used)
     budget = Budget(24, 5) if settings.refinement_steps else Budget(4, 2)
     origins, checks = (
         found[known[found]]

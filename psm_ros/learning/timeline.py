@@ -24,8 +24,10 @@ class Timeline:
     crosses from one episode to the next. Validation steps are never the target of a regression.
     """
 
-    def __init__(self, signals: list[Episode], horizon: int, device: torch.device) -> None:
-        self.horizon, self.device = horizon, device
+    def __init__(
+        self, signals: list[Episode], horizon: int, device: torch.device, discrete: bool = False
+    ) -> None:
+        self.horizon, self.device, self.discrete = horizon, device, discrete
         self.observations = self.lay([fill_forward(e.observations) for e in signals])
         self.actions = self.lay([e.actions for e in signals])
         self.known = self.lay([~np.isnan(e.observations) for e in signals])

@@ -14,7 +14,9 @@ JUMP_MARGIN = 1.5  # on the largest jump in training
 LEAST_JUMP = 3.0  # standard deviations that are always believed
 
 
-def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Units, list[Episode]]:
+def standardise(
+    episodes: list[Episode], unbounded: Sequence[int], discrete: bool = False
+) -> tuple[Units, list[Episode]]:
     """The units, and the episodes as signals in which glitches are missing readings."""
     observations = np.concatenate([episode.observations for episode in episodes])
     actions = np.concatenate([episode.actions for episode in episodes])
@@ -30,6 +32,11 @@ def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Unit
     signals = [to_signals(plain, episode) for episode in episodes]
     readings = np.concatenate([signal.observations for signal in signals])
     _require_values(readings, "observation")
+    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
+    if discrete:  # a contact of one step is no glitch
+        mean, gain, scale = centre(readings, "observation")
+        units = plain._replace(mean=mean, gain=gain, scale=scale)
+        return units, [to_signals(units, episode) for episode in episodes]
     smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)))
     lasting = np.ptp(smooth, axis=0)
     spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
@@ -38,7 +45,6 @@ def standardise(episodes: list[Episode], unbounded: Sequence[int]) -> tuple[Unit
     readings[spikes & judged] = np.nan
 
     mean, gain, scale = centre(readings, "observation")
-    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
     parts = np.split((readings - mean) * gain, ends)
     brief, real = _largest_jump(parts), _largest_jump(np.split(smooth * gain, ends))
     jump = np.clip(JUMP_MARGIN * brief, LEAST_JUMP, np.maximum(SPIKE + 1, JUMP_MARGIN * real))

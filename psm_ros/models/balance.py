@@ -5,13 +5,13 @@ other sensors is two: one sees everything, and one is blind. Each reading and ta
 blind one, unless the one that sees was clearly better on validation data.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from psm_ros.core.episode import Floats, Integers
-from psm_ros.models.live import Engine, Estimate, LiveFilter, Prediction, as_vector
+from psm_ros.models.live import Engine, Estimate, LiveFilter, Prediction, shaped
 from psm_ros.models.state import Weights
 from psm_ros.models.surprise import Normal, Surprise
 
@@ -31,30 +31,33 @@ class BalancedFilter(LiveFilter):
 
     @property
     def belief(self) -> Floats:
-        return np.concatenate([self._blind.belief, super().belief])
+        return np.concatenate([self._blind.belief, super().belief], -1)
 
     @property
     def surprise(self) -> Surprise:
         """A new scene says nothing about a robot whose cameras help with nothing."""
         (score, channel), (columns, sighted, targets) = self._blind.surprise, self._balance
-        blind = Surprise(score, int(columns[channel]))
-        return max(blind, super().surprise) if sighted.any() or targets.any() else blind
+        found: tuple[Any, ...] = score, columns[channel]
+        if sighted.any() or targets.any():
+            seen = super().surprise
+            found = tuple(np.where(seen.score > score, *x) for x in zip(seen, found, strict=True))
+        return Surprise._make(found if self._streams else (float(found[0]), int(found[1])))
 
     def estimate(self) -> Estimate:
         both = super().estimate(), self._blind.estimate()
         return Estimate(*np.where(self._balance.sighted_targets, *both))
 
-    def reset(self) -> None:
-        super().reset()
-        self._blind.reset()
+    def reset(self, streams: ArrayLike | None = None) -> None:
+        super().reset(streams)
+        self._blind.reset(streams)
 
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
-        values = as_vector(observation, self._d_o, "observation")
+        values = shaped(observation, self._shapes[1], "observation")
         super().update(action, values)
-        self._blind.update(action, values[self._balance.columns])
+        self._blind.update(action, values[..., self._balance.columns])
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         whole, (columns, sighted, _) = super().predict(next_actions), self._balance
         for table, blind in zip(whole, self._blind.predict(next_actions), strict=True):
-            table[:, columns] = np.where(sighted, table[:, columns], blind)
+            table[..., columns] = np.where(sighted, table[..., columns], blind)
         return whole

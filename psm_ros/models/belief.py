@@ -37,13 +37,10 @@ class BeliefFilter(NamedTuple):
     fixed_norm: Array  # (1,): 1 rescales every belief to unit length, 0 leaves it as printed
     initial: Array  # q₁, (q,)
 
-
-@equation
-def update_belief(weights: BeliefFilter, belief: Array, action: Array, observation: Array) -> Array:
-    """Belief t+1, from belief t and step t's standardised action and observation."""
-    phi_o = embed(weights.observation_features, observation)
-    phi_a = embed(weights.action_features, action)
-    return condition(weights, belief, phi_a, phi_o)
+    def update(self, belief: Array, action: Array, observation: Array) -> Array:
+        """Belief t+1, from belief t and step t's standardised action and observation."""
+        phi_o = embed(self.observation_features, observation)
+        return condition(self, belief, embed(self.action_features, action), phi_o)
 
 
 @equation
@@ -62,10 +59,14 @@ def condition(weights: BeliefFilter, q: Array, phi_a: Array, phi_o: Array) -> Ar
     right = mat(vecmat(phi_a, weights.extended_action_axes), size_a)
     shifted = mat(left, left.shape[-1] // size_o) @ extended @ right
     new = rescale(weights, matvec(weights.belief_axes, vec(shifted)))
-    new = rescale(weights, new + weights.keep * (q - new))
-    # Zero is an attracting state and NaN an absorbing one. Both end here as NaN: start afresh.
-    alive = within(new, LARGEST)
-    return where(alive, new, weights.initial) if any_false(alive) else new
+    return revived(rescale(weights, new + weights.keep * (q - new)), weights.initial)
+
+
+@equation
+def revived(belief: Array, initial: Array) -> Array:
+    """Zero is an attracting state and NaN an absorbing one. Both come here as NaN: start afresh."""
+    alive = within(belief, LARGEST)
+    return where(alive, belief, initial) if any_false(alive) else belief
 
 
 @equation

@@ -20,6 +20,8 @@ from psm_ros.numerics.ops import (
     single,
 )
 
+DISSENT = 1.5  # the least standard deviation, in those of the members about their mean
+
 
 class Committee(NamedTuple):
     """The first index of each array in `one_steps` and `decoders` is the member."""
@@ -57,7 +59,9 @@ class Committee(NamedTuple):
             total, squares = total + correction, squares + correction * correction
             doubt = doubt + magnitude(gap)
         mean = total / members
-        return Forecast(direct + mean, doubt / members, positive(squares / members - mean * mean))
+        # Members part ways on commands unlike any in training, even if each is within its range.
+        dissent = DISSENT**2 * positive(squares / members - mean * mean)
+        return Forecast(direct + mean, doubt / members, dissent)
 
     def glance(
         self, belief: Array, past_observations: Array, past_actions: Array, actions: Array

@@ -4,6 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit, typeof
 from numba.typed import List
 
@@ -40,10 +41,13 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
             _assign(state[2:][i], new[2:][i])
         return revision
 
-    def predict(packed: Any, actions: Floats, steps: int) -> tuple[Floats, Floats]:
-        _ = revision
+    def predict(packed: Any, plans: Floats, steps: int, out: Floats) -> int:
         weights, state = packed[0]
-        return forecast(weights, state, actions, steps)
+        for k in range(len(plans)):
+            mean, std = forecast(weights, state, plans[k], steps)
+            _assign(out[0, k], mean)
+            _assign(out[1, k], std)
+        return revision
 
     compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
     return compiled(pack), compiled(advance), compiled(predict)
@@ -52,7 +56,7 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
 def revision(*others: str) -> int:
     """A checksum of the equations' sources, and of these other files in the package."""
     package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("models/*.py"), *package.glob("numerics/*.py")])
+    sources = sorted([*package.glob("models/**/*.py"), *package.glob("numerics/*.py")])
     return zlib.crc32(
         b"".join(file.read_bytes() for file in [*sources, *map(package.joinpath, others)])
     )
@@ -69,7 +73,9 @@ class CompiledEngine:
         # Types never change, so the dispatcher need not work them out again on every call.
         packed, vector = typeof(self._packed), typeof(state.level)
         self._advance = _advance.compile((packed, vector, vector))
-        self._predict = _predict.compile((packed, vector, typeof(1)))
+        table, block = vector.copy(ndim=2), vector.copy(ndim=3)
+        self._predict = _predict.compile((packed, table, typeof(1), block))
+        self._d_o = len(state.level)
 
     @property
     def state(self) -> State:
@@ -83,5 +89,8 @@ class CompiledEngine:
     def update(self, action: Floats, observation: Floats) -> None:
         self._advance(self._packed, action, observation)
 
-    def forecast(self, actions: Floats, steps: int) -> tuple[Floats, Floats]:
-        return self._predict(self._packed, actions, steps)
+    def forecast(self, actions: Floats, steps: int) -> Floats:
+        plans = actions if actions.ndim == 2 else actions[None]
+        out = np.empty((2, len(plans), steps * self._d_o))
+        self._predict(self._packed, plans, steps, out)
+        return out

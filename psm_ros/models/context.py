@@ -9,7 +9,7 @@ INPUT_BUDGET = 128  # readings and actions, which sets the number of lags
 
 
 class Memory(NamedTuple):
-    """Centres a belief, and scales it to lie mostly within ±1."""
+    """Centres a belief, and scales it to lie mostly within ±1. It may take only the start."""
 
     mean: Array
     gain: Array
@@ -23,7 +23,7 @@ def lags_for(d_o: int, d_a: int) -> int:
 @equation
 def recall(memory: Memory, belief: Array) -> Array:
     """Kept within ±1, so that no belief can make a roll-out diverge."""
-    return clip((belief - memory.mean) * memory.gain, 1.0)
+    return clip((part(belief, 0, memory.mean.shape[-1]) - memory.mean) * memory.gain, 1.0)
 
 
 @equation

@@ -1,31 +1,29 @@
-"""Calls the methods of any head, in a form that compiled code can call too.
+"""What every head has in common.
 
-A head is a named tuple of arrays with the methods `predict` and `glance` of `Committee`.
+A head is a named tuple of arrays with `Committee`'s method `predict`, and perhaps its `glance`.
 """
 
 from typing import Any, NamedTuple
 
-from numba.extending import overload
-
-from psm_ros.numerics.kernels import INTERNAL
-from psm_ros.numerics.ops import Array
+from psm_ros.numerics.ops import Array, equation, method
 
 
 class Forecast(NamedTuple):
     """Each is the coming steps' signals, end to end."""
 
     mean: Array
-    doubt: Array  # how far the head's two ways of predicting are apart
-    dissent: Array  # the variance among its members
+    doubt: Array  # a cue to the size of the error
+    least_variance: Array
 
 
-def predict(head: Any, *inputs: Any) -> Forecast:
-    return head.predict(*inputs)
+@equation
+def plain(mean: Array) -> Forecast:
+    """For a head that cannot tell how sure it is."""
+    return Forecast(mean, mean - mean, mean - mean)
 
 
-def glance(head: Any, *inputs: Any) -> Array:
-    return head.glance(*inputs)
+def _first_step(head: Any, belief: Array, past: Array, commands: Array, actions: Array) -> Array:
+    return predict(head, belief, past, commands, actions, 1)[0]
 
 
-overload(predict, jit_options=INTERNAL, strict=False)(lambda head, *_: head.instance_class.predict)
-overload(glance, jit_options=INTERNAL, strict=False)(lambda head, *_: head.instance_class.glance)
+predict, glance = method("predict"), method("glance", _first_step)

@@ -10,20 +10,21 @@ import numpy as np
 from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 from psm_ros.core.model_file import NO_SPEC, POLICY, Arrays, read_model_file, write_model_file
 from psm_ros.core.spec import Spec
+from psm_ros.models.array_engine import ArrayEngine
 from psm_ros.models.balance import Balance, BalancedFilter
-from psm_ros.models.committee import Committee
 from psm_ros.models.compiled import CompiledEngine
+from psm_ros.models.kinds.layouts import Layout, layout_of
 from psm_ros.models.linear import Linear
-from psm_ros.models.live import Engine, LiveFilter
+from psm_ros.models.live import Engine, LiveFilter, discrete_head
+from psm_ros.models.placement import fastest
 from psm_ros.models.projection import Projection, projection_arrays, stored_projections
 from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal
-from psm_ros.models.thesis import ThesisHead
 
-HEADS = {"rff-psr": Committee, "rff-psr-thesis": ThesisHead}
+MAX_STREAMS = 100_000
 
 
 class Baseline(NamedTuple):
@@ -60,16 +61,30 @@ class Model:
         )
         return middle - half, middle + half
 
+    @property
+    def symbols(self) -> Floats:
+        """Of a discrete model: the observations that it knows, one a row, in the data's units."""
+        units = self.weights.units
+        return (units.mean + units.scale * discrete_head(self.weights).symbols).round(9) + 0.0
+
     def require_spec(self) -> Spec:
         if self.spec is None:
             raise InputError(NO_SPEC)
         return self.spec
 
     def filter(self, device: str = "cpu") -> LiveFilter:
-        """A new filter in its initial state, compiled for the CPU or under torch on `cuda`."""
-        parts = self.weights, self.normal, _engine(self.weights, device)
+        """A new filter in its initial state, on `cpu`, `cuda`, or with `auto` the faster."""
+        return fastest(self._filter, device)
+
+    def filters(self, count: int, device: str = "cpu") -> LiveFilter:
+        """One filter for `count` independent streams, under torch."""
+        check_whole("count", count, 1, MAX_STREAMS)
+        return fastest(lambda name: self._filter(name, count), device)
+
+    def _filter(self, device: str, *streams: int) -> LiveFilter:
+        parts = self.weights, self.normal, self._engine(device, *streams)
         if self.blind:
-            return BalancedFilter(*parts, self.blind[0].filter(device), self.blind[1])
+            return BalancedFilter(*parts, self.blind[0]._filter(device, *streams), self.blind[1])
         return LiveFilter(*parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -85,14 +100,15 @@ class Model:
             f"actions={len(units.action_mean)}, horizon={self.horizon})"
         )
 
+    def _engine(self, device: str, *streams: int) -> Engine:
+        parts = self.weights, initial_state(self.weights, *streams)
+        engine = layout_of(self.kind, type(self.weights.filter)).engine
+        if device == "cpu" and engine != "torch" and not streams:
+            return CompiledEngine(*parts) if engine == "numba" else ArrayEngine(*parts)
+        place = torch_device(device)
+        from psm_ros.models.tensor_engine import TensorEngine
 
-def _engine(weights: Weights, device: str) -> Engine:
-    if device == "cpu":
-        return CompiledEngine(weights, initial_state(weights))
-    gpu = torch_device(device)
-    from psm_ros.models.tensor_engine import TensorEngine
-
-    return TensorEngine(weights, initial_state(weights), gpu)
+        return TensorEngine(*parts, place)
 
 
 def _arrays(model: Model, prefix: str = "") -> Arrays:
@@ -105,33 +121,37 @@ def _arrays(model: Model, prefix: str = "") -> Arrays:
     return arrays
 
 
-def _model(kind: str, arrays: Arrays, prefix: str = "") -> Model:
+def _model(kind: str, layout: Layout, arrays: Arrays, prefix: str = "") -> Model:
     scored = f"{prefix}baseline.spread" in arrays
     return Model(
         kind,
-        tree.build(Weights, arrays, prefix, head=HEADS[kind]),
+        tree.build(Weights, arrays, prefix, filter=layout.filter, head=layout.head),
         tree.build(Normal, arrays, f"{prefix}normal."),
         baseline=tree.build(Baseline, arrays, f"{prefix}baseline.") if scored else None,
     )
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str], kind: type | None = None) -> Model:
+    """`kind` is needed only for a model of your own class."""
     arrays, description = read_model_file(Path(path))
     if description.get("kind") == POLICY:
         raise InputError(f"{path} is a policy, which acts but does not predict; it is no model")
     try:
-        kind, spec = description["kind"], description["spec"]
+        name, spec = description["kind"], description["spec"]
+        layout = layout_of(name, kind)
         spec = spec and Spec.model_validate(spec)
         cameras = stored_projections(arrays, spec)
         model = replace(
-            _model(kind, arrays),
+            _model(name, layout, arrays),
             cautions=tuple(description["cautions"]),
             spec=spec,
             cameras=cameras,
         )
         if "balance.columns" in arrays:
-            blind = _model(kind, arrays, "blind."), tree.build(Balance, arrays, "balance.")
+            blind = _model(name, layout, arrays, "blind."), tree.build(Balance, arrays, "balance.")
             model = replace(model, blind=blind)
+    except InputError as error:
+        raise InputError(f"cannot open model file {path}: {error}") from error
     except (KeyError, ValueError) as error:
         raise InputError(f"model file {path} is not one this psm_ros knows: {error!r}") from error
     return model

@@ -1,7 +1,6 @@
 """One step and one forecast of a whole model, from the data's units to the data's units."""
 
 from psm_ros.models import heads
-from psm_ros.models.belief import update_belief
 from psm_ros.models.estimator import estimate
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.screening import LARGEST_SIGNAL, screen
@@ -16,6 +15,7 @@ from psm_ros.numerics.ops import (
     double,
     equation,
     join,
+    method,
     part,
     positive,
     single,
@@ -24,7 +24,7 @@ from psm_ros.numerics.ops import (
     within,
 )
 
-DISSENT = 1.5  # the least standard deviation, in those of the members about their mean
+update_belief = method("update")
 
 
 @equation
@@ -69,13 +69,12 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     horizon, d_o = spread.usual.shape
     commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
     commands = clip(commands, LARGEST_SIGNAL)
-    signals, doubt, dissent = heads.predict(
+    signals, doubt, least_variance = heads.predict(
         weights.head, state.belief, past, state.past_actions, commands, steps
     )
     usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
     std = usual * widening(spread, state.signs, doubt)
-    # Members part ways on commands unlike any in training, even if each is within its range.
-    std = (std + positive(DISSENT * dissent**0.5 - std)) * tile(units.scale, steps)
+    std = (std + positive(least_variance**0.5 - std)) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30
 
 

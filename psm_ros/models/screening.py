@@ -77,7 +77,7 @@ def expect(weights: Weights, state: State, commands: Array) -> Array:
     the glance stands in, as it leans on the newest steps.
     """
     inputs = state.belief, state.past_observations, state.past_actions, commands
-    one = state.steps.shape[0]  # for the literal 1, numba would compile the head a second time
+    one = state.steps.shape[-1]  # for the literal 1, numba would compile the head a second time
     expected = clip(heads.predict(weights.head, *inputs, one)[0], LARGEST_SIGNAL)
     filled = state.steps >= WINDOW
     if not any_false(filled):

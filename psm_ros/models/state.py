@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psm_ros.models.belief import BeliefFilter
 from psm_ros.models.estimator import Estimator
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.signs import Watch
@@ -18,7 +17,7 @@ NEVER = 1e9  # the age of a channel that has had no reading
 
 class Weights(NamedTuple):
     units: Units
-    filter: BeliefFilter
+    filter: Any  # has `initial` and `update`, as `BeliefFilter` does
     head: Any  # see `heads.py`
     watch: Watch
     spread: Spread
@@ -41,18 +40,19 @@ class State(NamedTuple):
     steps: Array  # (1,)
 
 
-def initial_state(weights: Weights) -> State:
+def initial_state(weights: Weights, *streams: int) -> State:
     d_o, d_a = len(weights.units.mean), len(weights.units.action_mean)
-    return State(
-        belief=weights.filter.initial.copy(),
+    state = State(
+        belief=weights.filter.initial,
         targets=np.zeros_like(weights.estimator.limit),
         past_observations=np.zeros(WINDOW * d_o),
         past_actions=np.zeros(WINDOW * d_a),
         unscreened=np.zeros(GLITCH_STEPS * d_o),
         previous=np.full(d_o, np.nan),
-        level=weights.units.mean.copy(),
+        level=weights.units.mean,
         age=np.full(d_o, NEVER),
         doubted=np.zeros(d_o),
         signs=np.zeros_like(weights.watch.rates),
         steps=np.zeros(1),
     )
+    return State(*(np.tile(part, (*streams, 1)) for part in state))

@@ -12,6 +12,9 @@ class FeatureMap(NamedTuple):
     phases: Array  # b, (D,)
     projection: Array  # U, (p, D + inputs); the last columns are zero without linear features
 
+    def encode(self, x: Array) -> Array:
+        return embed(self, x)
+
 
 @equation
 def raw_features(x: Array, frequencies: Array, phases: Array) -> Array:

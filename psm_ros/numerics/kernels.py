@@ -138,6 +138,17 @@ def norm(x: Any) -> Any:
     return np.sqrt(total)
 
 
+def total(x: Any) -> Any:
+    return x.sum()
+
+
+def largest(x: Any) -> Any:
+    found = x[0]
+    for value in x:
+        found = max(found, value)
+    return found
+
+
 def clip(x: Any, limit: float) -> Any:
     out = np.empty_like(x)
     for i in range(len(x)):

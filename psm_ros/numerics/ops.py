@@ -1,8 +1,8 @@
 """The array operations in which the model's equations are written.
 
-Called from Python, each takes torch tensors with any leading batch dimensions. Called from numba,
-each is replaced by its kernel in `kernels.py` and takes one unbatched array. So an `@equation` made
-of these and of arithmetic is trained by torch and compiled for the live step.
+Called from Python, each takes torch tensors or NumPy arrays with any leading batch dimensions.
+Called from numba, each is replaced by its kernel in `kernels.py` and takes one unbatched array. So
+an `@equation` made of these and of arithmetic is trained by torch and compiled for the live step.
 """
 
 import sys
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from psm_ros.numerics import kernels
 from psm_ros.numerics.kernels import compiled_as
@@ -22,6 +22,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def equation(function: Function) -> Function:
     """Make a function callable from compiled code as well as from Python."""
     return register_jitable(**kernels.INTERNAL)(function)
+
+
+def method(name: str, default: Any = None) -> Callable[..., Any]:
+    """Calls that method of a named tuple, in a form that compiled code can call too."""
+
+    def call(owner: Any, *inputs: Any) -> Any:
+        return getattr(type(owner), name, default)(owner, *inputs)
+
+    def pick(owner: Any, *_: Any) -> Any:
+        return getattr(owner.instance_class, name, default)
+
+    overload(call, jit_options=kernels.INTERNAL, strict=False)(pick)
+    return call
 
 
 def _library(x: Array) -> Any:
@@ -44,52 +57,75 @@ def matvec(matrix: Array, x: Array) -> Array:
 @compiled_as(kernels.ridge_solve)
 def ridge_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     """(MᵀM + λI)⁻¹Mᵀx, which exists even where M is indefinite."""
-    torch = _library(x)
-    identity = torch.eye(matrix.shape[-1], dtype=x.dtype, device=x.device)
-    normal = matrix.mT @ matrix + ridge * identity
-    return torch.linalg.solve_ex(normal, vecmat(x, matrix)[..., None])[0][..., 0]
+    return shifted_solve(matrix.swapaxes(-1, -2) @ matrix, vecmat(x, matrix), ridge)
+
+
+def shifted_solve(matrix: Array, x: Array, ridge: Array) -> Array:
+    """(M + λI)⁻¹x. It has no compiled form."""
+    if (library := _library(x)) is np:
+        shifted = matrix + ridge * np.eye(matrix.shape[-1], dtype=x.dtype)
+        return np.linalg.solve(shifted, x[..., None])[..., 0]
+    identity = library.eye(matrix.shape[-1], dtype=x.dtype, device=x.device)
+    return library.linalg.solve_ex(matrix + ridge * identity, x[..., None])[0][..., 0]
 
 
 @compiled_as(kernels.cos)
 def cos(x: Array) -> Array:
-    return x.cos()
+    return _library(x).cos(x)
 
 
 @compiled_as(kernels.squash)
 def squash(x: Array) -> Array:
     """tanh x"""
-    return x.tanh()
+    return _library(x).tanh(x)
 
 
 @compiled_as(kernels.log)
 def log(x: Array) -> Array:
-    return x.log()
+    return _library(x).log(x)
 
 
 @compiled_as(kernels.exp)
 def exp(x: Array) -> Array:
-    return x.exp()
+    return _library(x).exp(x)
 
 
 @compiled_as(kernels.magnitude)
 def magnitude(x: Array) -> Array:
-    return x.abs()
+    return abs(x)
 
 
 @compiled_as(kernels.positive)
 def positive(x: Array) -> Array:
-    return x.relu()
+    return x.clip(0) if _library(x) is np else x.relu()
 
 
 @compiled_as(kernels.norm)
 def norm(x: Array) -> Array:
     """The Euclidean length, in a form that broadcasts against x."""
-    return x.norm(dim=-1, keepdim=True)
+    return _library(x).linalg.norm(x, axis=-1, keepdims=True)
+
+
+@compiled_as(kernels.total)
+def total(x: Array) -> Array:
+    """The sum, in a form that broadcasts against x."""
+    return x.sum(-1)[..., None]
+
+
+@compiled_as(kernels.largest)
+def largest(x: Array) -> Array:
+    return _library(x).amax(x, -1)[..., None]
+
+
+@equation
+def softmax(x: Array) -> Array:
+    odds = exp(x - largest(x))
+    return odds / total(odds)
 
 
 @compiled_as(kernels.clip)
 def clip(x: Array, limit: float) -> Array:
-    return x.clamp(-limit, limit)
+    return x.clip(-limit, limit)
 
 
 @equation
@@ -101,7 +137,7 @@ def confine(x: Array, limits: Array) -> Array:
 @compiled_as(kernels.within)
 def within(x: Array, limit: float) -> Array:
     """|x| ≤ limit, which is false for NaN."""
-    return x.abs() <= limit
+    return abs(x) <= limit
 
 
 @compiled_as(kernels.where)
@@ -112,7 +148,7 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 @compiled_as(kernels.any_false)
 def any_false(condition: Array) -> bool:
     """Whether work on the false entries may be needed. A GPU would have to stall to say no."""
-    return condition.device.type != "cpu" or not bool(condition.all())
+    return not getattr(condition, "is_cpu", True) or not bool(condition.all())
 
 
 @compiled_as(kernels.join)
@@ -124,12 +160,12 @@ def join(*parts: Array) -> Array:
 @compiled_as(kernels.outer)
 def outer(x: Array, y: Array) -> Array:
     """vec(x ⊗ y)"""
-    return (x[..., :, None] * y[..., None, :]).flatten(-2)
+    return vec(x[..., :, None] * y[..., None, :])
 
 
 @compiled_as(kernels.tile)
 def tile(x: Array, times: int) -> Array:
-    return x.tile(times)
+    return _library(x).tile(x, (times,))
 
 
 @compiled_as(kernels.part)
@@ -139,19 +175,19 @@ def part(x: Array, start: int, stop: int) -> Array:
 
 @compiled_as(kernels.mat)
 def mat(x: Array, rows: int) -> Array:
-    return x.unflatten(-1, (rows, -1))
+    return x.reshape(*x.shape[:-1], rows, x.shape[-1] // rows)
 
 
 @compiled_as(kernels.vec)
 def vec(matrix: Array) -> Array:
-    return matrix.flatten(-2)
+    return matrix.reshape(*matrix.shape[:-2], matrix.shape[-2] * matrix.shape[-1])
 
 
 @compiled_as(kernels.single)
 def single(x: Array) -> Array:
-    return x.float()
+    return x.astype(np.float32) if _library(x) is np else x.float()
 
 
 @compiled_as(kernels.double)
 def double(x: Array) -> Array:
-    return x.double()
+    return x.astype(np.float64) if _library(x) is np else x.double()

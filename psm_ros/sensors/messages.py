@@ -21,6 +21,8 @@ LASER_SCAN = "sensor_msgs/msg/LaserScan"
 JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+STRING = "std_msgs/msg/String"
+DISCRETE = re.compile(r"std_msgs/msg/(Bool|String|Byte|Char|U?Int\d+(MultiArray)?)")
 TWISTS, CAMERAS = (TWIST, TWIST_STAMPED), (IMAGE, COMPRESSED_IMAGE)
 
 COMMAND_WORDS = re.compile(

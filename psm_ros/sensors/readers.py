@@ -8,7 +8,7 @@ from typing import Any
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Source
 from psm_ros.core.thumbnail import Thumbnail
-from psm_ros.sensors.messages import CAMERAS, JOINT_TRAJECTORY, READERS, TWISTS
+from psm_ros.sensors.messages import CAMERAS, JOINT_TRAJECTORY, READERS, STRING, TWISTS
 from psm_ros.sensors.orientation import Values
 from psm_ros.sensors.paths import dotted, read_paths
 from psm_ros.sensors.trajectories import Trajectory, read_trajectory
@@ -27,6 +27,8 @@ def reader(kind: str, fields: Collection[str] = ()) -> Callable[[Any], Content]:
         return thumbnail
     if kind == JOINT_TRAJECTORY:
         return read_trajectory
+    if kind == STRING:
+        return _mode_reader([field for field in fields if field.startswith("data.")])
     default = READERS.get(kind)
     if not default:
         return partial(read_paths, paths=[dotted(field) for field in fields or [""]])
@@ -34,6 +36,13 @@ def reader(kind: str, fields: Collection[str] = ()) -> Callable[[Any], Content]:
     if not paths:
         return default.read
     return lambda message: read_paths(message, paths) | default.read(message)
+
+
+def _mode_reader(fields: list[str]) -> Callable[[Any], Values]:
+    """Each text has a field, which is 1 while that text is sent."""
+    if not fields:
+        return lambda message: {f"data.{message.data}": 1.0}
+    return lambda message: {name: float(name[5:] == message.data) for name in fields}
 
 
 def in_order(content: Values | Trajectory, fields: Collection[str]) -> list[float]:

@@ -25,7 +25,7 @@ def read_recording(
 
     An `overview` has the times of every topic, but only the first frame of each camera.
     """
-    if path.suffix.lower() in csv_log.SUFFIXES and not path.is_dir():
+    if _is_log(path):
         return read_csv(path, sources, optional)
     with Bag(path) as bag:
         types = {name: topic.type for name, topic in bag.topics.items()}
@@ -43,6 +43,18 @@ def read_recording(
             topics[message.topic].add(order, message)
     notes = bag.notes + [topic.note for topic in topics.values() if topic.note]
     return Recording(path, types, {name: topic.track() for name, topic in topics.items()}, notes)
+
+
+def bag_types(path: Path) -> dict[str, str]:
+    """Each topic's, without reading a message. A CSV log has none."""
+    if _is_log(path):
+        return {}
+    with Bag(path) as bag:
+        return {name: topic.type for name, topic in bag.topics.items()}
+
+
+def _is_log(path: Path) -> bool:
+    return path.suffix.lower() in csv_log.SUFFIXES and not path.is_dir()
 
 
 def require_readable(bag: Bag, source: Source) -> None:

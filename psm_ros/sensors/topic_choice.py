@@ -75,6 +75,14 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
     return TopicChoice(spec, notes, conflict)
 
 
+def choose_discrete(types: dict[str, str]) -> Spec | None:
+    """Modes and contacts, for a kind that can take nothing else."""
+    names = sorted(name for name, kind in types.items() if messages.DISCRETE.fullmatch(kind))
+    sensors = [Sensor(topic=name) for name in names if not COMMAND_WORDS.search(name)]
+    commands = [Command(topic=name) for name in names if COMMAND_WORDS.search(name)]
+    return Spec(observations=sensors, actions=commands) if sensors else None
+
+
 def _unread(recordings: list[Recording]) -> list[str]:
     """Notes on topics that a user would miss."""
     notes = {}

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psm_ros.core.episode import Floats, Integers
+from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
 from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.sensors.messages import STRING
 from psm_ros.sensors.paths import MAX_FIELDS
 from psm_ros.sensors.readers import Content
 from psm_ros.sensors.trajectories import Trajectory
@@ -61,7 +62,8 @@ class TrackBuilder:
     def track(self) -> Track:
         order, receive_ns, stamps = np.array(self._times).reshape(-1, 3).T
         names = dict.fromkeys(name for layout in self._layouts for name in layout)
-        fields = {name: np.full(len(order), np.nan) for name in list(names)[:MAX_FIELDS]}
+        absent, most = (0.0, MAX_CHANNELS + 1) if self._kind == STRING else (np.nan, MAX_FIELDS)
+        fields = {name: np.full(len(order), absent) for name in list(names)[:most]}
         for layout, (rows, numbers) in self._layouts.items():
             table = np.asarray(numbers).reshape(len(rows), -1)
             for name, column in zip(layout, table.T, strict=True):

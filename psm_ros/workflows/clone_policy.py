@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from psm_ros.control.policy import Policy
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 from psm_ros.evaluation.held_out import split
 from psm_ros.learning.cameras import fit_cameras
 from psm_ros.learning.rpsp.cloning import clone, cloning_error
-from psm_ros.learning.settings import Progress, check_whole
+from psm_ros.learning.settings import Progress
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.projection import with_codes
 from psm_ros.sensors.frames import episodes_of

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Source, Spec
 from psm_ros.core.spec_file import read_spec
-from psm_ros.sensors.recording import read_recording
+from psm_ros.sensors.recording import bag_types, read_recording
 from psm_ros.sensors.spec_choice import complete_spec
-from psm_ros.sensors.topic_choice import HOW_TO_SETTLE, choose_topics
+from psm_ros.sensors.topic_choice import HOW_TO_SETTLE, choose_discrete, choose_topics
 from psm_ros.sensors.track import Recording
 
 
@@ -19,10 +19,12 @@ class Survey(NamedTuple):
     notes: list[str]
 
 
-def survey(bags: Sequence[Path], spec_path: Path | None = None) -> Survey:
+def survey(bags: Sequence[Path], spec_path: Path | None = None, discrete: bool = False) -> Survey:
     """Refuses to guess where the bags allow quite different specs."""
-    if spec_path:
-        typed = read_spec(spec_path)
+    typed = read_spec(spec_path) if spec_path else None
+    if discrete and not typed:
+        typed = choose_discrete(bag_types(bags[0]))
+    if typed:
         recordings = [read_recording(b, [*typed.sources, *typed.targets]) for b in _distinct(bags)]
         spec, notes = complete_spec(typed, recordings)
         return Survey(recordings, spec, damage(recordings) + notes)

@@ -11,13 +11,12 @@ import numpy as np
 from psm_ros.control.policy import Policy
 from psm_ros.core.atomic import check_writable, staged
 from psm_ros.core.episode import Floats
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 from psm_ros.core.model_file import read_model_file, write_model_file
 from psm_ros.core.spec import Spec
 from psm_ros.evaluation.charts import plot_learning
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.training import ENVIRONMENTS, Training
-from psm_ros.learning.settings import check_whole
 from psm_ros.sim.task_robot import TaskRobot
 from psm_ros.sim.tasks import PRESETS, make_task
 

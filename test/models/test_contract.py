@@ -7,22 +7,87 @@ import sys
 import numpy as np
 import pytest
 import torch
-from support.systems import pendulum, residuals, run
+from support import kinds
+from support.systems import residuals, run
 
 import psm_ros
 from psm_ros import InputError, LiveFilter
 from psm_ros.core import tree
+from psm_ros.core.episode import Episode
+from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.timeline import Timeline
+from psm_ros.models.linear import WINDOW
 from psm_ros.models.recursion import step
 from psm_ros.models.state import initial_state
 from psm_ros.models.tensor_engine import TensorEngine
+from psm_ros.models.units import to_signals
 
-OBSERVATIONS, ACTIONS = pendulum(400, 1)
-PLAN = ACTIONS[60:70]
+pytestmark = pytest.mark.filterwarnings("ignore:A PSRNN ignores")
+
+
+@pytest.fixture(params=kinds.CASES)
+def case(request):
+    return request.param
 
 
 @pytest.fixture
-def live(model):
-    return run(model.filter(), OBSERVATIONS[:60], ACTIONS[:60])
+def model(case):
+    return kinds.fitted(case)
+
+
+@pytest.fixture
+def data(case):
+    return kinds.data(case, 400, 1)
+
+
+@pytest.fixture
+def plan(data):
+    return data[1][60:70]
+
+
+@pytest.fixture
+def live(model, data):
+    return run(model.filter(), data[0][:60], data[1][:60])
+
+
+def reloaded(model, folder):
+    model.save(folder / "m.psm")
+    return psm_ros.load(folder / "m.psm", kind=kinds.Leaky)
+
+
+def test_the_stream_equals_the_scan_of_training(model, data):
+    signals = to_signals(model.weights.units, Episode(*data).cut(0, 50))
+    timeline = Timeline([signals], 10, torch.device("cpu"))
+    scanned = all_beliefs(tree.apply(torch.tensor, model.weights.filter), timeline)[WINDOW:]
+    live = model.filter()
+    for t, belief in enumerate(scanned):
+        np.testing.assert_allclose(live.belief, belief, atol=3e-3)
+        live.update(data[1][t], data[0][t])
+
+
+def test_later_data_cannot_change_earlier_beliefs(model, data):
+    weights, signals = tree.apply(torch.tensor, model.weights.filter), []
+    for later in (slice(30, 60), slice(130, 160)):
+        episode = Episode(*(np.vstack([x[:30], x[later]]) for x in data))
+        signals.append(to_signals(model.weights.units, episode))
+    first, second = (
+        all_beliefs(weights, Timeline([s], 10, torch.device("cpu")))[WINDOW:] for s in signals
+    )
+    assert torch.equal(first[:31], second[:31]) and not torch.equal(first, second)
+
+
+def test_a_batch_equals_its_streams_one_by_one(model, data):
+    observations, actions = (x[:120].reshape(3, 40, -1).swapaxes(0, 1).copy() for x in data)
+    observations[[5, 25, 26], [0, 1, 1], [0, 0, 1]] = np.nan
+    many = run(model.filters(3), observations[:30], actions[:30])
+    together = many.predict(actions[30:].swapaxes(0, 1))
+    for k in range(3):
+        one = run(model.filter(), observations[:30, k], actions[:30, k])
+        np.testing.assert_allclose(many.belief[k], one.belief, atol=3e-3)
+        np.testing.assert_allclose(
+            np.array(together)[:, k], one.predict(actions[30:, k]), atol=0.01
+        )
+        np.testing.assert_allclose(np.array(many.estimate())[:, k], one.estimate(), atol=0.02)
 
 
 def torch_filter(model, device):
@@ -31,75 +96,74 @@ def torch_filter(model, device):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_torch_and_compiled_filters_agree(model, device):
+def test_torch_and_compiled_filters_agree(model, device, data):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
-    gappy = OBSERVATIONS[:60].copy()
+    gappy = data[0][:60].copy()
     gappy[[40, 50, 51, 52], 0] += 50
     gappy[[0, 30, 31, 58], [0, 1, 1, 0]] = np.nan
     ours, theirs = (
-        run(f, gappy, ACTIONS[:60]) for f in (model.filter(), torch_filter(model, device))
+        run(f, gappy, data[1][:60]) for f in (model.filter(), torch_filter(model, device))
     )
     np.testing.assert_allclose(ours.belief, theirs.belief, atol=2e-3)
     np.testing.assert_allclose(ours.estimate(), theirs.estimate(), atol=2e-2)
     np.testing.assert_allclose(ours.surprise, theirs.surprise, atol=2e-2)
-    np.testing.assert_allclose(ours.predict(ACTIONS[:25]), theirs.predict(ACTIONS[:25]), atol=5e-3)
+    np.testing.assert_allclose(ours.predict(data[1][:25]), theirs.predict(data[1][:25]), atol=5e-3)
 
 
-def test_a_torch_step_leaves_no_tensor_on_another_device(model):
+def test_a_torch_step_leaves_no_tensor_on_another_device(model, data):
     """The meta device refuses mixed operands and reading values back, as a fast GPU step must."""
     weights, state = (
         tree.apply(lambda array: torch.tensor(array, device="meta"), part)
         for part in (model.weights, initial_state(model.weights))
     )
-    new = step(
-        weights, state, *(torch.tensor(x[0], device="meta") for x in (ACTIONS, OBSERVATIONS))
-    )
+    new = step(weights, state, *(torch.tensor(x[0], device="meta") for x in (data[1], data[0])))
     assert all(leaf.is_meta for leaf in tree.leaves(new).values())
 
 
-def test_later_actions_cannot_change_earlier_predictions(live):
-    plan = ACTIONS[60:85]
+def test_later_actions_cannot_change_earlier_predictions(case, live, data):
+    plan = data[1][60:85]
     for k in (1, 4, 10, 17):
-        other = np.concatenate([plan[:k], -plan[k:]])
+        other = np.concatenate([plan[:k], 1 - plan[k:]])
         np.testing.assert_array_equal(live.predict(other).mean[:k], live.predict(plan).mean[:k])
         np.testing.assert_allclose(live.predict(plan[:k]).mean, live.predict(plan).mean[:k])
-        assert not np.allclose(live.predict(other).mean[k], live.predict(plan).mean[k])
+        assert np.allclose(live.predict(other).mean[k], live.predict(plan).mean[k]) == (
+            "psrnn" in case
+        )
 
 
-def test_a_filter_outlives_its_model(model, live, tmp_path):
+def test_a_filter_outlives_its_model(model, live, tmp_path, data, plan):
     """The compiled engine only borrows its arrays."""
-    model.save(tmp_path / "m.psm")
-    orphan = psm_ros.load(tmp_path / "m.psm").filter()
+    orphan = reloaded(model, tmp_path).filter()
     gc.collect()
     litter = [np.full(size, np.nan) for size in range(1, 3000)]
-    run(orphan, OBSERVATIONS[:60], ACTIONS[:60])
-    np.testing.assert_array_equal(orphan.predict(PLAN), live.predict(PLAN))
+    run(orphan, data[0][:60], data[1][:60])
+    np.testing.assert_array_equal(orphan.predict(plan), live.predict(plan))
     del litter
 
 
-def test_predicting_leaves_the_belief_alone(live):
-    belief, before = live.belief, live.predict(PLAN)
-    assert live.predict(ACTIONS[:95]).mean.shape == (95, 2)
+def test_predicting_leaves_the_belief_alone(live, data, plan):
+    belief, before = live.belief, live.predict(plan)
+    assert live.predict(data[1][:95]).mean.shape == (95, 2)
     np.testing.assert_array_equal(live.belief, belief)
-    np.testing.assert_array_equal(live.predict(PLAN), before)
+    np.testing.assert_array_equal(live.predict(plan), before)
 
 
-def test_reset_equals_a_new_filter(model, live):
-    before = live.predict(PLAN)
+def test_reset_equals_a_new_filter(model, live, data, plan):
+    before = live.predict(plan)
     live.reset()
     np.testing.assert_array_equal(live.belief, model.filter().belief)
-    np.testing.assert_array_equal(run(live, OBSERVATIONS[:60], ACTIONS[:60]).predict(PLAN), before)
+    np.testing.assert_array_equal(run(live, data[0][:60], data[1][:60]).predict(plan), before)
 
 
-def test_a_saved_model_gives_the_same_output(model, live, tmp_path):
-    model.save(tmp_path / "m.psm")
-    loaded = run(psm_ros.load(tmp_path / "m.psm").filter(), OBSERVATIONS[:60], ACTIONS[:60])
-    np.testing.assert_array_equal(loaded.predict(PLAN), live.predict(PLAN))
+def test_a_saved_model_gives_the_same_output(model, live, tmp_path, data, plan):
+    loaded = run(reloaded(model, tmp_path).filter(), data[0][:60], data[1][:60])
+    np.testing.assert_array_equal(loaded.predict(plan), live.predict(plan))
     np.testing.assert_array_equal(loaded.estimate(), live.estimate())
     assert loaded.surprise == live.surprise
 
 
+@pytest.mark.parametrize("case", [case for case in kinds.CASES if case != "own"])
 def test_a_cpu_filter_does_not_import_torch(model, tmp_path):
     model.save(tmp_path / "m.psm")
     code = (
@@ -110,27 +174,28 @@ def test_a_cpu_filter_does_not_import_torch(model, tmp_path):
     assert output.strip() == "False"
 
 
-def test_the_standard_deviation_matches_the_errors(model):
-    errors, stds = residuals(model, OBSERVATIONS, ACTIONS)
+def test_the_standard_deviation_matches_the_errors(model, data):
+    errors, stds = residuals(model, data[0], data[1])
     assert 0.5 < np.sqrt(np.mean((errors / stds) ** 2)) < 2
 
 
-def test_missing_readings_widen_the_prediction(live):
-    before = live.predict(PLAN).std
-    run(live, np.full((8, 2), np.nan), PLAN[:8])
-    assert (live.predict(PLAN).std[0] > before[0]).all()
+def test_missing_readings_widen_the_prediction(live, plan):
+    before = live.predict(plan).std
+    run(live, np.full((8, 2), np.nan), plan[:8])
+    assert (live.predict(plan).std[0] > before[0]).all()
 
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -1e300, 1e4])
-def test_the_filter_recovers_from_junk(model, junk):
-    spoiled, commands = OBSERVATIONS[:100].copy(), ACTIONS[:100].copy()
+def test_the_filter_recovers_from_junk(case, model, junk, data, plan):
+    steps = 300 if case == "kalman" else 100  # which is linear, and so forgets a large value later
+    spoiled, commands = data[0][:steps].copy(), data[1][:steps].copy()
     spoiled[30:40], commands[33] = junk, junk
     live = model.filter()
     for observation, action in zip(spoiled, commands, strict=True):
         live.update(action, observation)
-        assert np.isfinite(live.predict(PLAN)).all()
-    clean = run(model.filter(), OBSERVATIONS[:100], ACTIONS[:100])
-    np.testing.assert_allclose(live.predict(PLAN).mean, clean.predict(PLAN).mean, atol=0.05)
+        assert np.isfinite(live.predict(plan)).all()
+    clean = run(model.filter(), data[0][:steps], data[1][:steps])
+    np.testing.assert_allclose(live.predict(plan).mean, clean.predict(plan).mean, atol=0.05)
 
 
 @pytest.mark.parametrize(

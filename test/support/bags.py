@@ -101,6 +101,23 @@ def rover(
     return rows
 
 
+def gait(steps=1500, seed=0):
+    """A mode that mostly follows its command, and a contact that shows it."""
+    random, make, rows, mode, wanted = np.random.default_rng(seed), Messages(), [], 0, 0
+    for step in range(steps):
+        now = START_NS + step * PERIOD_NS
+        wanted = int(random.integers(3)) if random.random() < 0.15 else wanted
+        mode = wanted if random.random() < 0.8 else mode
+        text, touching = ("idle", "walk", "run fast")[mode], random.random() > 0.45 * mode
+        rows += [
+            ("/mode_cmd", now + 2_000_000, make.make("std_msgs/msg/Int32", wanted)),
+            ("/contact", now + PERIOD_NS, make.make("std_msgs/msg/Bool", bool(touching))),
+            ("/mode", now + PERIOD_NS + 1, make.make("std_msgs/msg/String", text)),
+            ("/imu", now + PERIOD_NS + 2, make.imu(now + PERIOD_NS, random.normal())),
+        ]
+    return rows
+
+
 def write(path, rows, storage="mcap", types=None, compression=None):
     types = types or standard_types(storage == "ros1")
     if storage == "ros1":

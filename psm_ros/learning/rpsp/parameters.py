@@ -11,8 +11,9 @@ from psm_ros.core import tree
 from psm_ros.core.model_file import Arrays
 from psm_ros.learning.moves import Plain, Scaled
 from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rff_filter import LEARNED
 from psm_ros.learning.rpsp.settings import PolicySettings
-from psm_ros.learning.rpsp.start import LEARNED, as_arrays, perceptron, with_scales
+from psm_ros.learning.rpsp.start import as_arrays, perceptron, with_scales
 
 RATES = {"actor": 1e-3, "critic": 2e-3, "filter": 3e-3}
 VRPG_RATE = 3e-3

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from psm_ros.core.errors import InputError, unknown
-from psm_ros.learning.settings import check_whole
+from psm_ros.core.errors import InputError, check_whole, unknown
 
 OPTIMISERS = ("ppo", "alternating", "vrpg")
 

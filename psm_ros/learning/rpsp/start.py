@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,11 +16,11 @@ from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.learning.fitting import to_numpy
 from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rff_filter import Recipe, two_stage_regression
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Settings
 from psm_ros.learning.timeline import Timeline, thin
-from psm_ros.learning.two_stage import Recipe, two_stage_regression
 from psm_ros.learning.units import centre
 from psm_ros.models.units import fill_forward
 from psm_ros.numerics.features import embed
@@ -31,7 +32,6 @@ RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filt
 LEAST_WINDOWS = 100
 HIDDEN = 64
 FIRST_STD = 0.7
-LEARNED = ("to_covariance", "to_extended", "initial")  # W_system and q₁
 
 
 def windows_in(episodes: list[Episode]) -> int:
@@ -62,15 +62,9 @@ def first_network(
         1,
         torch.device("cpu"),
     )
-    sizes = Settings(state_size=settings.state_size, random_features=64)
+    start: Literal["random", "two-stage"] = "random" if settings.random_start else "two-stage"
+    sizes = Settings(state_size=settings.state_size, random_features=64, start=start)
     weights = two_stage_regression(timeline, RECIPE, sizes, draws)
-    if settings.random_start:
-        leaves = tree.leaves(weights)
-        noise = {
-            n: (leaves[n].square().mean().sqrt() * draws.normal(*leaves[n].shape)).float()
-            for n in LEARNED
-        }
-        weights = tree.replace(weights, noise)
     at = thin(timeline.origins(1, 1), 5000)
     signal, action, _ = timeline.future(at, 1)
     inputs = outer(

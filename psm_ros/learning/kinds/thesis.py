@@ -6,13 +6,14 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.learning.moves import Scaled
 from psm_ros.learning.random_features import Draws, fit_features
-from psm_ros.learning.refinement import Effort, refine
-from psm_ros.learning.result import Result, predict_head
+from psm_ros.learning.refinement import Effort, refine, squared
+from psm_ros.learning.result import Check, Result, predict_mean
+from psm_ros.learning.rff_filter import MOST_SAMPLES, STATE_SIZE, Recipe, two_stage_regression
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Progress, Settings
+from psm_ros.learning.stages import RANDOM_FEATURES
 from psm_ros.learning.timeline import Timeline, thin
-from psm_ros.learning.two_stage import MOST_SAMPLES, Recipe, two_stage_regression
-from psm_ros.models.thesis import ThesisHead, up_to
+from psm_ros.models.kinds.thesis import ThesisHead, up_to
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import ridge
@@ -34,7 +35,7 @@ HEAD_BANDWIDTH = 2.0
 FILTER_RATE, HEAD_RATE = 1.0, 2.0
 
 
-def fit_thesis(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
+def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
     [fold] = timeline.folds(1)
     progress("Two-stage regression", 0.0)
     weights = two_stage_regression(fold, RECIPE, settings, draws)
@@ -45,14 +46,15 @@ def fit_thesis(timeline: Timeline, settings: Settings, draws: Draws, progress: P
         head, weights = refine(
             Scaled(weights, SYSTEM, FILTER_RATE),
             Scaled(head, ["readout"], HEAD_RATE),
-            lambda head, beliefs, origins: predict_head(head, fold, beliefs, origins)[0],
+            squared(predict_mean),
             fold,
             Effort(-(-settings.refinement_steps // 2), through_time=1),
             draws,
             lambda done: progress("Refining", done),
         )
         progress("Refining", 1.0)
-    return Result(weights, head, all_beliefs(weights, fold), [(fold, head)])
+    beliefs = all_beliefs(weights, fold)
+    return Result(weights, head, [Check(fold, head, beliefs)])
 
 
 def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Draws) -> ThesisHead:
@@ -60,13 +62,12 @@ def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Dr
     origins = thin(timeline.origins(RECIPE.history), MOST_SAMPLES)
     observations, actions, _ = timeline.future(origins)
     d_o, d_a = timeline.widths
-    size = settings.state_size if d_a else 1
+    size = (settings.state_size or STATE_SIZE) if d_a else 1
+    count = settings.random_features or max(RANDOM_FEATURES, 4 * size)
     steps = []
     for k, target in enumerate(observations.split(d_o, 1)):
         so_far = up_to(actions, (k + 1) * d_a)
-        features = fit_features(
-            so_far, draws, settings.random_features, size, HEAD_BANDWIDTH, False
-        )
+        features = fit_features(so_far, draws, count, size, HEAD_BANDWIDTH, False)
         missing = size - len(features.projection)
         features = features._replace(
             projection=torch.nn.functional.pad(features.projection, (0, 0, 0, missing))

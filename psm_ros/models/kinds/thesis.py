@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from psm_ros.models.heads import Forecast
+from psm_ros.models.heads import Forecast, plain
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import Array, double, equation, join, mat, part, single, vecmat
 
@@ -26,7 +26,7 @@ class ThesisHead(NamedTuple):
         future, path = single(actions), part(belief, 0, 0)
         for k in range(steps):
             path = join(path, at_step(self, belief, future, k))
-        return Forecast(double(path), double(path - path), double(path - path))
+        return plain(double(path))
 
     def glance(
         self, belief: Array, past_observations: Array, past_actions: Array, actions: Array

@@ -9,11 +9,11 @@ from psm_ros.learning.linear_path import LinearPath
 from psm_ros.learning.member import Seat
 from psm_ros.learning.moves import Scaled
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.result import Result
+from psm_ros.learning.result import Check, Result
+from psm_ros.learning.rff_filter import Recipe, two_stage_regression
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Progress, Settings
 from psm_ros.learning.timeline import Timeline
-from psm_ros.learning.two_stage import Recipe, two_stage_regression
 
 RECIPE = Recipe(
     history=5, future=5, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3
@@ -26,7 +26,7 @@ LONG = 12_000  # values; more of them leave less to average out, and need more e
 ROUNDS = 160  # of the search for features, over all members
 
 
-def fit_rff_psr(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
+def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress) -> Result:
     folds = timeline.folds(min(max(MEMBER_CHANNELS // sum(timeline.widths), 1), MOST_MEMBERS))
     progress("Two-stage regression", 0.0)
     weights = two_stage_regression(folds[0], RECIPE, settings, draws)
@@ -65,6 +65,5 @@ def fit_rff_psr(timeline: Timeline, settings: Settings, draws: Draws, progress: 
             )
         progress("Refining", 1.0)
     head, alone = assemble(members, memory, beliefs, path.final)
-    return Result(
-        weights, head, beliefs, [(m.fold, h) for m, h in zip(members, alone, strict=True)]
-    )
+    checks = [Check(m.fold, h, beliefs) for m, h in zip(members, alone, strict=True)]
+    return Result(weights, head, checks)

@@ -1,0 +1,1 @@
+"""A module for each kind, with its `fit`. See docs/family.md."""

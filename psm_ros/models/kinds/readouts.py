@@ -1,0 +1,43 @@
+"""Heads that read a belief linearly, with a map for each step ahead (thesis 4.2.2)."""
+
+from typing import NamedTuple
+
+from psm_ros.models.heads import Forecast, plain
+from psm_ros.models.kinds.symbols import moments
+from psm_ros.models.linear import WINDOW
+from psm_ros.numerics.ops import Array, double, join, matvec, method, part, softmax, vecmat
+
+chances = method("chances")
+
+
+class LinearHead(NamedTuple):
+    """Γ q + U a, where U is zero for every later action. One that ignores actions has no U."""
+
+    weights: Array  # [Γ U], (horizon·d_o, q + horizon·d_a)
+    bias: Array
+
+    def predict(
+        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
+    ) -> Forecast:
+        rows = steps * (readings.shape[-1] // WINDOW)
+        inputs = part(join(double(belief), actions), 0, self.weights.shape[1])
+        return plain(matvec(self.weights[:rows], inputs) + self.bias[:rows])
+
+
+class SoftmaxHead(NamedTuple):
+    """Multinomial logistic regression of each coming symbol. It ignores actions."""
+
+    weights: Array  # (horizon, q, symbols)
+    bias: Array  # (horizon, symbols)
+    symbols: Array  # their values, (symbols, d_o)
+
+    def chances(self, belief: Array, actions: Array, steps: int) -> Array:
+        found = part(belief, 0, 0)
+        for k in range(steps):
+            found = join(found, softmax(vecmat(belief, self.weights[k]) + self.bias[k]))
+        return found
+
+    def predict(
+        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
+    ) -> Forecast:
+        return moments(chances(self, belief, actions, steps), self.symbols)
