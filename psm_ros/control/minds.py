@@ -10,8 +10,10 @@ from psm_ros.control.network import Network, expected_signal, perceive, standard
 from psm_ros.core.episode import Floats
 from psm_ros.models.belief import condition
 from psm_ros.models.compiled import revision
+from psm_ros.numerics.blocks import borrowed
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import equation
+from psm_ros.numerics.scratch import release
 
 SMOOTHING = 0.05  # of the predictor's error
 SIGNAL_LIMIT = 1e3
@@ -35,27 +37,27 @@ def _advance_one(network: Any, state: Any, row: int, action: Any, observation: A
     d_o, d_q = len(observation), len(network.filter.initial)
     for i in range(d_o):
         if fresh:
-            state.previous[row, i] = np.nan
-        before, now = state.previous[row, i], observation[i]
+            state.previous[row][i] = np.nan
+        before, now = state.previous[row][i], observation[i]
         reading = now - before if network.relative[i] else now
-        state.previous[row, i] = now
+        state.previous[row][i] = now
         if not np.isfinite(reading):  # a missing one is the last one
-            reading = network.signal_mean[i] if fresh else readings[0, i]
+            reading = network.signal_mean[i] if fresh else readings[0][i]
         for k in range(len(readings) - 1, 0, -1):
-            readings[k, i] = reading if fresh else readings[k - 1, i]
-        readings[0, i] = reading
-        for j, value in ((i, reading), (d_o + i, reading - readings[1, i])):
+            readings[k][i] = reading if fresh else readings[k - 1][i]
+        readings[0][i] = reading
+        for j, value in ((i, reading), (d_o + i, reading - readings[1][i])):
             signal = (value - network.signal_mean[j]) * network.signal_gain[j]
-            state.signal[row, j] = min(max(signal, -SIGNAL_LIMIT), SIGNAL_LIMIT)
+            state.signal[row][j] = min(max(signal, -SIGNAL_LIMIT), SIGNAL_LIMIT)
         for k in range((len(features) - d_q) // d_o):
-            features[d_q + k * d_o + i] = readings[k - 1, i] - readings[k, i] if k else reading
+            features[d_q + k * d_o + i] = readings[k - 1][i] - readings[k][i] if k else reading
 
     belief, signal = network.filter.initial if fresh else features[:d_q], state.signal[row]
     phi_a = embed(network.filter.action_features, action)
     expected = expected_signal(network.predictor, belief, phi_a)
     for j in range(2 * d_o):
-        error = state.errors[row, j]
-        state.errors[row, j] = (
+        error = state.errors[row][j]
+        state.errors[row][j] = (
             0 if fresh else error + SMOOTHING * ((signal[j] - expected[j]) ** 2 - error)
         )
     new = condition(
@@ -65,14 +67,16 @@ def _advance_one(network: Any, state: Any, row: int, action: Any, observation: A
         features[i] = new[i]
     mean = perceive(network.actor, standardised(network, features))
     for i in range(len(mean)):
-        state.action[row, i] = mean[i]
+        state.action[row][i] = mean[i]
     state.fresh[row] = False
 
 
 def _entry_point(edition: int) -> Any:
     def advance(network: Network, state: State, rows: Any, actions: Any, observations: Any) -> int:
+        weights, held, applied, seen = borrowed((network, state, actions, observations))
         for row in rows:
-            _advance_one(network, state, row, actions[row], observations[row])
+            release()
+            _advance_one(weights, held, row, applied[row], seen[row])
         return edition
 
     return njit(cache=True, error_model="numpy")(advance)

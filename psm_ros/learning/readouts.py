@@ -19,6 +19,7 @@ from psm_ros.numerics.regression import gram_of, nested_ridge
 MOST_SAMPLES = 10_000
 RIDGE = 1e-6
 FILTER_RATE, HEAD_RATE = 8.0, 3.0
+USUAL_SIZE = 20  # a larger state adds up more moves in each step, so they are made smaller
 
 
 def with_head(
@@ -41,7 +42,7 @@ def with_head(
     head = fitted(beliefs := all_beliefs(weights, fold))
     if steps and refined:
         head, weights = refine(
-            Scaled(weights, refined, FILTER_RATE),
+            Scaled(weights, refined, FILTER_RATE * min(1, USUAL_SIZE / len(weights.initial))),
             _Centred(head, beliefs[origins]),
             squared(predict_mean) if symbols is None else log_loss,
             fold,

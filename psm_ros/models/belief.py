@@ -8,6 +8,7 @@ from psm_ros.numerics.ops import (
     any_false,
     equation,
     mat,
+    matmul,
     matvec,
     norm,
     ridge_solve,
@@ -57,7 +58,7 @@ def condition(weights: BeliefFilter, q: Array, phi_a: Array, phi_o: Array) -> Ar
     left = vecmat(v, weights.extended_observation_axes)
     extended = mat(vecmat(q, weights.to_extended), size_o)
     right = mat(vecmat(phi_a, weights.extended_action_axes), size_a)
-    shifted = mat(left, left.shape[-1] // size_o) @ extended @ right
+    shifted = matmul(matmul(mat(left, left.shape[-1] // size_o), extended), right)
     new = rescale(weights, matvec(weights.belief_axes, vec(shifted)))
     return revived(rescale(weights, new + weights.keep * (q - new)), weights.initial)
 

@@ -12,14 +12,8 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.models.recursion import forecast, step
 from psm_ros.models.state import State, Weights
-from psm_ros.numerics.borrowing import borrowed
-from psm_ros.numerics.ops import equation
-
-
-@equation
-def _assign(target: Any, source: Any) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
+from psm_ros.numerics.blocks import borrowed, copy
+from psm_ros.numerics.scratch import aligned, release
 
 
 def _entry_points(revision: int) -> tuple[Any, Any, Any]:
@@ -33,20 +27,22 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
         return packed
 
     def advance(packed: Any, action: Floats, observation: Floats) -> int:
+        release()
         weights, state = packed[0]
-        new = step(weights, state, action, observation)
-        _assign(state.belief, new.belief)
-        _assign(state.targets, new.targets)
+        new = step(weights, state, *borrowed((action, observation)))
+        copy(state.belief, new.belief)
+        copy(state.targets, new.targets)
         for i in range(len(state) - 2):
-            _assign(state[2:][i], new[2:][i])
+            copy(state[2:][i], new[2:][i])
         return revision
 
     def predict(packed: Any, plans: Floats, steps: int, out: Floats) -> int:
-        weights, state = packed[0]
-        for k in range(len(plans)):
-            mean, std = forecast(weights, state, plans[k], steps)
-            _assign(out[0, k], mean)
-            _assign(out[1, k], std)
+        (weights, state), (rows, found) = packed[0], borrowed((plans, out))
+        for k in range(len(rows)):
+            release()
+            mean, std = forecast(weights, state, rows[k], steps)
+            copy(found[0][k], mean)
+            copy(found[1][k], std)
         return revision
 
     compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
@@ -67,9 +63,9 @@ _pack, _advance, _predict = _entry_points(revision())
 
 class CompiledEngine:
     def __init__(self, weights: Weights, state: State) -> None:
-        self._state = tree.apply(lambda array: array.copy(), state)
-        self._weights = weights  # `_packed` only borrows these and the state
-        self._packed = _pack(weights, self._state)
+        # `_packed` only borrows these two.
+        self._weights, self._state = tree.apply(aligned, weights), tree.apply(aligned, state)
+        self._packed = _pack(self._weights, self._state)
         # Types never change, so the dispatcher need not work them out again on every call.
         packed, vector = typeof(self._packed), typeof(state.level)
         self._advance = _advance.compile((packed, vector, vector))

@@ -5,11 +5,7 @@ Its output never feeds back into a reading, so noise cannot build up in it as it
 
 from typing import NamedTuple
 
-import numpy as np
-
 from psm_ros.numerics.ops import Array, equation, join, part, single, squash, vecmat
-
-HALF = np.float32(0.5)
 
 
 class Decoder(NamedTuple):
@@ -41,7 +37,7 @@ def decode(model: Decoder, start: Array, reading: Array, direct: Array, actions:
         now = part(direct, k * d_o, (k + 1) * d_o)
         x = join(hidden, step_input(now, reading, part(actions, k * d_a, (k + 1) * d_a)))
         both = squash(vecmat(x, model.transition) + model.transition_bias)
-        gate = part(both, size, 2 * size) * HALF + HALF
+        gate = part(both, size, 2 * size) * 0.5 + 0.5
         hidden = hidden + gate * (part(both, 0, size) - hidden)
         path, reading = join(path, vecmat(hidden, model.readout)), now
     return path * model.gain[: path.shape[-1]]

@@ -18,6 +18,7 @@ from psm_ros.numerics.ops import (
     method,
     part,
     positive,
+    root,
     single,
     tile,
     where,
@@ -74,7 +75,7 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     )
     usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
     std = usual * widening(spread, state.signs, doubt)
-    std = (std + positive(least_variance**0.5 - std)) * tile(units.scale, steps)
+    std = (std + positive(root(least_variance) - std)) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30
 
 

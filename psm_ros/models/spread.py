@@ -14,6 +14,7 @@ from psm_ros.numerics.ops import (
     norm,
     part,
     positive,
+    root,
     tile,
 )
 
@@ -81,5 +82,5 @@ def with_novelty(spread: Spread, reading: Array, path: Array, actions: Array) ->
         )
         worst = worst + positive(norm(stray) / (d_o + d_a) ** 0.5 - worst)
         usual, own = spread.usual[k], positive(part(stray, 0, d_o) - already)
-        found = join(found, (usual * usual * (1 + 4 * worst * worst) + usual * own * own) ** 0.5)
+        found = join(found, root(usual * usual * (1 + 4 * worst * worst) + usual * own * own))
     return found

@@ -10,9 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numba.extending import overload
 
+from psm_ros.numerics.blocks import copy, window
+from psm_ros.numerics.pipeline import INTERNAL
+from psm_ros.numerics.scratch import empty
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # Enough freedom to vectorise sums, but not the flags that assume there is no NaN.
 _OPTIONS = INTERNAL | {"fastmath": {"reassoc", "contract"}}
 # Taylor series of sin(2πr), highest power first; for |r| ≤ 1/4 it is exact in float32.
@@ -30,58 +33,9 @@ def compiled_as(kernel: Callable[..., Any]) -> Callable[[Function], Function]:
     return register
 
 
-def vecmat(x: Any, matrix: Any) -> Any:
-    rows, columns = matrix.shape
-    out = np.zeros(columns, matrix.dtype)
-    for i in range(0, rows - 3, 4):
-        a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
-        p, q, r, s = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
-        for j in range(columns):
-            out[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    for i in range(rows - rows % 4, rows):
-        a, p = x[i], matrix[i]
-        for j in range(columns):
-            out[j] += a * p[j]
-    return out
-
-
-def matvec(matrix: Any, x: Any) -> Any:
-    out = np.zeros(len(matrix), matrix.dtype)
-    for i in range(len(matrix)):
-        total, row = out[i], matrix[i]
-        for j in range(len(row)):
-            total += row[j] * x[j]
-        out[i] = total
-    return out
-
-
-def ridge_solve(matrix: Any, x: Any, ridge: Any) -> Any:
-    """Gaussian elimination, which needs no pivoting on a positive definite system."""
-    size = len(x)
-    normal = np.dot(matrix.T, matrix)
-    out = np.zeros(size, x.dtype)
-    for i in range(size):
-        normal[i, i] += ridge[0]
-        for j in range(size):
-            out[j] += x[i] * matrix[i, j]
-    for i in range(size):
-        pivot = normal[i]
-        for k in range(i + 1, size):
-            factor, row = pivot[k] / pivot[i], normal[k]
-            out[k] -= factor * out[i]
-            for j in range(size):
-                row[j] -= factor * pivot[j]
-    for i in range(size - 1, -1, -1):
-        total = out[i]
-        for j in range(i + 1, size):
-            total -= normal[i, j] * out[j]
-        out[i] = total / normal[i, i]
-    return out
-
-
 def cos(x: Any) -> Any:
     """A polynomial, because calls into libm do not vectorise."""
-    out = np.empty_like(x)
+    out = empty(len(x), x)
     for i in range(len(x)):
         turns = x[i] * np.float32(1 / math.tau)
         r = np.float32(0.25) - abs(turns - np.rint(turns))
@@ -93,7 +47,7 @@ def cos(x: Any) -> Any:
 
 def squash(x: Any) -> Any:
     """Lambert's continued fraction for tanh(x/2), then the doubling formula. It vectorises."""
-    f, out = np.float32, np.empty_like(x)
+    f, out = np.float32, empty(len(x), x)
     for i in range(len(x)):
         h = f(0.5) * min(max(x[i], f(-10)), f(10))
         s = h * h
@@ -103,61 +57,63 @@ def squash(x: Any) -> Any:
     return out
 
 
-def log(x: Any) -> Any:
-    out = np.empty_like(x)
-    for i in range(len(x)):
-        out[i] = np.log(x[i])
-    return out
+def each(function: Any) -> Callable[..., Any]:
+    def kernel(x: Any) -> Any:
+        out = empty(len(x), x)
+        for i in range(len(x)):
+            out[i] = function(x[i])
+        return out
+
+    return kernel
 
 
-def exp(x: Any) -> Any:
-    out = np.empty_like(x)
-    for i in range(len(x)):
-        out[i] = np.exp(x[i])
-    return out
+def converted(dtype: Any) -> Callable[..., Any]:
+    def kernel(x: Any) -> Any:
+        out = empty(len(x), dtype)
+        for i in range(len(x)):
+            out[i] = x[i]
+        return out
 
-
-def magnitude(x: Any) -> Any:
-    out = np.empty_like(x)
-    for i in range(len(x)):
-        out[i] = abs(x[i])
-    return out
+    return kernel
 
 
 def positive(x: Any) -> Any:
-    out = np.empty_like(x)
+    out = empty(len(x), x)
     for i in range(len(x)):
-        out[i] = max(x[i], 0)
+        out[i] = 0 if x[i] < 0 else x[i]
     return out
 
 
-def norm(x: Any) -> Any:
-    total = np.float32(0)
-    for value in x:
-        total += value * value
-    return np.sqrt(total)
-
-
 def total(x: Any) -> Any:
-    return x.sum()
+    found = np.float32(0)
+    for i in range(len(x)):
+        found += x[i]
+    return found
+
+
+def norm(x: Any) -> Any:
+    found = np.float32(0)
+    for i in range(len(x)):
+        found += x[i] * x[i]
+    return np.sqrt(found)
 
 
 def largest(x: Any) -> Any:
     found = x[0]
-    for value in x:
-        found = max(found, value)
+    for i in range(len(x)):
+        found = max(found, x[i])
     return found
 
 
 def clip(x: Any, limit: float) -> Any:
-    out = np.empty_like(x)
+    out = empty(len(x), x)
     for i in range(len(x)):
         out[i] = min(max(x[i], -limit), limit)
     return out
 
 
 def within(x: Any, limit: float) -> Any:
-    out = np.empty(len(x), np.bool_)
+    out = empty(len(x), np.bool_)
     for i in range(len(x)):
         out[i] = abs(x[i]) <= limit
     return out
@@ -165,17 +121,19 @@ def within(x: Any, limit: float) -> Any:
 
 def where(condition: Any, x: Any, y: Any) -> Any:
     """A condition of length one applies to every entry."""
-    out = np.empty_like(x)
-    stride = len(condition) > 1
+    if len(condition) == 1:
+        return x if condition[0] else y
+    out = empty(len(x), x)
     for i in range(len(x)):
-        out[i] = x[i] if condition[i * stride] else y[i]
+        a, b = x[i], y[i]
+        out[i] = a if condition[i] else b
     return out
 
 
 def any_false(condition: Any) -> bool:
     found = False
-    for value in condition:
-        found |= not value
+    for i in range(len(condition)):
+        found |= not condition[i]
     return found
 
 
@@ -183,52 +141,36 @@ def join(*parts: Any) -> Any:
     size = 0
     for x in parts:
         size += len(x)
-    out, start = np.empty(size, parts[0].dtype), 0
+    out, start = empty(size, parts[0]), 0
     for x in parts:
-        for i in range(len(x)):
-            out[np.uint64(start + i)] = x[i]  # unsigned, as a check for negative indices is slow
+        copy(window(out, start, x.shape), x)
         start += len(x)
     return out
 
 
 def outer(x: Any, y: Any) -> Any:
-    out = np.empty((len(x), len(y)), x.dtype)
+    out = empty(len(x) * len(y), x)
     for i in range(len(x)):
+        a, row = x[i], window(out, i * len(y), y.shape)
         for j in range(len(y)):
-            out[i, j] = x[i] * y[j]
-    return out.reshape(out.size)
+            row[j] = a * y[j]
+    return out
 
 
 def tile(x: Any, times: int) -> Any:
-    out = np.empty(len(x) * times, x.dtype)
+    out = empty(len(x) * times, x)
     for k in range(times):
-        copy = out[k * len(x) :]
-        for i in range(len(x)):
-            copy[i] = x[i]
+        copy(window(out, k * len(x), x.shape), x)
     return out
 
 
 def part(x: Any, start: int, stop: int) -> Any:
-    return x[start:stop]
+    return window(x, start, (min(stop, len(x)) - start,))
 
 
 def mat(x: Any, rows: int) -> Any:
-    return x.reshape(rows, len(x) // rows)
+    return window(x, 0, (rows, len(x) // rows))
 
 
 def vec(matrix: Any) -> Any:
-    return matrix.reshape(matrix.size)
-
-
-def single(x: Any) -> Any:
-    out = np.empty(len(x), np.float32)
-    for i in range(len(x)):
-        out[i] = x[i]
-    return out
-
-
-def double(x: Any) -> Any:
-    out = np.empty(len(x), np.float64)
-    for i in range(len(x)):
-        out[i] = x[i]
-    return out
+    return window(matrix, 0, (matrix.shape[0] * matrix.shape[1],))

@@ -1,7 +1,7 @@
 """The array operations in which the model's equations are written.
 
 Called from Python, each takes torch tensors or NumPy arrays with any leading batch dimensions.
-Called from numba, each is replaced by its kernel in `kernels.py` and takes one unbatched array. So
+Called from numba, each is replaced by its kernel in `kernels.py` and takes one unbatched block. So
 an `@equation` made of these and of arithmetic is trained by torch and compiled for the live step.
 """
 
@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from psm_ros.numerics import kernels
+from psm_ros.numerics import kernels, linear_kernels, operators  # noqa: F401
 from psm_ros.numerics.kernels import compiled_as
+from psm_ros.numerics.pipeline import INTERNAL
 
 Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def equation(function: Function) -> Function:
     """Make a function callable from compiled code as well as from Python."""
-    return register_jitable(**kernels.INTERNAL)(function)
+    return register_jitable(**INTERNAL)(function)
 
 
 def method(name: str, default: Any = None) -> Callable[..., Any]:
@@ -33,7 +34,7 @@ def method(name: str, default: Any = None) -> Callable[..., Any]:
     def pick(owner: Any, *_: Any) -> Any:
         return getattr(owner.instance_class, name, default)
 
-    overload(call, jit_options=kernels.INTERNAL, strict=False)(pick)
+    overload(call, jit_options=INTERNAL, strict=False)(pick)
     return call
 
 
@@ -42,19 +43,24 @@ def _library(x: Array) -> Any:
     return sys.modules["numpy" if isinstance(x, np.ndarray) else "torch"]
 
 
-@compiled_as(kernels.vecmat)
+@compiled_as(linear_kernels.vecmat)
 def vecmat(x: Array, matrix: Array) -> Array:
     """xᵀM. The compiled form is fastest with many columns."""
     return x @ matrix if matrix.ndim == 2 else (x[..., None] * matrix).sum(-2)
 
 
-@compiled_as(kernels.matvec)
+@compiled_as(linear_kernels.matvec)
 def matvec(matrix: Array, x: Array) -> Array:
     """Mx. The compiled form is fastest with few, long rows."""
     return x @ matrix.swapaxes(-1, -2)
 
 
-@compiled_as(kernels.ridge_solve)
+@compiled_as(linear_kernels.matmul)
+def matmul(left: Array, right: Array) -> Array:
+    return left @ right
+
+
+@compiled_as(linear_kernels.ridge_solve)
 def ridge_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     """(MᵀM + λI)⁻¹Mᵀx, which exists even where M is indefinite."""
     return shifted_solve(matrix.swapaxes(-1, -2) @ matrix, vecmat(x, matrix), ridge)
@@ -80,17 +86,22 @@ def squash(x: Array) -> Array:
     return _library(x).tanh(x)
 
 
-@compiled_as(kernels.log)
+@compiled_as(kernels.each(np.log))
 def log(x: Array) -> Array:
     return _library(x).log(x)
 
 
-@compiled_as(kernels.exp)
+@compiled_as(kernels.each(np.exp))
 def exp(x: Array) -> Array:
     return _library(x).exp(x)
 
 
-@compiled_as(kernels.magnitude)
+@compiled_as(kernels.each(np.sqrt))
+def root(x: Array) -> Array:
+    return x**0.5
+
+
+@compiled_as(kernels.each(abs))
 def magnitude(x: Array) -> Array:
     return abs(x)
 
@@ -183,11 +194,11 @@ def vec(matrix: Array) -> Array:
     return matrix.reshape(*matrix.shape[:-2], matrix.shape[-2] * matrix.shape[-1])
 
 
-@compiled_as(kernels.single)
+@compiled_as(kernels.converted(np.float32))
 def single(x: Array) -> Array:
     return x.astype(np.float32) if _library(x) is np else x.float()
 
 
-@compiled_as(kernels.double)
+@compiled_as(kernels.converted(np.float64))
 def double(x: Array) -> Array:
     return x.astype(np.float64) if _library(x) is np else x.double()

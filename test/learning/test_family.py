@@ -130,7 +130,7 @@ def test_a_sketch_gives_back_its_terms(decompose):
     sketch.add(*terms)
     true, found = (
         torch.einsum("ki,kj,kl->ijl", *x)
-        for x in (terms, decompose(sketch, 3 + 3 * (decompose is deflating), draws.normal))
+        for x in (terms, decompose(sketch, 6, draws.normal))
     )
     assert (found - true).norm() < 0.1 * true.norm()
 

@@ -1,27 +1,59 @@
 import numpy as np
+import pytest
 import torch
 from numba import njit
 
 from psm_ros.numerics import ops
+from psm_ros.numerics.blocks import borrowed, copy
 from psm_ros.numerics.regression import nested_ridge, principal_axes
+from psm_ros.numerics.scratch import release
 
 RANDOM = np.random.default_rng(0)
 
 
+def compiled(function, like, *inputs):
+    """Its result, which has the size and type of `like`."""
+    inner, out = ops.equation(function), np.empty_like(like)
+
+    @njit
+    def call(out, inputs):
+        release()
+        copy(borrowed(out), inner(*borrowed(inputs)))
+
+    call(out, inputs)
+    return out
+
+
 def test_compiled_cosine_and_tanh_are_accurate():
     x = np.linspace(-30, 30, 20001, dtype=np.float32)
-    cos, tanh = njit(lambda x: (ops.cos(x), ops.squash(x)))(x)
-    np.testing.assert_allclose(cos, np.cos(x.astype(float)), atol=4e-6)
-    np.testing.assert_allclose(tanh, np.tanh(x.astype(float)), atol=5e-7)
+    both = compiled(lambda x: ops.join(ops.cos(x), ops.squash(x)), np.tile(x, 2), x).reshape(2, -1)
+    np.testing.assert_allclose(both[0], np.cos(x.astype(float)), atol=4e-6)
+    np.testing.assert_allclose(both[1], np.tanh(x.astype(float)), atol=5e-7)
 
 
-def test_ridge_solve_agrees_with_numpy_under_both_routes():
-    matrix, x = RANDOM.normal(size=(7, 7)).astype("f4"), RANDOM.normal(size=7).astype("f4")
-    inputs = matrix, x, np.float32([0.3])
-    expected = np.linalg.solve(matrix.T @ matrix + 0.3 * np.eye(7), matrix.T @ x)
-    compiled = njit(lambda matrix, x, ridge: ops.ridge_solve(matrix, x, ridge))
-    np.testing.assert_allclose(compiled(*inputs), expected, atol=1e-4)
-    np.testing.assert_allclose(ops.ridge_solve(*map(torch.tensor, inputs)), expected, atol=1e-4)
+def algebra(matrix, x, ridge):
+    square = ops.matmul(matrix, matrix)
+    parts = ops.vecmat(x, square), ops.matvec(matrix, 2 - x * ridge), x[:3] / 4
+    return ops.join(ops.ridge_solve(matrix, x, ridge), *parts)
+
+
+@pytest.mark.parametrize("size", [3, 16, 37])
+def test_every_route_gives_the_same_algebra(size):
+    m, x = (RANDOM.normal(0, 0.3, shape).astype("f4") for shape in ((size, size), size))
+    inputs, solved = (
+        (m, x, np.float32([0.3])),
+        np.linalg.solve(m.T @ m + 0.3 * np.eye(size), m.T @ x),
+    )
+    expected = np.concatenate([solved, x @ m @ m, m @ (2 - 0.3 * x), x[:3] / 4]).astype("f4")
+    np.testing.assert_allclose(compiled(algebra, expected, *inputs), expected, atol=1e-4)
+    np.testing.assert_allclose(algebra(*inputs), expected, atol=1e-4)
+    np.testing.assert_allclose(algebra(*map(torch.tensor, inputs)), expected, atol=1e-4)
+
+
+def test_work_past_the_scratch_memory_is_refused():
+    x = np.ones(8)
+    with pytest.raises(MemoryError):
+        compiled(lambda x: ops.tile(x, 10**8), x, x)
 
 
 def test_nested_ridge_equals_separate_regressions():

@@ -17,7 +17,7 @@ from psm_ros.learning.scan import all_beliefs, scan
 from psm_ros.learning.settings import Progress, Settings
 from psm_ros.learning.stages import Stages, Windows, with_constant
 from psm_ros.learning.symbols import fit_alphabet, fit_codebook
-from psm_ros.learning.timeline import Timeline, in_runs
+from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.models.kinds.hmm import Hmm
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import gram_of
@@ -28,7 +28,7 @@ HISTORY_FEATURES = 32
 MOST_RANK = 16
 LEAST_GROUP = 10  # samples of one run of commands
 FLOORS = (0.05, 0.5, 3.0)  # over the root of the number of samples
-CHECKED, RUN, BURN_IN = 8000, 16, 8  # validation steps, in short runs
+CHECKED, RUN, BURN_IN = 8000, 16, 8  # steps on which the rank and the floor are chosen
 PATIENCE = 2  # ranks without a better likelihood
 FIRST_STEPS = 20  # episodes, from which on their first steps give the first belief
 
@@ -106,20 +106,20 @@ def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress
         single = (part.float().contiguous() for part in parts)
         return Hmm(alphabet, codebook, symbols, *single)
 
-    rows = in_runs(fold.origins(steps=1, validation=True), CHECKED, RUN)
-    rows = rows[:, :1] + torch.arange(-BURN_IN, rows.shape[1], device=fold.device)
-    at = rows[:, BURN_IN:].flatten().clamp(max=len(fold.position) - 1)
-    observation, action, _ = fold.future(at, 1)
-    actual = seen(observation)[:, 0] * fold.is_validation[at, None]
+    # Moments are fitted here and not the likelihood, so the latter can judge on the training data.
+    runs = thin(fold.origins(0, RUN, None)[::RUN], CHECKED // RUN)
+    rows = runs[:, None] + torch.arange(-BURN_IN, RUN, device=fold.device)
+    observation, action, _ = fold.future(rows[:, BURN_IN:].flatten(), 1)
+    actual = seen(observation)[:, 0]
 
     def loss(candidate: Hmm) -> float:
-        beliefs = scan(candidate, fold, rows.clamp(max=int(at.max())), candidate.initial)
+        beliefs = scan(candidate, fold, rows, candidate.initial)
         chances = candidate.chances(beliefs[:, BURN_IN:].flatten(0, 1), action, 1)
         return -float((chances.log() * actual).sum())
 
     losses = {most: 0.0} if settings.state_size else {}
     for rank in range(1, 0 if losses else most + 1):
-        losses[rank] = loss(model(rank, FLOORS[1]))
+        losses[rank] = loss(model(rank, FLOORS[1])) + rank * count * commands / 2
         if rank - min(losses, key=losses.__getitem__) >= PATIENCE:
             break
     weights = min((model(min(losses, key=losses.__getitem__), floor) for floor in FLOORS), key=loss)

@@ -41,7 +41,7 @@ class Hmm(NamedTuple):
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
         command, seen = encode(self.codebook, action), encode(self.alphabet, observation)
         # A mix of readings that training never had could be any symbol.
-        return advance(self, belief, command, seen + positive(single(1 - total(seen) + 0 * seen)))
+        return advance(self, belief, command, seen + positive(1 - total(seen) + 0 * seen))
 
     def chances(self, belief: Array, actions: Array, steps: int) -> Array:
         """Each symbol's probability in each step, end to end."""

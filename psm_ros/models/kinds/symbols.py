@@ -8,10 +8,13 @@ from psm_ros.numerics.ops import (
     double,
     equation,
     join,
+    mat,
     part,
     positive,
+    root,
     single,
     softmax,
+    vec,
     vecmat,
     within,
 )
@@ -33,7 +36,7 @@ class Alphabet(NamedTuple):
         is its expected value.
         """
         hits = single(within(vecmat(x, self.channels) - self.levels, TOLERANCE))
-        return positive(single(vecmat(hits, self.clashes) + 1))
+        return positive(vecmat(hits, self.clashes) + 1)
 
 
 class Codebook(NamedTuple):
@@ -50,10 +53,11 @@ class Codebook(NamedTuple):
 def moments(chances: Array, symbols: Array) -> Forecast:
     """From the symbols' probabilities in each step, end to end, and their (symbols, d_o) values."""
     count = symbols.shape[0]
+    squares = mat(vec(symbols) * vec(symbols), count)
     mean = square = double(part(chances, 0, 0))
     for start in range(0, chances.shape[-1], count):
         now = double(part(chances, start, start + count))
         mean = join(mean, vecmat(now, symbols))
-        square = join(square, vecmat(now, symbols * symbols))
+        square = join(square, vecmat(now, squares))
     variance = positive(square - mean * mean)
-    return Forecast(mean, variance**0.5, variance)
+    return Forecast(mean, root(variance), variance)

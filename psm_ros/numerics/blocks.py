@@ -1,0 +1,173 @@
+"""The arrays of compiled code: a pointer and a shape, always contiguous.
+
+numba's own arrays each take a `malloc` and count references atomically, which is nearly half of a
+filter step. A block owns nothing. Its memory is a NumPy array's that the caller keeps alive, or
+is scratch memory. Indices are neither checked nor counted from the end.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    make_attribute_wrapper,
+    models,
+    register_model,
+    type_callable,
+)
+
+LANES = 16
+
+
+class Block(types.Type):
+    def __init__(self, dtype: Any, ndim: int) -> None:
+        self.dtype, self.ndim = dtype, ndim
+        super().__init__(f"Block({dtype}, {ndim})")
+
+
+@register_model(Block)
+class _Layout(models.StructModel):
+    def __init__(self, manager: Any, kind: Block) -> None:
+        shape = types.UniTuple(types.intp, kind.ndim)
+        super().__init__(manager, kind, [("data", types.CPointer(kind.dtype)), ("shape", shape)])
+
+
+make_attribute_wrapper(Block, "shape", "shape")
+
+
+def build(context: Any, builder: Any, kind: Block, data: Any, shape: list[Any]) -> Any:
+    block = cgutils.create_struct_proxy(kind)(context, builder)
+    block.data = builder.bitcast(data, block.data.type)
+    block.shape = cgutils.pack_array(builder, shape)
+    return block._getvalue()
+
+
+def _parts(builder: Any, block: Any) -> tuple[Any, list[Any]]:
+    shape = builder.extract_value(block, 1)
+    return builder.extract_value(block, 0), cgutils.unpack_tuple(builder, shape)
+
+
+@intrinsic
+def borrowed(_: Any, nested: Any) -> Any:
+    """Nested tuples of contiguous arrays, as the same tuples of blocks."""
+
+    def typed(kind: Any) -> Any:
+        if isinstance(kind, types.Array):
+            assert kind.layout == "C", "a block has no strides"
+            return Block(kind.dtype, kind.ndim)
+        cls = getattr(kind, "instance_class", None)
+        return types.BaseTuple.from_types([typed(part) for part in kind], cls)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def view(kind: Any, value: Any) -> Any:
+            if not isinstance(kind, types.Array):
+                parts = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
+                return context.make_tuple(builder, typed(kind), parts)
+            array = context.make_array(kind)(context, builder, value)
+            shape = cgutils.unpack_tuple(builder, array.shape)
+            return build(context, builder, typed(kind), array.data, shape)
+
+        return view(nested, arguments[0])
+
+    return typed(nested)(nested), generate
+
+
+@intrinsic
+def window(_: Any, block: Any, start: Any, shape: Any) -> Any:
+    """The block of this shape that begins `start` entries into another."""
+    kind = Block(block.dtype, len(shape))
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
+        return build(context, builder, kind, data, cgutils.unpack_tuple(builder, arguments[2]))
+
+    return kind(block, types.intp, types.UniTuple(types.intp, len(shape))), generate
+
+
+@intrinsic
+def copy(_: Any, target: Any, source: Any) -> Any:
+    """One vector into another of its type. They may overlap."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        (to, [size]), (start, _) = (_parts(builder, block) for block in arguments)
+        width = context.get_abi_sizeof(context.get_data_type(target.dtype))
+        cgutils.raw_memmove(builder, to, start, size, width)
+        return context.get_dummy_value()
+
+    return types.none(target, target), generate
+
+
+@intrinsic
+def add_scaled(_: Any, target: Any, factor: Any, source: Any) -> Any:
+    """target += factor · source. LLVM's own vector loops do not start on rows this short."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        (to, [size]), (start, _) = _parts(builder, arguments[0]), _parts(builder, arguments[2])
+        whole = builder.and_(size, size.type(-LANES))
+        for lanes, first, last in ((LANES, size.type(0), whole), (1, whole, size)):
+            kind = ir.VectorType(arguments[1].type, lanes)
+            scale = kind(None)
+            for lane in range(lanes):
+                scale = builder.insert_element(scale, arguments[1], cgutils.int32_t(lane))
+            with cgutils.for_range_slice(builder, first, last, size.type(lanes)) as (index, _):
+                y, x = (
+                    builder.bitcast(builder.gep(p, [index]), kind.as_pointer()) for p in (to, start)
+                )
+                product = builder.fmul(scale, builder.load(x, align=1), flags=["contract"])
+                total = builder.fadd(builder.load(y, align=1), product, flags=["contract"])
+                builder.store(total, y, align=1)
+        return context.get_dummy_value()
+
+    return types.none(target, target.dtype, target), generate
+
+
+@type_callable(len)
+def _type_length(_: Any) -> Any:
+    return lambda block: types.intp if isinstance(block, Block) else None
+
+
+@lower_builtin(len, Block)
+def _length(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    return _parts(builder, arguments[0])[1][0]
+
+
+@type_callable(operator.getitem)
+def _type_item(_: Any) -> Any:
+    def typer(block: Any, index: Any) -> Any:
+        if isinstance(block, Block) and isinstance(index, types.Integer):
+            item = Block(block.dtype, block.ndim - 1) if block.ndim > 1 else block.dtype
+            return item(block, types.intp)
+        return None
+
+    return typer
+
+
+@lower_builtin(operator.getitem, Block, types.intp)
+def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (data, shape), offset = _parts(builder, arguments[0]), arguments[1]
+    for size in shape[1:]:
+        offset = builder.mul(offset, size, flags=["nsw"])
+    data = builder.gep(data, [offset], inbounds=True)
+    if shape[1:]:
+        return build(context, builder, signature.return_type, data, shape[1:])
+    return context.unpack_value(builder, signature.return_type, data)
+
+
+@type_callable(operator.setitem)
+def _type_assignment(_: Any) -> Any:
+    def typer(block: Any, index: Any, value: Any) -> Any:
+        vector = isinstance(block, Block) and block.ndim == 1
+        return types.none(block, types.intp, block.dtype) if vector else None
+
+    return typer
+
+
+@lower_builtin(operator.setitem, Block, types.intp, types.Any)
+def _assign(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
+    context.pack_value(builder, signature.args[0].dtype, arguments[2], data)
+    return context.get_dummy_value()
