@@ -3,7 +3,7 @@
 # Launch arguments that you give take precedence over it.
 /**:
   ros__parameters:
-    # Where the filter runs: cpu, cuda or cuda:N. One filter is fastest on the CPU.
+    # Where the filter runs: cpu, cuda or cuda:N. auto times both, and takes the faster.
     device: cpu
 
     # Steps ahead in each published prediction, up to 1000; 0 is the model's horizon.

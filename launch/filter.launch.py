@@ -10,7 +10,7 @@ SETTINGS = Path(__file__).parents[1] / "config" / "filter.yaml"
 ARGUMENTS = {
     "model": Argument("The model file from 'psm fit'", None, str),
     "params_file": Argument("Settings, which other arguments override", str(SETTINGS)),
-    "device": Argument("cpu, cuda or cuda:N", kind=str),
+    "device": Argument("cpu, cuda, cuda:N, or auto for the faster", kind=str),
     "prediction_steps": Argument("Steps ahead in each prediction", kind=float),
     "autostart": Argument("false waits for a lifecycle manager", kind=bool),
     "wait_for_model": Argument("true starts without a model, for ~/load to bring one", kind=bool),

@@ -59,20 +59,29 @@ def fit(
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting, for research.")
     ] = None,
+    workers: Annotated[int, Option(help="Local processes that share a large fit.")] = 0,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask cluster that shares a large fit.")
+    ] = None,
+    cache: Annotated[
+        Path | None, Option(help="For a large fit's scratch files.", show_default="by the output")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and show its error on held-out data."""
-    from psm_ros.workflows.survey import survey
+    from psm_ros.workflows.survey import MOST_MESSAGES, survey
 
-    job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []))
+    job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []), workers, scheduler)
     check_output(output, ".psm")
-    found, console = survey(bags, spec, kind == "hmm"), display.console(as_json)
+    most = 2 * job.settings.held_steps if job.settings.held_steps else MOST_MESSAGES
+    found, console = survey(bags, spec, kind == "hmm", most), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
     from psm_ros.workflows.fit import fit_bags
 
     with display.progress() as progress:
-        model, scores, frames = fit_bags(found, output, job, progress)
+        model, scores, frames, notes = fit_bags(found, output, job, progress, cache)
+    display.show_notes(console, notes)
     console.print(f"Wrote {output}, fitted on {frames} frames.")
     display.show_scores(console, "Held-out error", model, scores, as_json)
 

@@ -44,7 +44,7 @@ def as_floats(values: Any, name: str) -> Floats:
 def as_episodes(
     observations: Recordings, actions: Recordings | None, targets: Recordings | None = None
 ) -> list[Episode]:
-    """Copy one (T, d) array, or a list of them, into episodes."""
+    """One (T, d) array, or a list of them, as episodes. Arrays are not copied: see `cleaned`."""
     readings = _tables(observations, "observations")
     commands, truths = _beside(readings, actions, "actions"), _beside(readings, targets, "targets")
     width = readings[0].shape[1]
@@ -58,6 +58,23 @@ def as_episodes(
     return [Episode(o, a, y if y.shape[1] else None) for o, a, y in rows]
 
 
+def cleaned(episode: Episode) -> Episode:
+    """A float64 copy, in which infinities are missing too."""
+    tables: Any = [x if x is None else np.array(x, np.float64, order="C") for x in episode[:3]]
+    for table in tables:
+        if table is not None:
+            table[np.isinf(table)] = np.nan
+    return Episode(tables[0], tables[1], tables[2], episode.pictures)
+
+
+def _is_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+
+
+def _ndim(values: Any, name: str) -> int:
+    return int((values if _is_numeric(values) else as_floats(values, name)).ndim)
+
+
 def _beside(readings: list[Floats], values: Recordings | None, name: str) -> list[Floats]:
     tables = [o[:, :0] for o in readings] if values is None else _tables(values, name)
     if len(tables) != len(readings):
@@ -69,9 +86,9 @@ def _beside(readings: list[Floats], values: Recordings | None, name: str) -> lis
 
 
 def _tables(values: Any, name: str) -> list[Floats]:
-    several = isinstance(values, list | tuple) and values and as_floats(values[0], name).ndim == 2
+    several = isinstance(values, list | tuple) and values and _ndim(values[0], name) == 2
     parts = values if several or getattr(values, "ndim", 0) == 3 else [values]
-    tables = [as_floats(part, name) for part in parts]
+    tables = [p if _is_numeric(p) else as_floats(p, name) for p in parts]
     if not tables:
         raise InputError(f"{name} hold no recordings")
     for index, table in enumerate(tables):
@@ -85,5 +102,4 @@ def _tables(values: Any, name: str) -> list[Floats]:
                 f"{name} of recording {index} have {table.shape[1]} channels, "
                 f"but those of recording 0 have {tables[0].shape[1]}"
             )
-        table[~np.isfinite(table)] = np.nan
     return tables

@@ -11,8 +11,8 @@ from psm_ros.core.errors import InputError
 from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
 from psm_ros.models.model import Model
 from psm_ros.models.projection import with_codes
-from psm_ros.models.smoothing import smoothed
-from psm_ros.models.units import Units, fill_forward, restore, to_signals
+from psm_ros.models.smoothing import without_glitches
+from psm_ros.models.units import fill_forward, restore, to_signals
 
 BLOCK = 1024
 
@@ -82,7 +82,8 @@ def _linear(model: Model, episode: Episode) -> Callable[[Integers], Floats]:
     units, linear, horizon = model.weights.units, model.baseline.linear, model.horizon
     levels = fill_forward(episode.observations, units.mean)
     signals, commands, *_ = to_signals(units, episode)
-    signals = _without_glitches(fill_forward(signals), units)
+    # The linear model was fitted on data without glitches, so it would be unfair to feed it any.
+    signals = fill_forward(without_glitches(signals, units))
     if model.blind:
         blind, (columns, sighted, _) = model.blind
         unaided = _linear(blind, episode._replace(observations=episode.observations[:, columns]))
@@ -100,9 +101,3 @@ def _linear(model: Model, episode: Episode) -> Callable[[Integers], Floats]:
         return found
 
     return predict
-
-
-def _without_glitches(signals: Floats, units: Units) -> Floats:
-    """The linear model was fitted on data without them, so it would be unfair to feed it any."""
-    glitches = np.abs(signals - smoothed(signals)) * units.glitch_gain > 1
-    return fill_forward(np.where(glitches, np.nan, signals))

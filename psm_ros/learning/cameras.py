@@ -5,36 +5,39 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from psm_ros.core.episode import Episode
+from psm_ros.core.corpus import Corpus
+from psm_ros.core.crew import Crew
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.learning.fitting import fit_episodes, long_enough, one_thread
+from psm_ros.learning.fitting import fit_episodes
 from psm_ros.learning.projection import fit_projection
+from psm_ros.learning.sampling import held_part
 from psm_ros.learning.settings import Job, Progress
 from psm_ros.learning.timeline import Timeline
 from psm_ros.models.balance import Balance
 from psm_ros.models.model import Model
 from psm_ros.models.projection import Projection, with_codes
+from psm_ros.numerics.threads import one_thread
 
 CLEARLY = 0.75  # of the blind model's squared error; two fits of one model differ by less
 
 
-def fit_spec(episodes: list[Episode], spec: Spec, job: Job, progress: Progress) -> Model:
+def fit_spec(corpus: Corpus, spec: Spec, job: Job, progress: Progress, crew: Crew = map) -> Model:
     if not spec.cameras:
-        return fit_episodes(episodes, job, progress, spec).model
-    cameras = fit_cameras(episodes, spec, job.horizon, progress)
-    coded = [with_codes(episode, spec, cameras) for episode in episodes]
-    model, errors = fit_episodes(coded, job, progress, spec)
+        return fit_episodes(corpus, job, progress, spec, crew=crew).model
+    cameras = fit_cameras(corpus, spec, job, progress)
+    coded = corpus.then(lambda episode: with_codes(episode, spec, cameras))
+    model, errors = fit_episodes(coded, job, progress, spec, crew=crew)
     if not (plain := spec.plain_columns):
         return replace(model, cameras=cameras)
-
     blind, blind_errors = fit_episodes(
-        [episode._replace(observations=episode.observations[:, plain]) for episode in episodes],
+        corpus.then(lambda e: e._replace(observations=e.observations[:, plain])),
         job,
         lambda stage, done: progress(f"{stage}, without cameras", done),
         spec.model_copy(
             update={"observations": [s for s in spec.observations if not s.components]}
         ),
+        crew=crew,
     )
     balance = Balance(
         np.array(plain),
@@ -44,10 +47,8 @@ def fit_spec(episodes: list[Episode], spec: Spec, job: Job, progress: Progress) 
     return replace(model, cameras=cameras, cautions=blind.cautions, blind=(blind, balance))
 
 
-def fit_cameras(
-    episodes: list[Episode], spec: Spec, horizon: int, progress: Progress
-) -> dict[str, Projection]:
-    cameras, episodes = {}, long_enough(episodes, horizon)
+def fit_cameras(corpus: Corpus, spec: Spec, job: Job, progress: Progress) -> dict[str, Projection]:
+    cameras, (episodes, _), horizon = {}, held_part(corpus, job), job.horizon
     [fold] = Timeline(episodes, horizon, torch.device("cpu")).folds(1)
     validation = fold.is_validation[fold.position >= 0].numpy()
     targets = np.vstack([e.actions[:, :0] if e.targets is None else e.targets for e in episodes])

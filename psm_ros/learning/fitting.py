@@ -1,27 +1,29 @@
 """`psm_ros.fit`: from arrays to a model."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from threadpoolctl import ThreadpoolController
 
 from psm_ros.core import tree
+from psm_ros.core.corpus import Corpus
+from psm_ros.core.crew import Crew, crew_of
 from psm_ros.core.devices import has_gpu, torch_device
 from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
-from psm_ros.core.errors import InputError, check_whole
+from psm_ros.core.errors import check_whole
 from psm_ros.core.spec import Spec
 from psm_ros.learning.calibration import calibrate
 from psm_ros.learning.excitation import cautions
 from psm_ros.learning.kinds import factored_psrnn, hmm, hse_psr, kalman, own, psrnn, rff_psr, thesis
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rest import Rest
 from psm_ros.learning.result import channel_errors
+from psm_ros.learning.sampling import held_part, too_little
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Job, Progress, Settings
 from psm_ros.learning.symbols import looks_discrete, require_discrete
@@ -29,9 +31,9 @@ from psm_ros.learning.targets import fit_estimator, no_estimator
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
 from psm_ros.models.kinds.layouts import kind_name
-from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Baseline, Model
 from psm_ros.models.state import Weights
+from psm_ros.numerics.threads import one_thread
 
 FITTERS = {
     "rff-psr": rff_psr.fit,
@@ -64,44 +66,50 @@ def fit(
     device: str = "cpu",
     settings: Settings | None = None,
     progress: Progress | None = None,
+    workers: int = 0,
+    scheduler: str | None = None,
 ) -> Model:
     """Learn a model from one (steps, channels) array of each, or from lists of them.
 
     Action t is in force during step t, and observation t is measured at its end. NaN marks a
     missing value. `unbounded` lists the observation columns of which only changes matter, such as
     a wheel's angle. `targets` are measured along with the observations, but only here: the filter
-    then estimates them. `quick` stops at the closed form. The arrays are left as they are.
+    then estimates them. `quick` stops at the closed form. The arrays are left as they are,
+    and may be larger than memory. That much data is worked through in chunks: here, by `workers`
+    processes, or by the Dask cluster at the address `scheduler`.
     """
-    job = Job(kind, horizon, seed, quick, device, settings or Settings())
-    episodes = as_episodes(observations, actions, targets)
-    model = fit_episodes(episodes, job, progress, unbounded=unbounded).model
+    job = Job(kind, horizon, seed, quick, device, settings or Settings(), workers, scheduler)
+    corpus = Corpus.of(as_episodes(observations, actions, targets))
+    with crew_of(workers, scheduler) as crew:
+        model = fit_episodes(corpus, job, progress, unbounded=unbounded, crew=crew).model
     for caution in model.cautions:
         warnings.warn(caution, stacklevel=2)
     return model
 
 
 def fit_episodes(
-    episodes: list[Episode],
+    corpus: Corpus,
     job: Job,
     progress: Progress | None = None,
     spec: Spec | None = None,
     unbounded: Sequence[int] = (),
+    crew: Crew = map,
 ) -> Fitted:
     """With a spec, the model also carries the baseline that `psm eval` compares it with."""
-    device = _device(job.device, sum(episode.steps for episode in episodes))
+    device, (episodes, rest) = _device(job.device, corpus.steps), held_part(corpus, job)
     for column in unbounded:
         check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
-    episodes = long_enough(episodes, job.horizon)
     discrete = _is_discrete(episodes, job.kind, spec)
     unbounded = () if discrete else spec.unbounded_columns if spec else unbounded
     units, signals = standardise(episodes, unbounded, discrete)
     timeline = Timeline(signals, job.horizon, device, discrete)
+    report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)
+    timeline.rest = Rest(rest, units, job.horizon, device, crew, report) if rest.parts else None
     [fold] = timeline.folds(1)
     if len(fold.origins()) < LEAST_ORIGINS or not len(fold.validation):
-        raise _too_little(episodes, job.horizon)
+        raise too_little(corpus, job.horizon)
 
     settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
-    report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)
     names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     with one_thread():
         fitter = FITTERS[job.kind] if isinstance(job.kind, str) else partial(own.fit, job.kind)
@@ -140,36 +148,5 @@ def _is_discrete(episodes: list[Episode], kind: str | type, spec: Spec | None) -
     return kind == "hmm" or (kind in ("psrnn", "factored-psrnn") and looks_discrete(episodes))
 
 
-def long_enough(episodes: list[Episode], horizon: int) -> list[Episode]:
-    usable = [episode for episode in episodes if episode.steps >= WINDOW + horizon]
-    if sum(episode.steps - WINDOW for episode in usable) < 8 * horizon:
-        raise _too_little(episodes, horizon)
-    return usable
-
-
-def _too_little(episodes: list[Episode], horizon: int) -> InputError:
-    steps = [episode.steps for episode in episodes]
-    return InputError(
-        f"too little data: {sum(steps)} steps, of which at most {max(steps, default=0)} in a row. "
-        f"A horizon of {horizon} needs about {WINDOW + max(8 * horizon, 40)} in a row, or more in "
-        f"recordings of at least {WINDOW + horizon} steps each"
-    )
-
-
 def to_numpy(array: Any) -> np.ndarray:
     return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
-
-
-_thread_pools = cache(ThreadpoolController)  # finding them takes as long as a small fit
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums then come out the same on any number of cores, and a busy machine does not stall."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.enable_grad(), _thread_pools().limit(limits=1):
-            yield
-    finally:
-        torch.set_num_threads(threads)

@@ -1,6 +1,7 @@
 """Fits a layer in closed form, and searches for the features that it needs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.learning.dictionary import Dictionary, breed, draw
 from psm_ros.learning.random_features import Draws
+from psm_ros.learning.rest import added
 from psm_ros.models.layer import Layer, layer_features
 from psm_ros.numerics.regression import factor, gram_of
 from psm_ros.numerics.relevance import RelevanceRidge
@@ -23,6 +25,8 @@ SIDE_RIDGE = 0.03
 Judge = Callable[[Iterable[Layer]], Iterator[float]]
 """Takes ever more cautious layers, and yields the errors to expect of them, as shares of a simple
 predictor's. It may look one layer ahead, and so leave the last unjudged."""
+More = Callable[[Callable[[Tensor, Tensor], list[Tensor]]], list[Tensor]]
+"""Adds up a function of x and y over further samples."""
 
 
 class Budget(NamedTuple):
@@ -55,15 +59,20 @@ class Choice(NamedTuple):
 class Regression:
     """The sums of the targets' regression on the inputs and on one dictionary's features."""
 
-    def __init__(self, samples: Samples, dictionary: Dictionary) -> None:
+    def __init__(self, samples: Samples, dictionary: Dictionary, more: More | None = None) -> None:
         self._samples = samples
         self._frequencies = dictionary.frequencies / samples.scale[:, None]
         self._phases = dictionary.phases - samples.mean @ self._frequencies
-        z, y = layer_features(samples.standard, *dictionary), samples.y - samples.y.mean(0)
-        centre = z.mean(0)
-        z -= centre
-        self.gram, self._moment = gram_of(z) / len(z), z.mT @ y / len(z)
-        self._power = y.square().mean(0)
+        z = layer_features(samples.standard, *dictionary)
+        centre, self._level = z.mean(0), samples.y.mean(0)
+        sums = _sums(z.sub_(centre), samples.y - self._level)
+        if more:
+            shifts = samples.mean, samples.scale, dictionary, centre, self._level
+            sums = added([sums, more(partial(_shifted_sums, *shifts))])
+        self._count = int(sums[0])
+        z_mean, y_mean, gram, moment, power = (x / self._count for x in sums[1:])
+        self.gram, self._moment = gram - z_mean.outer(z_mean), moment - z_mean.outer(y_mean)
+        self._power, self._level, centre = power - y_mean**2, self._level + y_mean, centre + z_mean
         self.feature_scale = torch.cat([samples.scale, torch.ones_like(self._phases)])
         self.feature_mean = centre * self.feature_scale
         self.feature_mean[: len(samples.mean)] += samples.mean
@@ -72,14 +81,24 @@ class Regression:
         )
 
     def ridge(self, prior: Tensor) -> RelevanceRidge:
-        n, count = self._samples.wanted, len(self._samples.y)
+        n, count = self._samples.wanted, self._count
         return RelevanceRidge(self.gram, self._moment[:, :n], self._power[:n], count, prior)
 
     def layer(self, weights: Tensor) -> Layer:
         readout = torch.cat([weights, self._side_weights], 1).mT / self.feature_scale
-        bias = self._samples.y.mean(0) - readout @ self.feature_mean
+        bias = self._level - readout @ self.feature_mean
         exact = Layer(self._frequencies, self._phases, readout, bias)
         return tree.apply(lambda tensor: tensor.float().contiguous(), exact)
+
+
+def _sums(z: Tensor, y: Tensor) -> list[Tensor]:
+    return [z.new_tensor(len(z)), z.sum(0), y.sum(0), gram_of(z), z.mT @ y, y.square().sum(0)]
+
+
+def _shifted_sums(
+    mean: Tensor, scale: Tensor, dictionary: Dictionary, centre: Tensor, level: Tensor, *xy: Tensor
+) -> list[Tensor]:
+    return _sums(layer_features((xy[0] - mean) / scale, *dictionary).sub_(centre), xy[1] - level)
 
 
 def search(

@@ -1,11 +1,13 @@
 """Fits direct linear predictors: the default model's linear path, and the ARX baseline."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.rest import added
+from psm_ros.learning.timeline import Timeline, in_blocks, thin
 from psm_ros.models.linear import WINDOW, Linear, linear_inputs, predict_linear
 from psm_ros.numerics.regression import gram_of, nested_ridge
 
@@ -13,7 +15,6 @@ LAGS = (1, 2, 4, 8, WINDOW)
 PENALTIES = tuple(10.0**k for k in range(1, -11, -1))
 MOST_CANDIDATES = 8
 MOST_SAMPLES = 50_000
-ROWS = 2048
 
 
 class Regression:
@@ -23,32 +24,16 @@ class Regression:
     reading, which follows any drift. `own` is the last reading's share: 1 holds the last value.
     """
 
-    def __init__(self, timeline: Timeline, origins: Tensor, own: Tensor) -> None:
+    def __init__(self, timeline: Timeline, own: Tensor, more: Sequence[Tensor]) -> None:
+        """`more` are the sums over the timeline's rest."""
         self._timeline, self._own = timeline, own
-        self._checks = self.design(timeline.validation)
-        width = self._checks[0].shape[1]
-        self._gram, self._moment = own.new_zeros(width, width), own.new_zeros(width, len(own))
-        self._count = 0
-        self.add(origins)
+        self._checks, self._sums = _design(own, timeline, timeline.validation), list(more)
+        self.add(timeline.origins())
 
     def add(self, origins: Tensor) -> None:
-        for rows in thin(origins, MOST_SAMPLES).split(ROWS):
-            x, y, _ = self.design(rows)
-            self._gram += gram_of(x)
-            self._moment.addmm_(x.mT, y)
-            self._count += len(rows)
-
-    def design(self, origins: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Inputs led by a constant, targets, and which targets are real."""
-        past_observations, past_actions = self._timeline.past(origins)
-        future, actions, known = self._timeline.future(origins)
-        x = linear_inputs(past_observations, past_actions, actions)
-        last, mean = _last_and_mean(past_observations, self._timeline.horizon)
-        return (
-            torch.cat([torch.ones_like(x[:, :1]), x], 1),
-            future - mean.lerp(last, self._own),
-            known,
-        )
+        origins = origins if self._timeline.rest else thin(origins, MOST_SAMPLES)
+        self._sums = added([self._sums, _sums(self._own, self._timeline, origins)])
+        self._count, self._gram, self._moment = int(self._sums[0]), *self._sums[1:]
 
     def solve(self, lags: int, penalty: float, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The columns of the design that `lags` steps of the past use, and their weights."""
@@ -98,7 +83,8 @@ class LinearPath:
         last, mean = _last_and_mean(first.past(origins)[0], horizon)
         future, last = first.future(origins)[0] - mean, last - mean
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
-        regressions = [Regression(fold, fold.origins(), own) for fold in folds]
+        more = first.rest.total("the linear path", partial(_sums, own)) if first.rest else []
+        regressions = [Regression(fold, own, more) for fold in folds]
 
         tried: dict[tuple[int, float], Tensor] = {}
         steps, start = [horizon // 4, horizon - 1 - horizon // 8], 0
@@ -128,6 +114,23 @@ class LinearPath:
         self.final = regressions[0].mixture(*recipe)
 
 
+def _design(own: Tensor, timeline: Timeline, origins: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Inputs led by a constant, targets, and which targets are real."""
+    past_observations, past_actions = timeline.past(origins)
+    future, actions, known = timeline.future(origins)
+    x = linear_inputs(past_observations, past_actions, actions)
+    last, mean = _last_and_mean(past_observations, timeline.horizon)
+    return torch.cat([torch.ones_like(x[:, :1]), x], 1), future - mean.lerp(last, own), known
+
+
+def _sums(own: Tensor, timeline: Timeline, origins: Tensor | None = None) -> list[Tensor]:
+    def of(rows: Tensor) -> list[Tensor]:
+        x, y, _ = _design(own, timeline, rows)
+        return [rows.new_tensor(len(rows)), gram_of(x), x.mT @ y]
+
+    return added(map(of, in_blocks(timeline.origins() if origins is None else origins)))
+
+
 def _last_and_mean(past_observations: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
     """Of each channel over the window, repeated for each step ahead."""
     window = past_observations.unflatten(1, (WINDOW, -1))
@@ -149,7 +152,8 @@ def fit_arx(timeline: Timeline) -> Linear:
     """The baseline: the whole window, and for each step the penalty that validates best."""
     d_o = timeline.widths[0]
     hold = timeline.observations.new_ones(timeline.horizon * d_o)
-    regression = Regression(timeline, timeline.origins(), hold)
+    more = timeline.rest.total("the baseline", partial(_sums, hold)) if timeline.rest else []
+    regression = Regression(timeline, hold, more)
     candidates = [(WINDOW, penalty) for penalty in PENALTIES]
     best = (
         torch.stack(list(regression.errors(WINDOW, list(range(timeline.horizon)), PENALTIES)))

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from psm_ros.learning.decoding import StandardisedDecoder, decoded
-from psm_ros.learning.layer_search import Budget
+from psm_ros.learning.layer_search import Budget, Choice, Regression, Samples
 from psm_ros.learning.moves import Adjustable
-from psm_ros.learning.one_step import one_step_samples, rolled, search_one_step
+from psm_ros.learning.one_step import further_samples, one_step_samples, rolled, search_one_step
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.refinement import Effort, refine, squared
+from psm_ros.learning.scan import Filtered
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.whitened import WhitenedLayer
 from psm_ros.models.context import Memory
@@ -37,27 +38,29 @@ class Member(NamedTuple):
 
 
 class Seat:
-    """`beliefs` are those before every step of the timeline."""
-
     def __init__(self, fold: Timeline, linear: Linear, memory: Memory, draws: Draws) -> None:
         self._fold, self._linear, self._memory, self._draws = fold, linear, memory, draws
 
-    def closed_form(self, beliefs: Tensor) -> Member:
+    def closed_form(self, filtered: Filtered) -> Member:
         """Its decoder is the smallest there is, and corrects nothing."""
-        _, one_step = self._search(beliefs, QUICK)
-        return Member(self._fold, self._linear, one_step, self._new_decoder(beliefs, 1).start)
+        samples, (choice, one_step) = self._search(filtered.beliefs, QUICK)
+        if more := further_samples(self._memory, self._fold, filtered.weights):
+            regression = Regression(samples, choice.dictionary, more)
+            one_step = regression.layer(regression.ridge(choice.prior).weights(choice.caution))
+        decoder = self._new_decoder(filtered.beliefs, 1).start
+        return Member(self._fold, self._linear, one_step, decoder)
 
     def decoder(
         self,
-        beliefs: Tensor,
-        belief: Adjustable | None,
+        filtered: Filtered,
+        moving: Adjustable | None,
         steps: int,
         progress: Callable[[float], None],
     ) -> tuple[Any, ...]:
-        """The refined decoder and, if a `belief` filter is given, that filter refined with it."""
+        """The refined decoder and, if a `moving` filter is given, that filter refined with it."""
         return refine(
-            belief or beliefs,
-            self._new_decoder(beliefs, DECODER_SIZE),
+            moving or filtered,
+            self._new_decoder(filtered.beliefs, DECODER_SIZE),
             squared(lambda decoder, *at: decoded(decoder, self._memory, self._linear, *at)),
             self._fold,
             Effort(steps, THROUGH_TIME),
@@ -67,18 +70,21 @@ class Seat:
 
     def refined(
         self,
-        beliefs: Tensor,
+        filtered: Filtered,
         decoder: Decoder,
         rounds: int,
         steps: int,
         progress: Callable[[float], None],
     ) -> Member:
-        choice, _ = self._search(beliefs, Budget(rounds, PATIENCE))
-        samples = one_step_samples(self._memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
+        (weights, beliefs), memory = filtered, self._memory
+        _, (choice, _) = self._search(beliefs, Budget(rounds, PATIENCE))
+        samples = one_step_samples(memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
         [one_step] = refine(
-            beliefs,
-            WhitenedLayer(samples, choice, self._draws),
-            squared(lambda layer, *at: rolled(layer, self._memory, *at)),
+            filtered,
+            WhitenedLayer(
+                samples, choice, self._draws, further_samples(memory, self._fold, weights)
+            ),
+            squared(lambda layer, *at: rolled(layer, memory, *at)),
             self._fold,
             Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
             self._draws,
@@ -86,11 +92,11 @@ class Seat:
         )
         return Member(self._fold, self._linear, one_step, decoder)
 
-    def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Any, Layer]:
+    def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Samples, tuple[Choice, Layer]]:
         samples = one_step_samples(
             self._memory, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES
         )
-        return search_one_step(
+        return samples, search_one_step(
             samples, self._memory, self._fold, beliefs, self._linear, budget, self._draws
         )
 

@@ -1,5 +1,9 @@
 """Fits the one-step map of a roll-out in closed form."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -11,9 +15,11 @@ from psm_ros.learning.contexts import (
     fading,
     scales,
 )
-from psm_ros.learning.layer_search import Budget, Choice, Samples, search
+from psm_ros.learning.layer_search import Budget, Choice, More, Samples, search
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.rest import added
+from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.timeline import Timeline, in_blocks, thin
 from psm_ros.learning.what_if import WhatIfJudge
 from psm_ros.models.context import Memory, lags_for, recall
 from psm_ros.models.layer import Layer
@@ -25,19 +31,32 @@ def one_step_samples(
     memory: Memory, timeline: Timeline, beliefs: Tensor, most: int, scaled_by: int
 ) -> Samples:
     """Up to `most`. A dictionary fits only samples with the same scales, hence `scaled_by`."""
-    every = timeline.origins(lags_for(*timeline.widths) + 1, 2)
+    every = _origins(timeline)
+    usual, _ = _pairs(memory, timeline, beliefs, thin(every, scaled_by))
+    x, y = _pairs(memory, timeline, beliefs, thin(every, most))
+    return Samples(x, y, timeline.widths[0], usual.mean(0), scales(usual, beliefs.shape[1]))
 
-    def inputs(at: Tensor) -> Tensor:
-        return torch.cat(
-            [timeline.future(at, 1)[1], contexts(memory, timeline, beliefs[at], at)], 1
-        )
 
-    origins, usual = thin(every, most), inputs(thin(every, scaled_by))
-    change = timeline.future(origins, 1)[0] - timeline.past(origins, 1)[0]
-    y = torch.cat([change, recall(memory, beliefs[origins + 1])], 1)
-    return Samples(
-        inputs(origins), y, change.shape[1], usual.mean(0), scales(usual, beliefs.shape[1])
-    )
+def further_samples(memory: Memory, timeline: Timeline, weights: Any) -> More | None:
+    """Those in the timeline's rest, under the filter `weights`."""
+
+    def sums(of: Callable[[Tensor, Tensor], list[Tensor]], chunk: Timeline) -> list[Tensor]:
+        beliefs = all_beliefs(weights, chunk)
+        return added(of(*_pairs(memory, chunk, beliefs, at)) for at in in_blocks(_origins(chunk)))
+
+    return timeline.rest and (lambda of: timeline.rest.total("a one-step map", partial(sums, of)))
+
+
+def _origins(timeline: Timeline) -> Tensor:
+    return timeline.origins(lags_for(*timeline.widths) + 1, 2)
+
+
+def _pairs(
+    memory: Memory, timeline: Timeline, beliefs: Tensor, at: Tensor
+) -> tuple[Tensor, Tensor]:
+    reading, action, _ = timeline.future(at, 1)
+    x = torch.cat([action, contexts(memory, timeline, beliefs[at], at)], 1)
+    return x, torch.cat([reading - timeline.past(at, 1)[0], recall(memory, beliefs[at + 1])], 1)
 
 
 def rolled(

@@ -26,10 +26,15 @@ class Draws:
         self._device = device
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, **self._options).to(self._device)
+        return self._sent(torch.randn(shape, **self._options))
 
     def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, **self._options).to(self._device)
+        return self._sent(torch.rand(shape, **self._options))
+
+    def _sent(self, tensor: Tensor) -> Tensor:
+        """From pinned memory, a copy to a GPU does not wait for the work before it."""
+        pinned = tensor.pin_memory() if self._device.type == "cuda" else tensor
+        return pinned.to(self._device, non_blocking=True)
 
     def choice(self, values: Tensor, count: int) -> Tensor:
         return values[(self.uniform(count) * len(values)).long()]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from psm_ros.learning.moves import Adjustable
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.scan import STRETCH, all_beliefs, scan
+from psm_ros.learning.scan import STRETCH, Filtered, all_beliefs, scan
 from psm_ros.learning.timeline import Timeline, thin
 
 RATE = 0.002
@@ -40,8 +40,17 @@ class Effort(NamedTuple):
     through_time: int  # the filter is refined too in one step of this many
 
 
+class _Pool(NamedTuple):
+    """What the batches between two checks are drawn from."""
+
+    timeline: Timeline
+    origins: Tensor
+    beliefs: Tensor
+    is_origin: Tensor
+
+
 def refine(
-    belief: Adjustable | Tensor,
+    belief: Adjustable | Filtered,
     head: Adjustable,
     loss: Loss,
     timeline: Timeline,
@@ -49,36 +58,38 @@ def refine(
     draws: Draws,
     progress: Callable[[float], None],
 ) -> tuple[Any, ...]:
-    """The head that validates best, and its filter unless `belief` holds fixed beliefs."""
-    parts = [head] if isinstance(belief, Tensor) else [head, belief]
+    """The head that validates best, and its filter unless that is fixed."""
+    parts = [head] if isinstance(belief, Filtered) else [head, belief]
     averages = [torch.zeros_like(part.move) for part in parts]
     optimiser = torch.optim.AdamW([part.move for part in parts], weight_decay=DECAY, fused=True)
     origins, checks = timeline.origins(), thin(timeline.validation, MOST_CHECKED)
-    is_origin = torch.zeros_like(timeline.is_validation).index_fill(0, origins, True)
     per_check, history = -(-effort.steps // CHECKS), []
     for check in range(CHECKS + 1):
         progress(check / CHECKS)
         now = tuple(part.at(average) for part, average in zip(parts, averages, strict=True))
-        if isinstance(belief, Tensor):
-            pool, beliefs = origins, belief
+        if isinstance(belief, Filtered):
+            chosen, (weights, beliefs) = origins, belief
         else:
-            pool = _pool(origins, draws)
-            beliefs = all_beliefs(now[1], timeline, torch.cat([checks, pool]))
+            chosen, weights = _some(origins, draws), now[1]
+            beliefs = all_beliefs(weights, timeline, torch.cat([checks, chosen]))
         error = loss(now[0], timeline, beliefs[checks], checks).mean().nan_to_num(torch.inf)
         history.append((float(error), now))
         best = min(range(len(history)), key=lambda index: history[index][0])
         if check == CHECKS or check - best >= PATIENCE + best // 2:
             break
+        pool = _from_rest(timeline, weights, draws) or _Pool(
+            timeline, chosen, beliefs, _marked(timeline, origins)
+        )
         for index in range(check * per_check, (check + 1) * per_check):
             done = (index + 1) / (CHECKS * per_check)
             optimiser.param_groups[0]["lr"] = RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
-            if not isinstance(belief, Tensor) and index % effort.through_time == 0:
-                at, found = _through_time(belief.at(belief.move), timeline, beliefs, pool, draws)
+            if not isinstance(belief, Filtered) and index % effort.through_time == 0:
+                at, found = _through_time(belief.at(belief.move), pool, draws)
             else:
-                found = beliefs[at := draws.choice(pool, BATCH)]
-            losses = loss(head.at(head.move), timeline, found, at)
+                found = pool.beliefs[at := draws.choice(pool.origins, BATCH)]
+            losses = loss(head.at(head.move), pool.timeline, found, at)
             optimiser.zero_grad()
-            ((losses * is_origin[at]).mean() + 1e-30).log().backward()
+            ((losses * pool.is_origin[at]).mean() + 1e-30).log().backward()
             for part in parts:
                 if (gradient := part.move.grad) is not None:
                     gradient.nan_to_num_(0.0, 0.0, 0.0).div_(gradient.norm().clamp(min=1))
@@ -88,7 +99,24 @@ def refine(
     return history[best][1]
 
 
-def _pool(origins: Tensor, draws: Draws) -> Tensor:
+def _from_rest(timeline: Timeline, weights: Any, draws: Draws) -> _Pool | None:
+    """Fresh stretches of the data that is not in memory, in proportion to its share."""
+    if not timeline.rest:
+        return None
+    length, steps = 2 * STRETCH + timeline.horizon, timeline.rest.corpus.steps
+    if float(draws.uniform(1)) > steps / (steps + len(timeline.position)):
+        return None
+    fresh = timeline.rest.stretches(draws.uniform(POOL // STRETCH), length)
+    if not len(origins := fresh.origins()):
+        return None
+    return _Pool(fresh, origins, all_beliefs(weights, fresh), _marked(fresh, origins))
+
+
+def _marked(timeline: Timeline, origins: Tensor) -> Tensor:
+    return torch.zeros_like(timeline.is_validation).index_fill(0, origins, True)
+
+
+def _some(origins: Tensor, draws: Draws) -> Tensor:
     if len(origins) <= POOL:
         return origins
     return origins[
@@ -96,13 +124,11 @@ def _pool(origins: Tensor, draws: Draws) -> Tensor:
     ]
 
 
-def _through_time(
-    weights: Any, timeline: Timeline, beliefs: Tensor, pool: Tensor, draws: Draws
-) -> tuple[Tensor, Tensor]:
+def _through_time(weights: Any, pool: _Pool, draws: Draws) -> tuple[Tensor, Tensor]:
     """Origins and their beliefs, filtered over short stretches that start from stored beliefs."""
-    rows = draws.choice(pool, STRETCHES)[:, None] + torch.arange(
-        BURN_IN + ORIGINS, device=pool.device
-    )
+    timeline, origins, beliefs, _ = pool
+    offsets = torch.arange(BURN_IN + ORIGINS, device=origins.device)
+    rows = draws.choice(origins, STRETCHES)[:, None] + offsets
     rows = rows.clamp(max=len(beliefs) - timeline.horizon)
     found = scan(weights, timeline, rows, beliefs[rows[:, 0]])
     return rows[:, BURN_IN:].flatten(), found[:, BURN_IN:].flatten(0, 1)

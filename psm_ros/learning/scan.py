@@ -1,7 +1,7 @@
 """Runs the filter over many stretches of a timeline at once."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,6 +13,11 @@ from psm_ros.numerics.features import embed
 STRETCH = 96
 BURN_IN = 48
 ROWS = 512
+
+
+class Filtered(NamedTuple):
+    weights: Any
+    beliefs: Tensor  # before every step of a timeline
 
 
 def scan(weights: Any, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:

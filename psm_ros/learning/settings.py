@@ -19,6 +19,7 @@ _RANGES = {
     "future": (1, 100),
     "samples": (10, 10**9),
     "factors": (1, 1024),
+    "held_steps": (1000, 10**9),
 }
 _CHOICES = {
     "stage_one": ("joint", "conditional"),
@@ -55,6 +56,7 @@ class Settings:
     samples: int | None = None
     factors: int | None = None
     decomposition: Literal["deflation", "als"] = "deflation"
+    held_steps: int | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -97,6 +99,8 @@ class Job:
     quick: bool = False
     device: str = "cpu"
     settings: Settings = field(default_factory=Settings)
+    workers: int = 0
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.kind, type):
@@ -110,6 +114,9 @@ class Job:
         else:
             self.settings.require_fitting(self.kind)
         check_whole("horizon", self.horizon, 1, MAX_HORIZON)
+        check_whole("workers", self.workers, 0, 1024)
+        if self.workers and self.scheduler:
+            raise InputError("give workers or a scheduler, not both")
         check_whole("seed", self.seed, 0, 2**63 - 1)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,14 +10,14 @@ from torch import Tensor
 from psm_ros.core.errors import InputError
 from psm_ros.learning.random_features import Draws, fit_features
 from psm_ros.learning.regressors import fit_regressor
+from psm_ros.learning.rest import added
 from psm_ros.learning.settings import Settings
-from psm_ros.learning.timeline import Timeline, thin
+from psm_ros.learning.timeline import Timeline, in_blocks, thin
 from psm_ros.numerics.features import FeatureMap
 from psm_ros.numerics.regression import factor, gram_of, ridge
 
 RANDOM_FEATURES = 128
 LEAST_WINDOWS = 10
-ROWS = 4096
 
 
 class Windows(NamedTuple):
@@ -61,12 +61,18 @@ class Stages:
         self.history, self.future = settings.history or history, settings.future or future
         every = fold.origins(self.history, self.future + 1)
         self.available, self.origins = len(every), thin(every, settings.samples or samples)
-        self.count = len(self.origins)  # of the windows in the regressions
+        self._rest = None if settings.samples else fold.rest
+        self._summed = every if self._rest else self.origins
+        self.count = len(self._summed)  # of the windows in the last regression
         if self.available < LEAST_WINDOWS:
             raise InputError(
                 f"too little data: {self.available} training windows of "
                 f"{self.history + self.future + 1} steps in a row, and {LEAST_WINDOWS} are needed"
             )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An `Examples` that refers to this object is sent to workers without the data."""
+        return {name: getattr(self, name) for name in ("history", "future")}
 
     @cached_property
     def windows(self) -> Windows:
@@ -84,7 +90,10 @@ class Stages:
 
     def moments(self, examples: Examples) -> list[tuple[Tensor, Tensor]]:
         """The means of xxᵀ and of xyᵀ, for each pair."""
-        count, *sums = _sums(examples, self.history, self.future, self.fold, self.origins)
+        work = partial(_sums, examples, self.history, self.future)
+        more = self._rest.total("two-stage regression", work) if self._rest else []
+        count, *sums = added([work(self.fold, self._summed), more])
+        self.count = int(count)
         return [(xx / count, xy / count) for xx, xy in zip(sums[::2], sums[1::2], strict=True)]
 
     def stage_one(self, examples: Examples, penalty: float = 1e-3) -> list[Denoiser]:
@@ -113,12 +122,13 @@ def with_constant(x: Tensor) -> Tensor:
 
 
 def _sums(
-    examples: Examples, history: int, future: int, timeline: Timeline, origins: Tensor
+    examples: Examples, history: int, future: int, timeline: Timeline, at: Tensor | None = None
 ) -> list[Tensor]:
     """The count, and then each pair's xᵀx and xᵀy."""
-    total: list[Tensor] = []
-    for rows in origins.split(ROWS):
+
+    def of(rows: Tensor) -> list[Tensor]:
         pairs = examples(windows_at(timeline, rows, history, future))
-        found = [part.double() for x, y in pairs for part in (gram_of(x), x.mT @ y)]
-        total = [a + b for a, b in zip(total, found, strict=True)] if total else found
-    return [origins.new_tensor(len(origins)), *total]
+        found = (part.double() for x, y in pairs for part in (gram_of(x), x.mT @ y))
+        return [rows.new_tensor(len(rows)), *found]
+
+    return added(map(of, in_blocks(timeline.origins(history, future + 1) if at is None else at)))

@@ -1,6 +1,7 @@
 """Training episodes laid end to end, and the windows that the regressions are made of."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from psm_ros.models.linear import WINDOW
 from psm_ros.models.units import fill_forward
 
 VALIDATION_SHARE = 0.15
+BLOCK = 2048
 MOST_BLOCKS = 6
 MOST_VALIDATION_ORIGINS = 2000
 
@@ -34,6 +36,7 @@ class Timeline:
         self.position = torch.cat([torch.arange(-WINDOW, e.steps, device=device) for e in signals])
         self.is_validation = torch.zeros_like(self.position, dtype=torch.bool)
         self.validation = self.position[:0]
+        self.rest: Any = None  # see `rest.py`; None if this is all the data
 
     def lay(self, parts: list[NDArray[Any]]) -> Tensor:
         """A value for each step, from an array for each episode."""
@@ -72,6 +75,8 @@ class Timeline:
         wanted = self.position >= history
         if validation is not None:
             wanted &= self.is_validation == validation
+        if len(wanted) < steps:
+            return self.position[:0]
         found = wanted.unfold(0, steps, 1).all(1).nonzero()[:, 0]
         gaps = (~self.known.all(1)).cumsum(0)
         whole = found[gaps[found + steps - 1] == gaps[found - history]]
@@ -110,6 +115,11 @@ def thin(origins: Tensor, most: int) -> Tensor:
     if len(origins) <= most:
         return origins
     return origins[torch.arange(most, device=origins.device) * len(origins) // most]
+
+
+def in_blocks(origins: Tensor) -> Sequence[Tensor]:
+    """Few enough at a time for their windows to stay small."""
+    return origins.split(BLOCK) if len(origins) else ()
 
 
 def in_runs(origins: Tensor, most: int, length: int) -> Tensor:

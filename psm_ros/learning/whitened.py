@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from psm_ros.learning.dictionary import Dictionary
-from psm_ros.learning.layer_search import Choice, Regression, Samples
+from psm_ros.learning.layer_search import Choice, More, Regression, Samples
 from psm_ros.learning.moves import Adjustable
 from psm_ros.learning.random_features import Draws
 from psm_ros.models.layer import Layer, apply_layer
@@ -22,7 +22,7 @@ class WhitenedLayer(Adjustable):
     inputs, the belief included, start with next to no weight and so are free to move.
     """
 
-    def __init__(self, samples: Samples, choice: Choice, draws: Draws) -> None:
+    def __init__(self, samples: Samples, choice: Choice, draws: Draws, more: More | None) -> None:
         inputs, (frequencies, phases) = len(samples.mean), choice.dictionary
         linear, nonlinear = choice.prior.tensor_split([inputs])
         spare = draws.normal(inputs, SPARE_FEATURES)
@@ -31,7 +31,7 @@ class WhitenedLayer(Adjustable):
             _widen(phases, draws.normal(SPARE_FEATURES)),
         )
         prior = torch.cat([linear, _widen(nonlinear, nonlinear.new_full((SPARE_FEATURES,), 1e-30))])
-        regression = Regression(samples, dictionary)
+        regression = Regression(samples, dictionary, more)
         ridge = regression.ridge(prior)
         super().__init__(regression.layer(ridge.weights(choice.caution)), Layer._fields)
 

@@ -50,6 +50,8 @@ def to_signals(units: Units, episode: Episode) -> Episode:
 
 def fill_forward(table: Floats, start: Floats | float = 0.0) -> Floats:
     """Replace each NaN by the last value above it, or by `start` where there is none."""
+    if not np.isnan(table).any():
+        return table.copy()
     rows = np.where(np.isnan(table), 0, np.arange(len(table))[:, None])
     filled = np.take_along_axis(table, np.maximum.accumulate(rows, 0), 0)
     return np.where(np.isnan(filled), start, filled)

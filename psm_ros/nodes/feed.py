@@ -23,7 +23,7 @@ class Feed:
         after: Callable[[], None] = lambda: None,
     ) -> None:
         """`before` and `after` are called around each message, and `stepped` for each frame."""
-        self._node, self.tracker = node, tracker
+        self._clock, self.tracker = node.get_clock(), tracker
         self._before, self._stepped, self._after = before, stepped, after
         self._history = History()
         self._history.size_for(tracker.spec)
@@ -57,7 +57,9 @@ class Feed:
         return status._replace(message="; ".join([status.message, *hints]))
 
     def _on_content(self, topic: str, stamp_ns: int, content: Content) -> None:
-        now_s, receive_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
+        now_s, receive_ns = time.monotonic(), self.tracker.pace.arrival_ns
+        if not receive_ns or self._clock.ros_time_is_active:
+            receive_ns = self._clock.now().nanoseconds
         self._before(topic, content)
         self.health.heard(topic, now_s)
         self._history.add(topic, stamp_ns, receive_ns, content)

@@ -1,5 +1,6 @@
 """The filter node: topics in, beliefs and predictions out."""
 
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from psm_ros.nodes.interfaces import declare, refuse_misspelt, setting, steady_t
 from psm_ros.nodes.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.outputs import Outputs, prediction
 from psm_ros.runtime.health import Level, Status
+from psm_ros.runtime.pace import Pace
 from psm_ros.runtime.tracker import MAX_STEPS, Tracker, check_steps
 from psm_ros.sensors.aligner import Frame
 from psm_ros.sensors.messages import stamp_ns
@@ -30,7 +32,7 @@ class FilterNode(ManagedNode):
         super().__init__("psm_filter")
         for name, default, description in (
             ("model", "", "Path of the model file from 'psm fit'."),
-            ("device", "cpu", "Where the filter runs: cpu, cuda or cuda:N."),
+            ("device", "cpu", "Where the filter runs: cpu, cuda, cuda:N, or auto for the faster."),
             ("prediction_steps", 0, f"Steps ahead, up to {MAX_STEPS}; 0 for the model's horizon."),
             ("surprise_threshold", ALARM, "The surprise score above which the node warns."),
         ):
@@ -42,6 +44,7 @@ class FilterNode(ManagedNode):
         self._tracker: Tracker | None = None
         self._feed: Feed | None = None
         self._steps_ahead, self._alarmed = 0, False
+        self.pace, self._owed = Pace(), False  # owed: the last step's predictions
         self._waiting = autostart and wait and not self.get_parameter("model").value
         self._outputs, self._diagnostics = Outputs(self), Diagnostics(self, "filter")
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
@@ -52,6 +55,11 @@ class FilterNode(ManagedNode):
         elif autostart and not self._bring_up():
             raise SystemExit(2)
         self.create_service(Load, "~/load", self._on_load)
+
+    @staticmethod
+    def before_init() -> None:
+        """numba loads SciPy's BLAS if it can, which costs 25 MB. No filter calls it."""
+        sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
 
     def deactivate(self) -> None:
         if self._feed:
@@ -93,6 +101,7 @@ class FilterNode(ManagedNode):
     def activate(self) -> None:
         assert self._tracker is not None
         self._tracker.reset()
+        self._tracker.pace = self.pace
         self._feed = Feed(self, self._tracker, self._on_step)
         self._timer.reset()  # topics get a second to appear before they are reported silent
         self.get_logger().info(
@@ -118,10 +127,19 @@ class FilterNode(ManagedNode):
 
     def _on_step(self, frame: Frame) -> None:
         tracker = self._active().tracker
-        self._outputs.publish(tracker, frame.stamp_ns, self._steps_ahead)
+        self._outputs.publish_state(tracker, frame.stamp_ns)
+        self._owed = self.pace.skimps()
+        if not self._owed:
+            self._outputs.publish_outlook(tracker, self._steps_ahead)
         alarmed, self._alarmed = self._alarmed, bool(tracker.alarm.cause)
         if self._alarmed and not alarmed:
             self._report()  # at once, where the timer could take a second
+
+    def caught_up(self) -> None:
+        if self._owed and self._feed and self._feed.tracker.frame:
+            self.pace.lean_steps -= 1
+            self._outputs.publish_outlook(self._feed.tracker, self._steps_ahead)
+        self._owed = False
 
     def _on_plan(self, plan: Plan) -> None:
         try:

@@ -12,7 +12,6 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
-from std_msgs.msg import Header
 
 from psm_ros.core.errors import InputError, unknown
 
@@ -35,8 +34,13 @@ def time_message(time_ns: int) -> Time:
 
 
 def stamped(kind: Any, stamp_ns: int, fields: dict[str, Any]) -> Any:
+    return refilled(kind(), stamp_ns, fields)
+
+
+def refilled(message: Any, stamp_ns: int, fields: dict[str, Any]) -> Any:
     """Arrays go in as `array.array`, the one form that rclpy does not check entry by entry."""
-    message = kind(header=Header(stamp=time_message(stamp_ns)))
+    stamp = message.header.stamp
+    stamp.sec, stamp.nanosec = divmod(stamp_ns, 10**9)
     for name, value in fields.items():
         if isinstance(value, np.ndarray):
             value = array(value.dtype.char, value.tobytes())

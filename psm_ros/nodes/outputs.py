@@ -1,16 +1,13 @@
 """Publishes what a filter has to say after each step. Most of it is built only for a subscriber."""
 
-from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from psm_ros.core.spec import Sensor
 from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.estimates import standard_estimate, standard_kind
-from psm_ros.nodes.interfaces import stamped
+from psm_ros.nodes.interfaces import refilled, stamped
 from psm_ros.runtime import outputs
 from psm_ros.runtime.tracker import Outlook, Tracker
 
@@ -21,6 +18,7 @@ class Outputs:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publishers: dict[tuple[str, Any], Any] = {}
+        self._belief, self._surprise = Belief(), Surprise()
         self.follow(None)
 
     def follow(self, tracker: Tracker | None) -> None:
@@ -40,37 +38,35 @@ class Outputs:
         for name, kind in wanted - self._publishers.keys():
             self._publishers[name, kind] = self._node.create_publisher(kind, f"~/{name}", DEPTH)
 
-    def publish(self, tracker: Tracker, stamp_ns: int, steps_ahead: int) -> None:
-        def offer(name: str, kind: Any, build: Callable[[], Any]) -> None:
-            if (
-                publisher := self._publishers.get((name, kind))
-            ) and publisher.get_subscription_count():
-                publisher.publish(build())
-
-        belief = stamped(Belief, stamp_ns, outputs.belief_fields(tracker))
+    def publish_state(self, tracker: Tracker, stamp_ns: int) -> None:
+        """What is cheap enough for every step."""
+        belief = refilled(self._belief, stamp_ns, outputs.belief_fields(tracker))
         self._publishers["belief", Belief].publish(belief)
-        outlook = cache(partial(tracker.outlook, steps_ahead))
-        offer("prediction", Prediction, lambda: prediction(tracker, outlook()))
-        offer(
-            "surprise",
-            Surprise,
-            lambda: stamped(Surprise, stamp_ns, outputs.surprise_fields(tracker)),
-        )
-        for camera in tracker.cameras_seen():
-            offer(outputs.image_topic(camera), Image, partial(_image, tracker, camera, outlook))
+        if publisher := self._heard("surprise", Surprise):
+            publisher.publish(refilled(self._surprise, stamp_ns, outputs.surprise_fields(tracker)))
         if tracker.spec.targets:
             fields = outputs.estimate_fields(tracker)
             self._publishers["estimate", Estimate].publish(stamped(Estimate, stamp_ns, fields))
             for target in tracker.spec.targets:
-                build = partial(standard_estimate, target, stamp_ns, fields)
-                offer(f"estimate{target.topic}", standard_kind(target), build)
+                if publisher := self._heard(f"estimate{target.topic}", standard_kind(target)):
+                    publisher.publish(standard_estimate(target, stamp_ns, fields))
+
+    def publish_outlook(self, tracker: Tracker, steps_ahead: int) -> None:
+        outlook = None
+        if publisher := self._heard("prediction", Prediction):
+            publisher.publish(prediction(tracker, outlook := tracker.outlook(steps_ahead)))
+        for camera in tracker.cameras_seen() if tracker.pictures else ():
+            if publisher := self._heard(outputs.image_topic(camera), Image):
+                outlook = outlook or tracker.outlook(steps_ahead)
+                image = stamped(Image, *outputs.image_fields(tracker, camera, outlook))
+                image.header.frame_id = camera.frame_id
+                publisher.publish(image)
+
+    def _heard(self, name: str, kind: Any) -> Any:
+        """The publisher, if it has a subscriber."""
+        publisher = self._publishers.get((name, kind))
+        return publisher if publisher and publisher.get_subscription_count() else None
 
 
 def prediction(tracker: Tracker, outlook: Outlook) -> Prediction:
     return stamped(Prediction, outlook.stamp_ns, outputs.prediction_fields(tracker.spec, outlook))
-
-
-def _image(tracker: Tracker, camera: Sensor, outlook: Callable[[], Outlook]) -> Image:
-    image = stamped(Image, *outputs.image_fields(tracker, camera, outlook()))
-    image.header.frame_id = camera.frame_id
-    return image

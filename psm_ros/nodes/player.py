@@ -45,7 +45,7 @@ class PlayerNode(Node):
         topics = [source.topic for source in sources]
         self._bag = Bag(Path(bag).expanduser()).__enter__()  # open for the life of the process
         for source in sources:
-            require_readable(self._bag, source)
+            require_readable(self._bag.path, self._bag.topics, source)
         for note in self._bag.notes:
             self.get_logger().warning(note)
         self._outputs = {

@@ -16,7 +16,8 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
 
-    It may have a static `before_init`, and a `close` that is called while it can still publish.
+    It may have a static `before_init`, and a `close` that is called while it can still publish. One
+    with a `pace` is spun by a `Pump`.
     """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
     for variable in (
@@ -63,6 +64,8 @@ def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
+    from psm_ros.nodes.pump import Pump
+
     getattr(make_node, "before_init", lambda: None)()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -70,10 +73,19 @@ def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         stopped = threading.Event()
-        stop.action = lambda: executor.create_task(stopped.set)
+        pump = Pump(node, executor, node.pace) if hasattr(node, "pace") else None
+
+        def interrupt() -> None:
+            if pump:
+                stopped.set()
+                pump.guard.trigger()
+            else:
+                executor.create_task(stopped.set)
+
+        stop.action = interrupt
         try:
             while not stopped.is_set():
-                executor.spin_once()
+                (pump or executor).spin_once()
         finally:
             getattr(node, "close", lambda: None)()
             executor.shutdown()

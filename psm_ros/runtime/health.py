@@ -54,6 +54,9 @@ class Health:
 
     def stepped(self, observation: list[float], now_s: float) -> None:
         self._stepped_s = now_s
+        if not math.isnan(sum(observation)):
+            self._seen_s = [now_s] * len(observation)
+            return
         self._seen_s = [
             seen if math.isnan(value) else now_s
             for seen, value in zip(self._seen_s, observation, strict=True)
@@ -76,6 +79,11 @@ class Health:
         """The state now, with rates since the last report."""
         elapsed_s, self._since_s = max(now_s - self._since_s, 1e-3), now_s
         values = {"steps": str(self._tracker.steps), "surprise": f"{self._tracker.alarm.score:.1f}"}
+        pace = self._tracker.pace
+        values |= {
+            "steps left out": str(pace.shed_steps),
+            "predictions left out": str(pace.lean_steps),
+        }
         for topic, name in self._names.items():
             values[f"{name} rate (Hz)"] = f"{self._counts[topic] / elapsed_s:.1f}"
             values[f"{name} dropped"] = str(self._tracker.aligner.dropped[topic])
@@ -86,6 +94,8 @@ class Health:
         spec, stale = self._tracker.spec, self.is_stale(now_s)
         if now_s - self._refused_s < 2 * SILENT_S:
             return Level.ERROR if stale else Level.WARN, self._refusal
+        if trouble := self._tracker.pace.trouble(now_s):
+            return Level.WARN, trouble
         if silent := self.silent(now_s):
             names = ", ".join(self._names[topic] for topic in silent)
             return Level.ERROR if stale else Level.WARN, f"no messages on {names}"

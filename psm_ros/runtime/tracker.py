@@ -12,6 +12,7 @@ from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.models.projection import encode
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import Alarm
+from psm_ros.runtime.pace import Pace
 from psm_ros.runtime.plans import Plan, as_rows
 from psm_ros.sensors.aligner import Aligner, Frame
 from psm_ros.sensors.readers import Content, in_order
@@ -44,6 +45,8 @@ class Tracker:
         self._fields = {source.topic: source.fields for source in self.spec.sources}
         self._period_ns = round(self.spec.period_s * 1e9)
         self._plan: Plan | None = None
+        self.pace = Pace()
+        self._broken = False  # steps have been left out since the last
 
     def take(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> Iterator[Frame]:
         """`push`, for what a reader found in a message."""
@@ -59,7 +62,11 @@ class Tracker:
             picture, values = values, encode(self.model.cameras, topic, values)
             self.pictures[topic] = picture
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
-            if frame.first:
+            if self.pace.sheds():
+                self._broken = True
+                continue
+            if frame.first or self._broken:
+                self._broken = False
                 self.filter.reset()
                 self.alarm.reset()
                 self.steps = 0
@@ -75,6 +82,7 @@ class Tracker:
 
     def succeed(self, old: "Tracker") -> None:
         """Carry on the old tracker's count of steps, and its plan where that still fits."""
+        self.pace = old.pace
         self.steps = old.steps if self.frame else 0
         if (old.spec.action_names, old.spec.period_s) == (
             self.spec.action_names,

@@ -36,7 +36,7 @@ class Aligner:
         self.dropped: Counter[str] = Counter()
         self._spec = spec
         self._lead = spec.lead.topic
-        self._sources = {source.topic: source for source in spec.sources}
+        self._unstamped = {source.topic for source in spec.sources if not source.use_stamps}
         self._period_ns = round(spec.period_s * 1e9)
         self._lead_period_ns = round(1e9 / spec.lead.rate_hz)
         slowest_ns = max(self._period_ns, self._lead_period_ns)
@@ -89,16 +89,17 @@ class Aligner:
 
     def push(self, topic: str, stamp_ns: int, receive_ns: int, values: list[float]) -> list[Frame]:
         """Take one message's values, in the spec's order, and return the frames it completes."""
-        if not self._sources[topic].use_stamps:
+        if topic in self._unstamped:
             stamp_ns = 0
         message = topic, stamp_ns, receive_ns, values
         if topic == self._lead:
             return self._push_lead(message)
-        if not self._clock.started or self._clock.in_doubt(receive_ns):
+        if not self._clock.started or (self._clock.suspects and self._clock.in_doubt(receive_ns)):
             self._held.append(message)
             return []
-        self._release()
-        self._push_other(*message)
+        if self._held:
+            self._release()
+        self._push_other(topic, stamp_ns, receive_ns, values)
         return self._frames() if topic in self._sensors else []
 
     def _release(self) -> None:
@@ -152,8 +153,9 @@ class Aligner:
                 sensor.expect_from(time_ns)
         if sure and time_ns > self._now_ns:
             self._now_ns = time_ns
-        self.dropped[topic] += self._sensors[topic].is_late(time_ns)
-        self._sensors[topic].add(time_ns, values)
+        if (sensor := self._sensors[topic]).is_late(time_ns):
+            self.dropped[topic] += 1
+        sensor.add(time_ns, values)
 
     def _frames(self) -> list[Frame]:
         frames = []
@@ -161,9 +163,12 @@ class Aligner:
             self._due_ns = end_ns + self._period_ns
             # The middle half of the step: jitter at either end then cannot change a frame.
             start_ns, stop_ns = end_ns - 3 * self._period_ns // 4, end_ns - self._period_ns // 4
-            commands = self._commands.values()
-            action = [x for command in commands for x in command.mean(start_ns, stop_ns)]
-            observation = [x for sensor in self._sensors.values() for x in sensor.reading(end_ns)]
+            action: list[float] = []
+            observation: list[float] = []
+            for command in self._commands.values():
+                action += command.mean(start_ns, stop_ns)
+            for sensor in self._sensors.values():
+                observation += sensor.reading(end_ns)
             if not any(map(math.isnan, action)):
                 frames.append(Frame(end_ns, action, observation, self._first))
                 self._first = False
@@ -179,8 +184,8 @@ class Aligner:
             end_ns = sample_ns
         if self._now_ns < end_ns:
             return None
-        if self._now_ns - end_ns <= self._patience_ns and any(
-            sensor.awaits(end_ns, self._patience_ns) for sensor in self._sensors.values()
-        ):
-            return None
+        if self._now_ns - end_ns <= self._patience_ns:
+            for sensor in self._sensors.values():
+                if sensor.awaits(end_ns, self._patience_ns):
+                    return None
         return end_ns

@@ -23,18 +23,35 @@ class _Buffer:
         self._waiting: list[Sample] = []
         self._values = [math.nan] * width
         self._times = [LONG_AGO] * width
+        self._earliest_ns = self._latest_ns = LONG_AGO  # of those times
 
     def add(self, time_ns: int, values: list[float]) -> None:
-        insort(self._waiting, (time_ns, values), key=itemgetter(0))
-        if len(self._waiting) > MAX_WAITING:
-            self._take_until(self._waiting[0][0])
+        waiting = self._waiting
+        if waiting and time_ns < waiting[-1][0]:
+            insort(waiting, (time_ns, values), key=itemgetter(0))
+        else:
+            waiting.append((time_ns, values))
+        if len(waiting) > MAX_WAITING:
+            self._take_until(waiting[0][0])
 
     def _take_until(self, end_ns: int) -> None:
-        while self._waiting and self._waiting[0][0] <= end_ns:
-            time_ns, values = self._waiting.pop(0)
+        waiting = self._waiting
+        while waiting and waiting[0][0] <= end_ns:
+            time_ns, values = waiting.pop(0)
+            if time_ns >= self._latest_ns and math.isfinite(sum(values)):  # as nearly always
+                self._values, self._times = values[:], [time_ns] * len(values)
+                self._earliest_ns = self._latest_ns = time_ns
+                continue
             for index, value in enumerate(values):
                 if math.isfinite(value) and time_ns >= self._times[index]:
                     self._values[index], self._times[index] = value, time_ns
+            self._earliest_ns, self._latest_ns = min(self._times), max(self._times)
+
+    def _since(self, oldest_ns: int, otherwise: list[float]) -> list[float]:
+        if self._earliest_ns > oldest_ns:
+            return self._values[:]
+        channels = zip(self._values, self._times, otherwise, strict=True)
+        return [value if time_ns > oldest_ns else other for value, time_ns, other in channels]
 
 
 class SensorBuffer(_Buffer):
@@ -48,12 +65,17 @@ class SensorBuffer(_Buffer):
         self._slow = self._own_period_ns > 1.2 * period_ns
         self._oldest_ns = 3 * max(period_ns, self._own_period_ns) // 2
         self._cut_ns = LONG_AGO
-        self._newest = [LONG_AGO] * len(sensor.fields)
+        # A channel's newest sample is the later of its own entry and the newest whole sample.
+        self._newest, self._whole_ns = [LONG_AGO] * len(sensor.fields), LONG_AGO
+        self._missing = [math.nan] * len(sensor.fields)
         self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
         self.unwinding = [0.0] * len(sensor.fields)
 
     def add(self, time_ns: int, values: list[float]) -> None:
-        super().add(time_ns, values)
+        _Buffer.add(self, time_ns, values)
+        if time_ns >= self._whole_ns and math.isfinite(sum(values)):
+            self._whole_ns = time_ns
+            return
         self._newest = [
             time_ns if time_ns > newest and math.isfinite(value) else newest
             for newest, value in zip(self._newest, values, strict=True)
@@ -65,24 +87,29 @@ class SensorBuffer(_Buffer):
     def awaits(self, end_ns: int, patience_ns: int) -> bool:
         """Whether a reading for the frame at `end_ns` may still come, on a living channel."""
         complete = end_ns + 3 * self._slack_ns - self._own_period_ns
+        if self._whole_ns >= complete:
+            return False
         dead = end_ns - patience_ns - self._own_period_ns
-        return any(dead < newest < complete for newest in self._newest)
+        return (dead < self._whole_ns and min(self._newest) < complete) or any(
+            dead < newest < complete for newest in self._newest
+        )
 
     def expect_from(self, time_ns: int) -> None:
         """Count channels not yet heard from as alive, so the first frames wait for them."""
-        self._newest = [max(newest, time_ns - self._own_period_ns) for newest in self._newest]
+        self._whole_ns = max(self._whole_ns, time_ns - self._own_period_ns)
 
     def first_time_after(self, start_ns: int) -> int | None:
-        return next((time_ns for time_ns, _ in self._waiting if time_ns > start_ns), None)
+        for time_ns, _ in self._waiting:
+            if time_ns > start_ns:
+                return time_ns
+        return None
 
     def reading(self, end_ns: int) -> list[float]:
         """NaN for a channel with nothing new, except that a slow sensor's reading is held."""
         oldest = max(end_ns - self._oldest_ns, LONG_AGO if self._slow else self._cut_ns)
         self._cut_ns = end_ns + self._slack_ns
         self._take_until(self._cut_ns)
-        row = [
-            v if t > oldest else math.nan for v, t in zip(self._values, self._times, strict=True)
-        ]
+        row = self._since(oldest, self._missing)
         for index, last in self._angles.items():
             if not math.isnan(angle := row[index]):
                 if not math.isnan(last):
@@ -103,7 +130,7 @@ class CommandBuffer(_Buffer):
 
     def add(self, time_ns: int, values: list[float]) -> None:
         """A robot obeys the command that came last, whatever the stamps say."""
-        time_ns = max(time_ns, *self._times)
+        time_ns = max(time_ns, self._latest_ns)
         self.pull_back(time_ns, time_ns)
         super().add(time_ns, values)
 
@@ -138,6 +165,4 @@ class CommandBuffer(_Buffer):
         return np.full((steps, len(row)), row)
 
     def _at(self, time_ns: int) -> list[float]:
-        oldest = max(time_ns - self._timeout_ns, LONG_AGO)
-        channels = zip(self._values, self._times, self._idle, strict=True)
-        return [value if time > oldest else idle for value, time, idle in channels]
+        return self._since(max(time_ns - self._timeout_ns, LONG_AGO), self._idle)

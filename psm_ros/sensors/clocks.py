@@ -5,7 +5,6 @@ playback speed and under any network jitter. All times are integer nanoseconds.
 """
 
 from collections import deque
-from statistics import median_low
 
 SAME_CLOCK_NS = 100_000_000  # a smaller offset is taken for latency, and the stamp is believed
 JUMP_MESSAGES = 3  # the fewest impossible stamps in a row that can mean a jump of the clock
@@ -83,7 +82,7 @@ class OtherClock:
     def place(self, stamp_ns: int, lead_time_ns: int) -> int:
         """The stamp on the lead clock, which showed about `lead_time_ns` on arrival."""
         self._recent.append(stamp_ns - lead_time_ns)
-        seen = median_low(self._recent)
+        seen = sorted(self._recent)[(len(self._recent) - 1) // 2]
         tolerance = self._tolerance_ns + SAME_CLOCK_NS // len(self._recent)
         if abs(seen - self._recorded_ns) <= tolerance:
             self._offset_ns = self._recorded_ns

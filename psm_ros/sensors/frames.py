@@ -1,7 +1,9 @@
 """Replays a recording through the aligner, in the order its messages were received."""
 
+import math
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,46 +15,59 @@ from psm_ros.sensors.aligner import Aligner, gap_ns
 from psm_ros.sensors.messages import CAMERAS
 from psm_ros.sensors.targets import targets_at
 from psm_ros.sensors.timing import times_of
-from psm_ros.sensors.track import Recording
+from psm_ros.sensors.track import Recording, Track
 
-BLOCK = 8192
+BLOCK = 2048
+SHELVED = 1000
 MAX_FRAMES = 10_000_000  # in one recording
 
 Sample = tuple[str, int, int, Any]
 """A topic, a stamp, a receive time, and values in the spec's order or a thumbnail."""
 
 
-def samples(recording: Recording, spec: Spec, numbered: bool = False) -> Iterator[Sample]:
-    """With `numbered`, every value of a camera's sample is the row of its thumbnail."""
+def samples(recording: Recording, spec: Spec) -> Iterator[Sample]:
+    require_usable(recording, spec)
+    return _samples(recording, spec, None)
+
+
+def require_usable(recording: Recording, spec: Spec) -> None:
     _require_few_frames(recording, spec)
-    topics = [source.topic for source in spec.sources]
-    tracks = [recording.tracks[topic] for topic in topics]
-    getters = [_getter(recording, source, numbered) for source in spec.sources]
-    index = np.concatenate(
-        [
-            [t.order, np.full_like(t.order, k), np.arange(len(t.order)), t.stamp_ns, t.receive_ns]
-            for k, t in enumerate(tracks)
-        ],
-        axis=1,
-    ).T
-    index = index[index[:, 0].argsort()]
-    for start in range(0, len(index), BLOCK):
-        for _, k, row, stamp_ns, receive_ns in index[start : start + BLOCK].tolist():
-            if (values := getters[k](row)) is not None:
-                yield topics[k], stamp_ns, receive_ns, values
+    for source in spec.sources:
+        require_fields(recording, source)
 
 
-def _getter(recording: Recording, source: Source, numbered: bool) -> Callable[[int], Any]:
-    track = recording.tracks[source.topic]
-    require_fields(recording, source)
-    if track.type in CAMERAS and numbered:
-        return lambda row: track.items[row] and [float(row)] * len(source.fields)
+def _samples(recording: Recording, spec: Spec, shelf: list[Any] | None) -> Iterator[Sample]:
+    """With a `shelf`, thumbnails go there, and every value of their sample is their place."""
+    tracks = [recording.tracks[source.topic] for source in spec.sources]
+    last = max(track.order[-1] if len(track.order) else -1 for track in tracks)
+    first = min(track.order[0] if len(track.order) else last for track in tracks)
+    for start in range(first, last + 1, BLOCK):
+        orders = []
+        block: list[Sample] = []
+        for source, track in zip(spec.sources, tracks, strict=True):
+            rows = slice(*track.order.searchsorted([start, start + BLOCK]))
+            times = track.stamp_ns[rows].tolist(), track.receive_ns[rows].tolist()
+            block += zip(repeat(source.topic), *times, _values(track, source, rows, shelf))
+            orders.append(track.order[rows])
+        for index in np.concatenate(orders).argsort(kind="stable").tolist():
+            if (sample := block[index])[3] is not None:
+                yield sample
+
+
+def _values(track: Track, source: Source, rows: slice, shelf: list[Any] | None) -> list[Any]:
+    count = len(track.order[rows])
     if track.type in CAMERAS:
-        return track.items.__getitem__
+        pictures = list(track.items[rows]) or [None] * count
+        if shelf is None:
+            return pictures
+        places = enumerate(pictures, len(shelf))
+        shelf += pictures
+        return [picture and [float(place)] * len(source.fields) for place, picture in places]
     if track.items:
-        return lambda row: track.items[row].flat(source.fields)
-    table = np.stack([track.fields[name] for name in source.fields], 1)
-    return lambda row: table[row].tolist()
+        return [item.flat(source.fields) for item in track.items[rows]]
+    absent = np.full(count, np.nan)
+    columns = [track.fields[f][rows] if f in track.fields else absent for f in source.fields]
+    return list(np.stack(columns, 1).tolist())
 
 
 def require_fields(recording: Recording, source: Source) -> None:
@@ -83,26 +98,39 @@ def episodes_of(recording: Recording, spec: Spec) -> list[Episode]:
 
     A camera's columns are NaN, for a model's projection to fill in from the pictures.
     """
+    require_usable(recording, spec)
+    return list(episodes_in([recording], spec))
+
+
+def all_episodes(recordings: Iterable[Recording], spec: Spec) -> list[Episode]:
+    return [episode for recording in recordings for episode in episodes_of(recording, spec)]
+
+
+def episodes_in(pieces: Iterable[Recording], spec: Spec) -> Iterator[Episode]:
+    """From the pieces of one recording. Episodes also end with each piece, but commands go on."""
     aligner, width = Aligner(spec), len(spec.observation_names)
-    runs: list[tuple[array[float], array[int]]] = []
-    for sample in samples(recording, spec, numbered=True):
-        for frame in aligner.push(*sample):
-            if frame.first:
-                runs.append((array("d"), array("q")))
-            runs[-1][0].extend(frame.observation + frame.action)
-            runs[-1][1].extend((frame.stamp_ns, sample[2]))
-    shelves = {t: np.array([*recording.tracks[t].items, None], object) for t in spec.cameras}
-    episodes = []
-    for values, times in runs:
-        table = np.reshape(values, (-1, width + len(spec.action_names)))
-        truth = [_truth(recording, target, np.reshape(times, (-1, 2))) for target in spec.targets]
-        pictures = {}
-        for topic, columns in spec.cameras.items():
-            rows = np.nan_to_num(table[:, columns.start], nan=-1).astype(int)
-            pictures[topic], table[:, columns] = shelves[topic][rows], np.nan
-        targets = np.hstack(truth) if truth else None
-        episodes.append(Episode(table[:, :width], table[:, width:], targets, pictures))
-    return episodes
+    shelf: list[Any] = []
+    for piece in pieces:
+        _require_few_frames(piece, spec)
+        # Only the pictures that a frame may still be waiting for are kept.
+        shelf[:-SHELVED] = [None] * len(shelf[:-SHELVED])
+        runs: list[tuple[array[float], array[int]]] = []
+        for topic, stamp_ns, receive_ns, values in _samples(piece, spec, shelf):
+            for frame in aligner.push(topic, stamp_ns, receive_ns, values):
+                if frame.first or not runs:
+                    runs.append((array("d"), array("q")))
+                runs[-1][0].fromlist(frame.observation + frame.action)
+                runs[-1][1].fromlist([frame.stamp_ns, receive_ns])
+        for numbers, times in runs:
+            table = np.reshape(numbers, (-1, width + len(spec.action_names)))
+            truth = [_truth(piece, target, np.reshape(times, (-1, 2))) for target in spec.targets]
+            pictures = {}
+            for topic, columns in spec.cameras.items():
+                places = table[:, columns.start].tolist()
+                found = (None if math.isnan(place) else shelf[int(place)] for place in places)
+                pictures[topic], table[:, columns] = np.fromiter(found, object), np.nan
+            targets = np.hstack(truth) if truth else None
+            yield Episode(table[:, :width], table[:, width:], targets, pictures)
 
 
 def _truth(recording: Recording, target: Target, times: Integers) -> Floats:

@@ -8,6 +8,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
+
+from psm_ros.core.column import Column
 from psm_ros.core.errors import InputError
 from psm_ros.sensors.orientation import Values, is_quaternion, orientation, up
 
@@ -41,9 +44,9 @@ def read_paths(message: Any, paths: Sequence[str]) -> Values:
 def _walk(node: Any, name: str, rest: str, labels: Sequence[str], found: Values) -> None:
     if isinstance(node, bytes) and len(node) == 1:  # rclpy's form of a byte
         node = node[0]
-    if isinstance(node, int | float):
+    if isinstance(node, int | float | Column):
         if not rest:
-            found[name[1:]] = float(node)
+            found[name[1:]] = node * 1.0  # type: ignore[assignment]
             if len(found) > MAX_FIELDS:
                 raise InputError(f"it has more than {MAX_FIELDS} numbers; list fewer as 'fields'")
     elif is_quaternion(node):
@@ -60,7 +63,7 @@ def _walk(node: Any, name: str, rest: str, labels: Sequence[str], found: Values)
     elif hasattr(node, "__len__") and not isinstance(node, str):
         for index, key, tail in _entries(len(node), rest, labels):
             entry = node[index]
-            entry = entry.item() if hasattr(entry, "dtype") else entry
+            entry = entry.item() if isinstance(entry, np.generic) else entry
             _walk(entry, f"{name}.{key}", tail, (), found)
 
 

@@ -1,7 +1,7 @@
 """A recording's times and numbers in memory, read once for both the spec and the frames."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,20 +48,34 @@ class TrackBuilder:
     def rows(self) -> int:
         return len(self._times) // 3
 
-    def add(self, order: int, receive_ns: int, stamp_ns: int, content: Content) -> None:
+    def fill(self, row: int, content: Content) -> None:
         if isinstance(content, Thumbnail | Trajectory):
-            self._items[self.rows] = content
+            self._items[row] = content
         elif content:
-            if (names := tuple(content)) not in self._layouts:
-                self._layouts[names] = array("q"), array("d")
-            rows, numbers = self._layouts[names]
-            rows.append(self.rows)
+            rows, numbers = self._layout(content)
+            rows.append(row)
             numbers.extend(content.values())
-        self._times.extend((order, receive_ns, stamp_ns))
+
+    def fill_many(self, chosen: Integers, columns: dict[str, Any]) -> None:
+        if columns:
+            rows, numbers = self._layout(columns)
+            table = np.stack([np.broadcast_to(c, len(chosen)) for c in columns.values()], 1)
+            rows.frombytes(chosen.tobytes())
+            numbers.frombytes(table.astype(np.float64).tobytes())
+
+    def add_times(self, order: Any, receive_ns: Any, stamp_ns: Any) -> None:
+        """Of the next rows."""
+        self._times.frombytes(np.array([order, receive_ns, stamp_ns], np.int64).T.tobytes())
+
+    def _layout(self, names: Iterable[str]) -> "tuple[array[int], array[float]]":
+        if (key := tuple(names)) not in self._layouts:
+            self._layouts[key] = array("q"), array("d")
+        return self._layouts[key]
 
     def track(self) -> Track:
         order, receive_ns, stamps = np.array(self._times).reshape(-1, 3).T
-        names = dict.fromkeys(name for layout in self._layouts for name in layout)
+        by_first_row = sorted(self._layouts, key=lambda layout: np.min(self._layouts[layout][0]))
+        names = dict.fromkeys(name for layout in by_first_row for name in layout)
         absent, most = (0.0, MAX_CHANNELS + 1) if self._kind == STRING else (np.nan, MAX_FIELDS)
         fields = {name: np.full(len(order), absent) for name in list(names)[:most]}
         for layout, (rows, numbers) in self._layouts.items():

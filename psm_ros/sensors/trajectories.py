@@ -74,7 +74,7 @@ class TrajectoryBuffer(CommandBuffer):
                 if np.isfinite(column).all() and (np.diff(times) >= 0).all():
                     first = [column[0] if math.isnan(now) and len(column) else now]
                     self._paths[index] = np.append(-1e-9, times.clip(0)), np.append(first, column)
-                    self._times[index] = time_ns
+                    self._times[index], self._latest_ns = time_ns, max(time_ns, self._latest_ns)
 
     def _at(self, time_ns: int) -> list[float]:
         paths = zip(self._paths, self._times, strict=True)

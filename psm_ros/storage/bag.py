@@ -4,13 +4,16 @@ import heapq
 import struct
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import zstandard
+from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
 from psm_ros.storage.bag_files import bag_files, open_file
+from psm_ros.storage.columns import decode_columns
 from psm_ros.storage.definitions import standard_types, starts_with_header, types_for
 
 
@@ -24,6 +27,24 @@ class Message(NamedTuple):
     topic: str
     receive_ns: int
     data: bytes
+
+
+class Decoder(NamedTuple):
+    kind: str
+    types: Typestore
+    ros1: bool
+    fault: str
+
+    def __call__(self, data: bytes) -> Any:
+        deserialise = self.types.deserialize_ros1 if self.ros1 else self.types.deserialize_cdr
+        try:
+            return deserialise(data, self.kind)
+        except Exception as error:
+            raise InputError(f"{self.fault} ({error})") from error
+
+    def columns(self, rows: list[bytes]) -> Any:
+        """See `decode_columns`."""
+        return decode_columns(rows, self(rows[0]), self.types, self.ros1)
 
 
 class Bag:
@@ -67,31 +88,25 @@ class Bag:
             }
             if links := [link for link in reader.connections if link.id in names]:
                 for link, receive_ns, data in reader.messages(links):
-                    if data[:4] == zstandard.FRAME_HEADER and not self._ros1:
+                    if data[:4] == packed:
                         data = zstandard.decompress(data)  # rosbag2's compression of each message
-                    yield Message(names[link.id], receive_ns, data)
+                    yield new(Message, (names[link.id], receive_ns, data))
 
+        # A named tuple's own constructor would add a fifth to the time of reading.
+        new, packed = tuple.__new__, None if self._ros1 else zstandard.FRAME_HEADER
         with self._reading():
-            yield from heapq.merge(*map(of, self._readers), key=lambda message: message.receive_ns)
+            each = [of(reader) for reader in self._readers]
+            yield from heapq.merge(*each, key=itemgetter(1)) if each[1:] else each[0]
 
-    def decoder(self, topic: str, standard: bool) -> Callable[[bytes], Any]:
+    def decoder(self, topic: str, standard: bool) -> Decoder:
         """With `standard`, by the built-in definition, so that the bag need not carry one."""
         kind, _, text = self.topics[topic]
         try:
             types = standard_types(self._ros1) if standard else types_for(kind, text, self._ros1)
         except InputError as error:
             raise InputError(f"{topic} in {self.path} cannot be read: {error}") from error
-        deserialise = types.deserialize_ros1 if self._ros1 else types.deserialize_cdr
-
-        def decode(data: bytes) -> Any:
-            try:
-                return deserialise(data, kind)
-            except Exception as error:
-                raise InputError(
-                    f"bag {self.path} is corrupt: a message on {topic} is no {kind} ({error})"
-                ) from error
-
-        return decode
+        fault = f"bag {self.path} is corrupt: a message on {topic} is no {kind}"
+        return Decoder(kind, types, self._ros1, fault)
 
     def stamp_reader(self, topic: str) -> Callable[[bytes], int]:
         """Gives a message's stamp, or 0, without decoding the rest."""

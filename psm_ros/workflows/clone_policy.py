@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from psm_ros.control.policy import Policy
+from psm_ros.core.corpus import Corpus
 from psm_ros.core.errors import InputError, check_whole
 from psm_ros.evaluation.held_out import split
 from psm_ros.learning.cameras import fit_cameras
 from psm_ros.learning.rpsp.cloning import clone, cloning_error
-from psm_ros.learning.settings import Progress
+from psm_ros.learning.settings import Job, Progress
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.projection import with_codes
-from psm_ros.sensors.frames import episodes_of
+from psm_ros.sensors.frames import all_episodes
 from psm_ros.workflows.survey import Survey
 
 
@@ -20,9 +21,9 @@ def clone_policy(found: Survey, output: Path, seed: int, progress: Progress) -> 
     spec = found.spec.model_copy(update={"targets": []})
     if not spec.actions:
         raise InputError("there are no commands to clone; list them under 'actions' in a spec")
-    episodes = [e for recording in found.recordings for e in episodes_of(recording, spec)]
+    episodes = all_episodes(found.recordings, spec)
     parts = split(episodes, 10, spec.period_s)
-    cameras = fit_cameras(parts[0], spec, 1, progress)
+    cameras = fit_cameras(Corpus.of(parts[0]), spec, Job(horizon=1), progress)
     training, held_out = ([with_codes(e, spec, cameras) for e in part] for part in parts)
     network = clone(training, spec.unbounded_columns, seed, progress)
     Policy(network, spec, cameras).save(output)

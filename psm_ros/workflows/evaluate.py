@@ -7,7 +7,7 @@ from psm_ros.core.atomic import write_atomically
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.models.model import Model
-from psm_ros.sensors.frames import episodes_of
+from psm_ros.sensors.frames import all_episodes
 from psm_ros.workflows.survey import damage, read_for
 
 
@@ -17,7 +17,7 @@ def evaluate(
     """The scores, and notes on damage to the bags. Targets are scored where they are."""
     spec = model.require_spec()
     recordings = read_for(spec, bags, spec.targets)
-    blocks = run(model, [e for recording in recordings for e in episodes_of(recording, spec)])
+    blocks = run(model, all_episodes(recordings, spec))
     if page is None:
         return score(model, blocks), damage(recordings)
     from psm_ros.evaluation.report import report  # matplotlib is slow to import

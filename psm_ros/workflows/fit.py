@@ -1,31 +1,68 @@
 """`psm fit`: from surveyed bags to a model file and its held-out error."""
 
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from psm_ros.evaluation.held_out import split
+from psm_ros.core.corpus import Corpus
+from psm_ros.core.crew import crew_of
+from psm_ros.core.errors import InputError
+from psm_ros.evaluation.held_out import SHARE, split
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.learning.cameras import fit_spec
 from psm_ros.learning.settings import Job, Progress
+from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Model
-from psm_ros.sensors.frames import episodes_of
+from psm_ros.sensors.frames import all_episodes
+from psm_ros.workflows.fleet import cached
 from psm_ros.workflows.survey import Survey
+
+MOST_HELD_OUT, STRETCHES = 30_000, 60  # steps of a fleet
 
 
 class FitResult(NamedTuple):
     model: Model
     scores: Scores
     training_frames: int
+    notes: list[str]  # on damage that only the whole of a fleet showed
 
 
-def fit_bags(found: Survey, output: Path, job: Job, progress: Progress) -> FitResult:
-    spec = found.spec
-    episodes = [e for recording in found.recordings for e in episodes_of(recording, spec)]
-    training, held_out = split(episodes, job.horizon, spec.period_s)
-    model = fit_spec(training, spec, job, progress)
+def fit_bags(
+    found: Survey, output: Path, job: Job, progress: Progress, cache: Path | None = None
+) -> FitResult:
+    """A fleet is cached in a folder of its own under `cache`, by default beside the output."""
+    spec, notes = found.spec, list[str]()
+    with ExitStack() as stack:
+        crew = stack.enter_context(crew_of(job.workers, job.scheduler))
+        if found.fleet:
+            folder = stack.enter_context(_scratch(cache or output.parent))
+            corpus, notes = cached(
+                found.fleet, spec, Path(folder), crew, partial(progress, "Reading")
+            )
+            corpus = corpus.at_least(WINDOW + job.horizon)
+            share = min(MOST_HELD_OUT, round(SHARE * corpus.steps))
+            aside, training = corpus.split(
+                share, max(share // STRETCHES, 3 * (WINDOW + job.horizon))
+            )
+            held_out = aside.load()
+        else:
+            parts, held_out = split(
+                all_episodes(found.recordings, spec), job.horizon, spec.period_s
+            )
+            training = Corpus.of(parts)
+        model = fit_spec(training, spec, job, progress, crew)
     model.save(output)
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))
     progress("Scoring (the first run compiles the filter)", 1.0)
-    return FitResult(model, scores, sum(episode.steps for episode in training))
+    return FitResult(model, scores, training.steps, notes)
+
+
+def _scratch(parent: Path) -> TemporaryDirectory[str]:
+    try:
+        return TemporaryDirectory(prefix=".psm-cache-", dir=parent)
+    except OSError as error:
+        raise InputError(f"cannot make a cache in {parent}: {error.strerror}") from error

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from psm_ros.core.atomic import write_atomically
+from psm_ros.core.corpus import Corpus
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
@@ -19,7 +20,7 @@ from psm_ros.evaluation.verdict import verdict
 from psm_ros.learning.cameras import fit_spec
 from psm_ros.learning.settings import Job, Progress
 from psm_ros.models.model import Model, load
-from psm_ros.sensors.frames import episodes_of
+from psm_ros.sensors.frames import all_episodes
 from psm_ros.sensors.recording import read_recording
 from psm_ros.sensors.spec_choice import complete_spec
 from psm_ros.sensors.track import Recording
@@ -47,7 +48,7 @@ def retrain(
     recordings, notes = _read(bags, typed, known, progress)
     spec, left_out = complete_spec(typed, recordings)
     training, held_out = _split(recordings, spec, job.horizon)
-    model = fit_spec(training, spec, job, progress)
+    model = fit_spec(Corpus.of(training), spec, job, progress)
     progress("Scoring", 0.0)
     scores = score(model, run(model, held_out))
     notes += left_out + [text for good, text in verdict(model, scores) if not good]
@@ -87,7 +88,7 @@ def _read(
 def _split(
     recordings: list[Recording], spec: Spec, horizon: int
 ) -> tuple[list[Episode], list[Episode]]:
-    episodes = [episode for recording in recordings for episode in episodes_of(recording, spec)]
+    episodes = all_episodes(recordings, spec)
     return split_each(episodes, horizon, spec.period_s)
 
 

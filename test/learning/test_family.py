@@ -129,8 +129,7 @@ def test_a_sketch_gives_back_its_terms(decompose):
     sketch = TensorSketch((30, 20, 40), 7, 32768, draws.uniform)
     sketch.add(*terms)
     true, found = (
-        torch.einsum("ki,kj,kl->ijl", *x)
-        for x in (terms, decompose(sketch, 6, draws.normal))
+        torch.einsum("ki,kj,kl->ijl", *x) for x in (terms, decompose(sketch, 6, draws.normal))
     )
     assert (found - true).norm() < 0.1 * true.norm()
 

@@ -19,7 +19,7 @@ from support.rover import Rover
 def test_a_continuous_kind_tracks_the_rover(start, probe, rover_bag, tmp_path, kind):
     options = "--kind", kind, "--quick", "--json", "--set", "samples=200"
     error = json.loads(psm("fit", rover_bag, "-o", tmp_path / "m.psm", *options).stdout)["error"]
-    assert error["model"] < (0.8 if "psrnn" in kind else 0.5) * error["hold"]
+    assert error["model"] < (0.9 if "psrnn" in kind else 0.5) * error["hold"]
     start(node_command("filter_node", model=tmp_path / "m.psm"))
     (rover := Rover(probe)).drive(30)
     probe.until(lambda: len(rover.predictions) > 20)

@@ -11,7 +11,7 @@ from psm_ros.learning.moves import Scaled
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.result import Check, Result
 from psm_ros.learning.rff_filter import Recipe, two_stage_regression
-from psm_ros.learning.scan import all_beliefs
+from psm_ros.learning.scan import Filtered, all_beliefs
 from psm_ros.learning.settings import Progress, Settings
 from psm_ros.learning.timeline import Timeline
 
@@ -39,11 +39,11 @@ def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress
         seats = seats[::2]
 
     if not settings.refinement_steps:
-        members = [seat.closed_form(beliefs) for seat in seats]
+        members = [seat.closed_form(Filtered(weights, beliefs)) for seat in seats]
         progress("Two-stage regression", 1.0)
     else:
         progress("Two-stage regression", 1.0)
-        members, count = [], len(seats)
+        members, count, filtered = [], len(seats), Filtered(weights, beliefs)
         steps, rounds = (
             -(-total // max(count, 2)) for total in (settings.refinement_steps, ROUNDS)
         )
@@ -56,12 +56,12 @@ def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress
             if settings.use_belief and not index:
                 names = [name for name in tree.leaves(weights) if name not in FIXED]
                 moving = Scaled(weights, names, FILTER_RATE)
-                decoder, weights = seat.decoder(beliefs, moving, steps, partial(report, 0))
-                beliefs = all_beliefs(weights, timeline)
+                decoder, weights = seat.decoder(filtered, moving, steps, partial(report, 0))
+                filtered = Filtered(weights, beliefs := all_beliefs(weights, timeline))
             else:
-                [decoder] = seat.decoder(beliefs, None, steps, partial(report, 2 * index))
+                [decoder] = seat.decoder(filtered, None, steps, partial(report, 2 * index))
             members.append(
-                seat.refined(beliefs, decoder, rounds, steps, partial(report, 2 * index + 1))
+                seat.refined(filtered, decoder, rounds, steps, partial(report, 2 * index + 1))
             )
         progress("Refining", 1.0)
     head, alone = assemble(members, memory, beliefs, path.final)

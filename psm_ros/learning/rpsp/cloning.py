@@ -10,12 +10,12 @@ from psm_ros.control.network import Network, perceive, standardised
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.learning.fitting import one_thread
 from psm_ros.learning.moves import Plain
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.rpsp import start
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.settings import Progress
+from psm_ros.numerics.threads import one_thread
 
 STEPS, BATCH, RATE, CHECK_EVERY = 6000, 256, 2e-3, 100
 BLOCK, FOLDS = 50, 7  # every seventh block of steps is for validation

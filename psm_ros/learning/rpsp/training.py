@@ -10,7 +10,6 @@ import torch
 from psm_ros.control.network import Network
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.model_file import Arrays
-from psm_ros.learning.fitting import one_thread
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.rpsp import start
 from psm_ros.learning.rpsp.experience import Ended, Experience, explore
@@ -18,6 +17,7 @@ from psm_ros.learning.rpsp.learner import Learner
 from psm_ros.learning.rpsp.objective import THROUGH_TIME
 from psm_ros.learning.rpsp.parameters import Parameters
 from psm_ros.learning.rpsp.settings import PolicySettings
+from psm_ros.numerics.threads import one_thread
 
 ENVIRONMENTS = 8
 EXPLORED = 1000  # steps

@@ -1,0 +1,114 @@
+"""The filter node beside an empty one, its start, and its behaviour under load."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from psm_ros.msg import Belief, Prediction
+from streams import SCRIPTS, usage
+from support import joints
+
+from psm_ros.sensors.messages import stamp_ns
+from speeds.table import Row
+
+
+class Bench:
+    """Arrivals are timed by DDS, so that this process's own delays do not count."""
+
+    def __init__(self) -> None:
+        rclpy.ok() or rclpy.init()
+        self.node = rclpy.create_node("robot")
+        self.stream = joints.Stream(self.node)
+        self._beliefs = self.node.create_subscription(Belief, "/psm_filter/belief", id, 1000)
+        self._reports = self.node.create_subscription(DiagnosticArray, "/diagnostics", id, 1000)
+        self.delays: list[float] = []
+
+    def collect(self) -> None:
+        while found := self._beliefs.handle.take_message(Belief, False):
+            if sent_ns := self.stream.sent.pop(stamp_ns(found[0]), None):
+                self.delays.append((found[1]["received_timestamp"] - sent_ns) / 1e9)
+
+    def statuses(self) -> list[str]:
+        found = iter(lambda: self._reports.handle.take_message(DiagnosticArray, False), None)
+        return [report.status[0].message for report, _ in found]
+
+    @contextmanager
+    def running(self, model: Path | None, *settings: str) -> Iterator[tuple[int, float]]:
+        """The process, and the seconds until its first belief."""
+        words = [word for setting in (f"model:={model}", *settings) for word in ("-p", setting)]
+        script = SCRIPTS / "filter_node" if model else Path(__file__).with_name("empty_node.py")
+        self.delays.clear()
+        start_s = time.monotonic()
+        command = [sys.executable, script, "--ros-args", "--log-level", "error", *words]
+        with subprocess.Popen(command) as process:
+            try:
+                while not self.delays:
+                    self.stream.run(0.02, between=self.collect)
+                yield process.pid, time.monotonic() - start_s
+            finally:
+                process.send_signal(signal.SIGINT)
+        self.collect()
+
+    def load(self, pid: int, seconds: float) -> tuple[float, Any, float]:
+        """The share of a core, the delays in seconds, and the share of readings answered."""
+        self.stream.run(1.5, between=self.collect)
+        self.statuses()
+        self.delays.clear()
+        before = usage(pid)[0]
+        self.stream.run(seconds, between=self.collect)
+        cpu = (usage(pid)[0] - before) / seconds
+        return cpu, np.array(self.delays), len(self.delays) / (1000 * seconds)
+
+
+def node(model: Path) -> Iterator[Row]:
+    bench, found = Bench(), {}
+    for path in (model, None, model, None, model, None):
+        with bench.running(path) as (pid, start_s):
+            cpu, delays, _ = bench.load(pid, 6)
+            figures = 100 * cpu, *1e6 * np.quantile(delays, [0.5, 0.99]), start_s, usage(pid)[1]
+            found.setdefault(path, []).append(figures)
+    ours, empty = (np.median(figures, 0) for figures in found.values())
+    for k, name in enumerate(("CPU (%)", "median latency (µs)", "p99 latency (µs)")):
+        yield Row(f"Node at 1 kHz: {name}", ours[k], "an empty node", empty[k], 1.3)
+    yield Row("Node: start to first belief (s)", ours[3], "the limit", 2, 1)
+    yield Row("Node: memory (MB)", ours[4], "the limit", 250, 1)
+    for name, steps in (("with predictions", 0), ("overloaded by 1000-step predictions", 1000)):
+        listener = bench.node.create_subscription(Prediction, "/psm_filter/prediction", id, 1)
+        with bench.running(model, f"prediction_steps:={steps}") as (pid, _):
+            cpu, delays, answered = bench.load(pid, 6)
+            warned = any("overloaded" in status for status in bench.statuses())
+        bench.node.destroy_subscription(listener)
+        remark = f"{cpu:.0%} CPU, {answered:.1%} of steps, " + (
+            "warned" if warned else "no warning"
+        )
+        yield Row(f"Node {name} ({remark}): longest delay (ms)", 1e3 * delays.max(), "", 0, 0)
+    bench.node.destroy_node()
+
+
+def endurance(model: Path) -> Iterator[Row]:
+    bench, sizes = Bench(), []
+    with bench.running(model) as (pid, _):
+        bench.load(pid, 1)
+        bench.delays.clear()
+
+        def between() -> None:
+            bench.collect()
+            if len(bench.delays) >= 60_000 * len(sizes) + 1000:
+                sizes.append(usage(pid)[1])
+
+        bench.stream.run(600, between=between)
+        time.sleep(0.2)
+        bench.collect()
+        sizes.append(usage(pid)[1])
+    yield Row("Ten minutes at 1 kHz: beliefs", len(bench.delays), "readings sent", 600_000, 0)
+    yield Row("Ten minutes at 1 kHz: last memory (MB)", sizes[-1], "the first", sizes[0], 0)
+    yield Row("Ten minutes at 1 kHz: longest delay (ms)", 1e3 * max(bench.delays), "", 0, 0)
+    bench.node.destroy_node()
