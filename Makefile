@@ -6,7 +6,7 @@ RUN := source install/setup.bash &&
 PACKAGE := CMakeLists.txt package.xml tools/build.sh \
 	$(wildcard msg/* srv/* scripts/* launch/*.py config/* gazebo/*)
 
-.PHONY: setup demo control-demo test test-gazebo lint benchmark clean
+.PHONY: setup demo control-demo test test-gazebo lint benchmark gpu clean
 
 setup: install/.built
 
@@ -42,7 +42,12 @@ lint: setup
 	.venv/bin/lint-imports
 
 benchmark: setup
-	$(RUN) python benchmarks/live_step.py
+	$(RUN) python benchmarks/speed.py $(ARGS)
+
+# In the active Python, which needs psm_ros's libraries and pytest, but no ROS.
+gpu:
+	PYTHONPATH=. $(PYTHON) -m pytest test/devices $(ARGS)
+	PYTHONPATH=. $(PYTHON) benchmarks/gpu.py
 
 clean:
 	rm -rf .venv .gazebo build install log demo *.egg-info

@@ -13,6 +13,10 @@
     # about one step of 10^s.
     surprise_threshold: 5.0
 
+    # true keeps learning from the last two minutes, in a second process. The model file is never
+    # changed.
+    adapt: false
+
     # false leaves the node unconfigured, for a lifecycle manager to bring up.
     autostart: true
 

@@ -9,6 +9,9 @@
     # Plans that the planner draws in each step. Each costs one prediction.
     samples: 12
 
+    # Where a model runs: cpu, cuda or cuda:N. auto times one step on both, and takes the faster.
+    device: cpu
+
     # Of the exploration.
     seed: 0
 

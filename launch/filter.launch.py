@@ -12,6 +12,7 @@ ARGUMENTS = {
     "params_file": Argument("Settings, which other arguments override", str(SETTINGS)),
     "device": Argument("cpu, cuda, cuda:N, or auto for the faster", kind=str),
     "prediction_steps": Argument("Steps ahead in each prediction", kind=float),
+    "adapt": Argument("true keeps learning while running", kind=bool),
     "autostart": Argument("false waits for a lifecycle manager", kind=bool),
     "wait_for_model": Argument("true starts without a model, for ~/load to bring one", kind=bool),
     **PLACEMENT,

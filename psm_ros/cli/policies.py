@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from psm_ros.cli import display
-from psm_ros.cli.options import AsJson, Bags, Seed, SpecPath, check_output
+from psm_ros.cli.options import AsJson, Bags, Device, Seed, SpecPath, check_output
 
 Output = Annotated[Path, Option("--output", "-o", help="The policy file.")]
 
@@ -28,6 +28,7 @@ def train_policy(
     random_start: Annotated[
         bool, Option("--random-start", help="Start the filter at random.")
     ] = False,
+    device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Train an RPSP policy on a simulated task. Run it again to go on after an interruption."""
@@ -40,7 +41,7 @@ def train_policy(
     from psm_ros.workflows.train_policy import FRESH_EPISODES, train_on_task
 
     with display.meter("Training") as progress:
-        outcome = train_on_task(task, output, steps, seed, settings, progress)
+        outcome = train_on_task(task, output, steps, seed, settings, progress, device)
     taken, average = int(outcome.curve[-1, 0]), mean_over_training(outcome.curve)
     display.console(as_json).print(
         f"Wrote {output} and {outcome.plot}, after {taken} steps.\nThe mean return is "

@@ -15,6 +15,7 @@ from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.live import LiveFilter, as_vector
 from psm_ros.models.model import Model
+from psm_ros.numerics.ops import vec
 
 SAMPLES = 12
 NUDGE = 0.05  # of a command's range; enough to feel through backlash and friction
@@ -57,8 +58,8 @@ class Planner:
         self._d_o = len(model.weights.units.mean)
         knots = np.unique(np.round(np.multiply(KNOTS, model.horizon - 1)))
         hats = [np.interp(np.arange(model.horizon), knots, row) for row in np.eye(len(knots))]
-        self._basis = np.kron(hats, np.eye(len(low))).reshape(-1, *self._plan.shape)
-        self._changes = np.array([_unevenness(row, 0 * row[:2]) for row in self._basis]).T
+        self._basis = np.kron(hats, np.eye(len(low))).astype(float).reshape(-1, *self._plan.shape)
+        self._changes = _unevenness(self._basis, np.zeros((2, len(low)))).T
         self._before = self._middle  # the command before the last one
         self._slopes = np.zeros((2, model.horizon, self._d_o, len(self._basis)))
         self._column, self._fresh = 0, True
@@ -107,12 +108,8 @@ class Planner:
         history = np.array([last if self._fresh else self._before, last]) * self._per_span
         self._before = last
 
-        def moves(plan: Floats) -> Floats:
-            return _unevenness(plan * self._per_span, history)
-
-        def cost(plan: Floats, predicted: Floats) -> float:
-            misses = np.square(scale * (predicted - wanted))
-            return float(misses.sum() / effect + np.square(moves(plan)).sum())
+        def moves(plans: Floats) -> Floats:
+            return _unevenness(plans * self._per_span, history)
 
         gradient = slopes.T @ ((first - wanted) * scale).ravel() / effect
         draws = self._draw(
@@ -122,17 +119,21 @@ class Planner:
         plans = aim.limits.along(nominal + np.tensordot(draws, self._basis, 1) * self._span, last)
         if not np.isfinite(plans).all():
             return np.full_like(last, np.nan)
-        costs = np.array([cost(nominal, first), *(cost(p, self._predict(p)) for p in plans)])
+        predicted = np.concatenate([first[None], self._predict(plans)])
+        plans = np.concatenate([nominal[None], plans])
+        costs = np.square(scale * (predicted - wanted)).sum((1, 2, 3)) / effect
+        costs += np.square(moves(plans)).sum(1)
         costs -= costs.min()
         votes = np.exp(-costs / (TEMPERATURE * np.median(costs) + 1e-200))
         self._plan, self._fresh = (
-            np.average([nominal, *plans], 0, votes),
+            np.average(plans, 0, votes),
             not np.isfinite(costs).all(),
         )
         return self._plan[0].copy()
 
-    def _predict(self, plan: Floats) -> Floats:
-        return np.array(self._live.predict(plan))
+    def _predict(self, plans: Floats) -> Floats:
+        """For one plan or for several, the mean and the standard deviation."""
+        return np.stack(self._live.predict(plans), -3)
 
     def _draw(self, hessian: Floats, gradient: Floats) -> Floats:
         """Changes to the plan. Their noise costs about as much as the step is expected to gain."""
@@ -145,19 +146,18 @@ class Planner:
     def _measure_slopes(self, plan: Floats, predicted: Floats, count: int) -> None:
         """Of the predictions, along each of the next `count` directions in turn."""
         weight = 1 if count >= len(self._basis) else FADING
-        for _ in range(count):
-            direction = self._basis[self._column] * self._span
-            nudge = NUDGE if np.vdot(direction, plan - self._middle) < 0 else -NUDGE
-            change = np.nan_to_num(
-                self._predict(plan + nudge * direction) - predicted, posinf=0, neginf=0
-            )
-            self._slopes[..., self._column] += weight * (
-                change / nudge - self._slopes[..., self._column]
-            )
-            self._column = (self._column + 1) % len(self._basis)
+        columns = (self._column + np.arange(count)) % len(self._basis)
+        directions = self._basis[columns] * self._span
+        nudges = np.where((directions * (plan - self._middle)).sum((1, 2)) < 0, NUDGE, -NUDGE)
+        changes = self._predict(plan + nudges[:, None, None] * directions) - predicted
+        slopes = np.moveaxis(np.nan_to_num(changes, posinf=0, neginf=0), 0, -1) / nudges
+        self._slopes[..., columns] += weight * (slopes - self._slopes[..., columns])
+        self._column = (self._column + count) % len(self._basis)
 
 
-def _unevenness(plan: Floats, history: Floats) -> Floats:
+def _unevenness(plans: Floats, history: Floats) -> Floats:
     """Residuals whose squares are the cost of a plan's changes, after the last two commands."""
-    steps = np.diff(np.vstack([history, plan]), axis=0)
-    return np.append(EFFORT**0.5 * steps[1:], ROUGHNESS**0.5 * np.diff(steps, axis=0))
+    before = np.broadcast_to(history, (*plans.shape[:-2], *history.shape))
+    steps = np.diff(np.concatenate([before, plans], -2), axis=-2)
+    parts = EFFORT**0.5 * steps[..., 1:, :], ROUGHNESS**0.5 * np.diff(steps, axis=-2)
+    return vec(np.concatenate(parts, -2))

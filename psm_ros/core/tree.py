@@ -1,6 +1,6 @@
 """Nested named tuples of arrays, which is how parameters and states are held."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -16,6 +16,10 @@ def leaves(tree: Any, prefix: str = "") -> dict[str, Any]:
     for name, branch in zip(tree._fields, tree, strict=True):  # type: ignore[attr-defined]
         found |= leaves(branch, f"{prefix}{name}.")
     return found
+
+
+def pairs(tree: Any, other: Any) -> Iterator[tuple[Any, Any]]:
+    return zip(leaves(tree).values(), leaves(other).values(), strict=True)
 
 
 def replace(tree: Tree, arrays: Mapping[str, Any], prefix: str = "") -> Tree:

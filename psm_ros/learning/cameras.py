@@ -16,7 +16,7 @@ from psm_ros.learning.settings import Job, Progress
 from psm_ros.learning.timeline import Timeline
 from psm_ros.models.balance import Balance
 from psm_ros.models.model import Model
-from psm_ros.models.projection import Projection, with_codes
+from psm_ros.models.projection import Projection, placed, with_codes
 from psm_ros.numerics.threads import one_thread
 
 CLEARLY = 0.75  # of the blind model's squared error; two fits of one model differ by less
@@ -26,7 +26,8 @@ def fit_spec(corpus: Corpus, spec: Spec, job: Job, progress: Progress, crew: Cre
     if not spec.cameras:
         return fit_episodes(corpus, job, progress, spec, crew=crew).model
     cameras = fit_cameras(corpus, spec, job, progress)
-    coded = corpus.then(lambda episode: with_codes(episode, spec, cameras))
+    encoders = placed(cameras, job.device)
+    coded = corpus.then(lambda episode: with_codes(episode, spec, encoders))
     model, errors = fit_episodes(coded, job, progress, spec, crew=crew)
     if not (plain := spec.plain_columns):
         return replace(model, cameras=cameras)

@@ -26,9 +26,11 @@ class StandardisedDecoder(Adjustable):
         timeline: Timeline,
         beliefs: Tensor,
         linear: Linear,
-        size: int,
+        start: Decoder | int,
         draws: Draws,
     ) -> None:
+        """`start` may be the size of a new one."""
+        size = start if isinstance(start, int) else len(start.readout)
         origins, (d_o, d_a), d_q = thin(timeline.origins(), 1000), timeline.widths, beliefs.shape[1]
         x = contexts(memory, timeline, beliefs[origins], origins)
         path, reading = direct(linear, timeline, origins), timeline.past(origins, 1)[0]
@@ -36,13 +38,16 @@ class StandardisedDecoder(Adjustable):
         self._mean = x.mean(0)
         self._x_gain = (fading(timeline, d_q, FADE, 1.0, BELIEF).float() / scales(x, d_q))[:, None]
         self._z_gain = torch.cat([z.new_ones(size), 1 / z.std(0).clamp(min=1e-5)])[:, None]
+        if not isinstance(start, int):
+            super().__init__(start, Decoder._fields[:-1])
+            return
 
         def weights(inputs: int, gain: Tensor) -> Tensor:
             return (draws.normal(inputs, 2 * size) * gain / (3 * inputs) ** 0.5).float()
 
         encoder = weights(x.shape[1], self._x_gain)
         misses = timeline.residuals(path, origins).square().mean(0).sqrt().flatten().float()
-        start = Decoder(
+        blank = Decoder(
             encoder,
             0.2 * draws.normal(2 * size).float() - self._mean @ encoder,
             weights(size + 2 * d_o + d_a, 1.5 * self._z_gain),
@@ -50,7 +55,7 @@ class StandardisedDecoder(Adjustable):
             x.new_zeros(size, d_o),
             misses,
         )
-        super().__init__(start, Decoder._fields[:-1])
+        super().__init__(blank, Decoder._fields[:-1])
 
     def _moved(self, moves: dict[str, Tensor]) -> Decoder:
         start, turn = self.start, moves["encoder"] * (RATE * self._x_gain)
@@ -59,7 +64,7 @@ class StandardisedDecoder(Adjustable):
             start.encoder_bias + RATE * moves["encoder_bias"] - self._mean @ turn,
             start.transition + moves["transition"] * (RATE * self._z_gain),
             start.transition_bias + RATE * moves["transition_bias"],
-            RATE * moves["readout"],
+            start.readout + RATE * moves["readout"],
             start.gain,
         )
 

@@ -14,7 +14,7 @@ from psm_ros.learning.random_features import Draws
 from psm_ros.learning.refinement import Effort, refine, squared
 from psm_ros.learning.scan import Filtered
 from psm_ros.learning.timeline import Timeline
-from psm_ros.learning.whitened import WhitenedLayer
+from psm_ros.learning.whitened import widened
 from psm_ros.models.context import Memory
 from psm_ros.models.decoder import Decoder
 from psm_ros.models.layer import Layer
@@ -81,9 +81,7 @@ class Seat:
         samples = one_step_samples(memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
         [one_step] = refine(
             filtered,
-            WhitenedLayer(
-                samples, choice, self._draws, further_samples(memory, self._fold, weights)
-            ),
+            widened(samples, choice, self._draws, further_samples(memory, self._fold, weights)),
             squared(lambda layer, *at: rolled(layer, memory, *at)),
             self._fold,
             Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),

@@ -23,7 +23,7 @@ class Draws:
             "dtype": torch.float64,
             "device": "cpu",
         }
-        self._device = device
+        self.device = device
 
     def normal(self, *shape: int) -> Tensor:
         return self._sent(torch.randn(shape, **self._options))
@@ -33,8 +33,8 @@ class Draws:
 
     def _sent(self, tensor: Tensor) -> Tensor:
         """From pinned memory, a copy to a GPU does not wait for the work before it."""
-        pinned = tensor.pin_memory() if self._device.type == "cuda" else tensor
-        return pinned.to(self._device, non_blocking=True)
+        pinned = tensor.pin_memory() if self.device.type == "cuda" else tensor
+        return pinned.to(self.device, non_blocking=True)
 
     def choice(self, values: Tensor, count: int) -> Tensor:
         return values[(self.uniform(count) * len(values)).long()]

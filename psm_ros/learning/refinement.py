@@ -6,23 +6,18 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from psm_ros.learning.descent import Descent, Loss, Pool
 from psm_ros.learning.moves import Adjustable
 from psm_ros.learning.random_features import Draws
-from psm_ros.learning.scan import STRETCH, Filtered, all_beliefs, scan
+from psm_ros.learning.scan import STRETCH, Filtered, all_beliefs
 from psm_ros.learning.timeline import Timeline, thin
 
 RATE = 0.002
-DECAY = 0.2
 AVERAGING = 0.03  # a running mean of the parameters is validated and kept, as it is less noisy
 CHECKS = 16
 PATIENCE = 4  # checks without a better validation error
 MOST_CHECKED = 800  # origins
 POOL = 8000  # origins whose beliefs are kept up to date while the filter moves
-BATCH = 96
-STRETCHES, BURN_IN, ORIGINS = 24, 6, 4  # a batch through time; origins are in each stretch
-
-Loss = Callable[[Any, Timeline, Tensor, Tensor], Tensor]
-"""Takes a head, a timeline, beliefs and their origins, and gives a positive loss for each."""
 
 
 def squared(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) -> Loss:
@@ -40,15 +35,6 @@ class Effort(NamedTuple):
     through_time: int  # the filter is refined too in one step of this many
 
 
-class _Pool(NamedTuple):
-    """What the batches between two checks are drawn from."""
-
-    timeline: Timeline
-    origins: Tensor
-    beliefs: Tensor
-    is_origin: Tensor
-
-
 def refine(
     belief: Adjustable | Filtered,
     head: Adjustable,
@@ -61,7 +47,7 @@ def refine(
     """The head that validates best, and its filter unless that is fixed."""
     parts = [head] if isinstance(belief, Filtered) else [head, belief]
     averages = [torch.zeros_like(part.move) for part in parts]
-    optimiser = torch.optim.AdamW([part.move for part in parts], weight_decay=DECAY, fused=True)
+    descent = Descent(parts, loss, draws)
     origins, checks = timeline.origins(), thin(timeline.validation, MOST_CHECKED)
     per_check, history = -(-effort.steps // CHECKS), []
     for check in range(CHECKS + 1):
@@ -77,29 +63,18 @@ def refine(
         best = min(range(len(history)), key=lambda index: history[index][0])
         if check == CHECKS or check - best >= PATIENCE + best // 2:
             break
-        pool = _from_rest(timeline, weights, draws) or _Pool(
-            timeline, chosen, beliefs, _marked(timeline, origins)
-        )
+        fresh = _from_rest(timeline, weights, draws)
+        descent.draw_from(fresh or Pool(timeline, chosen, beliefs, origins))
         for index in range(check * per_check, (check + 1) * per_check):
             done = (index + 1) / (CHECKS * per_check)
-            optimiser.param_groups[0]["lr"] = RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
-            if not isinstance(belief, Filtered) and index % effort.through_time == 0:
-                at, found = _through_time(belief.at(belief.move), pool, draws)
-            else:
-                found = pool.beliefs[at := draws.choice(pool.origins, BATCH)]
-            losses = loss(head.at(head.move), pool.timeline, found, at)
-            optimiser.zero_grad()
-            ((losses * pool.is_origin[at]).mean() + 1e-30).log().backward()
-            for part in parts:
-                if (gradient := part.move.grad) is not None:
-                    gradient.nan_to_num_(0.0, 0.0, 0.0).div_(gradient.norm().clamp(min=1))
-            optimiser.step()
+            rate = RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
+            descent.step(rate, len(parts) > 1 and index % effort.through_time == 0)
             for part, average in zip(parts, averages, strict=True):
                 average.lerp_(part.move.detach(), max(AVERAGING, 3 / (index + 3)))
     return history[best][1]
 
 
-def _from_rest(timeline: Timeline, weights: Any, draws: Draws) -> _Pool | None:
+def _from_rest(timeline: Timeline, weights: Any, draws: Draws) -> Pool | None:
     """Fresh stretches of the data that is not in memory, in proportion to its share."""
     if not timeline.rest:
         return None
@@ -109,11 +84,7 @@ def _from_rest(timeline: Timeline, weights: Any, draws: Draws) -> _Pool | None:
     fresh = timeline.rest.stretches(draws.uniform(POOL // STRETCH), length)
     if not len(origins := fresh.origins()):
         return None
-    return _Pool(fresh, origins, all_beliefs(weights, fresh), _marked(fresh, origins))
-
-
-def _marked(timeline: Timeline, origins: Tensor) -> Tensor:
-    return torch.zeros_like(timeline.is_validation).index_fill(0, origins, True)
+    return Pool(fresh, origins, all_beliefs(weights, fresh), origins)
 
 
 def _some(origins: Tensor, draws: Draws) -> Tensor:
@@ -122,13 +93,3 @@ def _some(origins: Tensor, draws: Draws) -> Tensor:
     return origins[
         torch.isin(origins // STRETCH, draws.choice(origins // STRETCH, POOL // STRETCH))
     ]
-
-
-def _through_time(weights: Any, pool: _Pool, draws: Draws) -> tuple[Tensor, Tensor]:
-    """Origins and their beliefs, filtered over short stretches that start from stored beliefs."""
-    timeline, origins, beliefs, _ = pool
-    offsets = torch.arange(BURN_IN + ORIGINS, device=origins.device)
-    rows = draws.choice(origins, STRETCHES)[:, None] + offsets
-    rows = rows.clamp(max=len(beliefs) - timeline.horizon)
-    found = scan(weights, timeline, rows, beliefs[rows[:, 0]])
-    return rows[:, BURN_IN:].flatten(), found[:, BURN_IN:].flatten(0, 1)

@@ -15,37 +15,50 @@ READOUT_RATE = 0.2
 FREQUENCY_RATE = 0.5
 
 
-class WhitenedLayer(Adjustable):
+def widened(samples: Samples, choice: Choice, draws: Draws, more: More | None) -> "Whitened":
+    """The chosen layer, with spare features that read all inputs, the belief included.
+
+    They start with next to no weight, and so are free to move.
+    """
+    inputs, (frequencies, phases) = len(samples.mean), choice.dictionary
+    linear, nonlinear = choice.prior.tensor_split([inputs])
+    spare = draws.normal(inputs, SPARE_FEATURES)
+    dictionary = Dictionary(
+        _widen(frequencies, 0.7 * spare / spare.norm(dim=0)),
+        _widen(phases, draws.normal(SPARE_FEATURES)),
+    )
+    prior = torch.cat([linear, _widen(nonlinear, nonlinear.new_full((SPARE_FEATURES,), 1e-30))])
+    regression = Regression(samples, dictionary, more)
+    ridge = regression.ridge(prior)
+    penalties = (ridge.penalty.log().mean().exp() * choice.caution / prior).clamp(1e-11, 0.3)
+    features = regression.gram, penalties, regression.feature_mean, regression.feature_scale
+    return Whitened(regression.layer(ridge.weights(choice.caution)), samples, *features)
+
+
+class Whitened(Adjustable):
     """The readout moves along whitened features, in units of the one-step residual.
 
-    A frequency moves the less, the more weight its feature carries. Spare features that read all
-    inputs, the belief included, start with next to no weight and so are free to move.
+    A frequency moves the less, the more weight its feature carries.
     """
 
-    def __init__(self, samples: Samples, choice: Choice, draws: Draws, more: More | None) -> None:
-        inputs, (frequencies, phases) = len(samples.mean), choice.dictionary
-        linear, nonlinear = choice.prior.tensor_split([inputs])
-        spare = draws.normal(inputs, SPARE_FEATURES)
-        dictionary = Dictionary(
-            _widen(frequencies, 0.7 * spare / spare.norm(dim=0)),
-            _widen(phases, draws.normal(SPARE_FEATURES)),
-        )
-        prior = torch.cat([linear, _widen(nonlinear, nonlinear.new_full((SPARE_FEATURES,), 1e-30))])
-        regression = Regression(samples, dictionary, more)
-        ridge = regression.ridge(prior)
-        super().__init__(regression.layer(ridge.weights(choice.caution)), Layer._fields)
-
-        penalties = (ridge.penalty.log().mean().exp() * choice.caution / prior).clamp(1e-11, 0.3)
-        whitening = factor(regression.gram, penalties).inverse() / regression.feature_scale
-        residual = (samples.y - apply_layer(self.start, samples.x.float())).std(0).float()
-        leverage = self.start.readout[:, inputs:] / residual[:, None].clamp(min=1e-9)
+    def __init__(
+        self,
+        start: Layer,
+        samples: Samples,
+        gram: Tensor,
+        penalties: Tensor | float,
+        feature_mean: Tensor,
+        feature_scale: Tensor,
+    ) -> None:
+        super().__init__(start, Layer._fields)
+        whitening = factor(gram, penalties).inverse() / feature_scale
+        residual = (samples.y - apply_layer(start, samples.x.float())).std(0).float()
+        leverage = start.readout[:, len(samples.mean) :] / residual[:, None].clamp(min=1e-9)
         self._freedom = FREQUENCY_RATE / (1 + leverage.square().mean(0).sqrt())
         self._step = READOUT_RATE * residual
-        self._whitening, self._feature_mean = whitening.float(), regression.feature_mean.float()
-        self._mean, self._turning = (
-            samples.mean.float(),
-            self._freedom / samples.scale.float()[:, None],
-        )
+        self._whitening, self._feature_mean = whitening.float(), feature_mean.float()
+        self._mean = samples.mean.float()
+        self._turning = self._freedom / samples.scale.float()[:, None]
 
     def _moved(self, moves: dict[str, Tensor]) -> Layer:
         turn = moves["frequencies"] * self._turning

@@ -11,6 +11,9 @@ class ArrayEngine:
     def __init__(self, weights: Weights, state: State) -> None:
         self._weights, self.state = weights, state
 
+    def adopt(self, weights: Weights) -> None:
+        self._weights = weights
+
     def update(self, action: Floats, observation: Floats) -> None:
         with np.errstate(all="ignore"):  # NaN marks what is missing
             self.state = step(self._weights, self.state, action.copy(), observation.copy())

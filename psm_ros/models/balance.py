@@ -51,6 +51,10 @@ class BalancedFilter(LiveFilter):
         super().reset(streams)
         self._blind.reset(streams)
 
+    def adopt(self, model: Any) -> None:
+        super().adopt(model)
+        self._blind.adopt(model.blind[0])
+
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
         values = shaped(observation, self._shapes[1], "observation")
         super().update(action, values)

@@ -82,6 +82,10 @@ class CompiledEngine:
         for ours, new in zip(self._state, state, strict=True):
             ours[:] = new
 
+    def adopt(self, weights: Weights) -> None:
+        for ours, new in tree.pairs(self._weights, weights):
+            ours[...] = new
+
     def update(self, action: Floats, observation: Floats) -> None:
         self._advance(self._packed, action, observation)
 

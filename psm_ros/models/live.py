@@ -39,6 +39,9 @@ class Engine(Protocol):
 
     def update(self, action: Floats, observation: Floats) -> None: ...
 
+    def adopt(self, weights: Weights) -> None:
+        """Go on with other weights of the same shapes."""
+
     def forecast(self, actions: Floats, steps: int) -> Floats:
         """The means and the standard deviations, stacked, for each row of `actions`."""
 
@@ -94,6 +97,11 @@ class LiveFilter:
             for new, old in zip(state, self._engine.state, strict=True):
                 new[kept] = old[kept]
         self._engine.state = state
+
+    def adopt(self, model: Any) -> None:
+        """Go on, from the present state, with an adapted copy of this filter's model."""
+        self._weights = model.weights
+        self._engine.adopt(model.weights)
 
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
         """Take the action in force during a step and the observation at its end; NaN is missing."""

@@ -1,12 +1,13 @@
 """A camera's frames as a few numbers, and back (thesis 6.5.2)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from psm_ros.core import tree
+from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.model_file import Arrays
@@ -14,6 +15,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
 
 Singles = NDArray[np.float32]
+BATCH = 512  # frames
 
 
 class Projection(NamedTuple):
@@ -30,9 +32,21 @@ class Projection(NamedTuple):
         """A row for each. A pixel of unknown depth counts as its mean."""
         return np.nan_to_num(np.array([p.values() for p in pictures]) - self.mean, copy=False)
 
-    def encode(self, picture: Thumbnail) -> list[float]:
-        picture.require_like(bool(self.is_depth[0]), self.aspect[0])
-        return list((self.axes @ self.centred([picture])[0]).tolist())
+    def encode(self, pictures: Sequence[Thumbnail]) -> Singles:
+        """A row for each. The mean and the axes may be tensors: see `on`."""
+        for picture in pictures:
+            picture.require_like(bool(self.is_depth[0]), self.aspect[0])
+        if isinstance(self.axes, np.ndarray):
+            return self.centred(pictures) @ self.axes.T
+        pixels = self.axes.new_tensor(np.array([p.values() for p in pictures]))
+        return ((pixels - self.mean).nan_to_num(0) @ self.axes.T).cpu().numpy()
+
+    def on(self, device: Any) -> "Projection":
+        """A copy that encodes on this torch device, and does nothing else."""
+        import torch
+
+        mean, axes = (torch.tensor(x, device=device) for x in (self.mean, self.axes))
+        return self._replace(mean=cast(Singles, mean), axes=cast(Singles, axes))
 
     def split(self, pictures: Sequence[Thumbnail]) -> tuple[Singles, Singles]:
         """The codes and the details."""
@@ -62,14 +76,21 @@ def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> 
     """The episode with each camera's columns filled in from its pictures."""
     observations = episode.observations.copy()
     for topic, columns in spec.cameras.items():
-        for step, picture in enumerate(episode.pictures[topic]):
-            if picture:
-                observations[step, columns] = encode(cameras, topic, picture)
+        row = episode.pictures[topic]
+        seen = np.flatnonzero([picture is not None for picture in row])
+        for steps in np.array_split(seen, -(-len(seen) // BATCH)) if len(seen) else ():
+            observations[steps, columns] = encode(cameras, topic, row[steps].tolist())
     return episode._replace(observations=observations)
 
 
-def encode(cameras: dict[str, Projection], topic: str, picture: Thumbnail) -> list[float]:
+def encode(cameras: dict[str, Projection], topic: str, pictures: Sequence[Thumbnail]) -> Singles:
     try:
-        return cameras[topic].encode(picture)
+        return cameras[topic].encode(pictures)
     except InputError as error:
         raise InputError(f"{topic} is not the camera that was fitted: {error}") from error
+
+
+def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]:
+    if not device.startswith("cuda"):
+        return cameras
+    return {topic: one.on(torch_device(device)) for topic, one in cameras.items()}

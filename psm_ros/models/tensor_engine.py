@@ -44,6 +44,10 @@ class TensorEngine:
             _send(new, ours)
         self._fresh = False
 
+    def adopt(self, weights: Weights) -> None:
+        for ours, new in tree.pairs(self._weights, weights):
+            _send(new, ours)
+
     def update(self, action: Floats, observation: Floats) -> None:
         _send(np.concatenate([action, observation], -1), self._inputs)
         self._advance()

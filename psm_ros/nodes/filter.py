@@ -17,6 +17,7 @@ from psm_ros.nodes.feed import Feed
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, setting, steady_timer
 from psm_ros.nodes.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.outputs import Outputs, prediction
+from psm_ros.runtime.adapter import Adapter
 from psm_ros.runtime.health import Level, Status
 from psm_ros.runtime.pace import Pace
 from psm_ros.runtime.tracker import MAX_STEPS, Tracker, check_steps
@@ -35,6 +36,7 @@ class FilterNode(ManagedNode):
             ("device", "cpu", "Where the filter runs: cpu, cuda, cuda:N, or auto for the faster."),
             ("prediction_steps", 0, f"Steps ahead, up to {MAX_STEPS}; 0 for the model's horizon."),
             ("surprise_threshold", ALARM, "The surprise score above which the node warns."),
+            ("adapt", False, "Keep learning while running. The model file is never changed."),
         ):
             declare(self, name, default, description + " Read on configure.", read_only=False)
         autostart = declare(self, "autostart", True, "Configure and activate without a manager.")
@@ -43,12 +45,13 @@ class FilterNode(ManagedNode):
 
         self._tracker: Tracker | None = None
         self._feed: Feed | None = None
+        self._adapter: Adapter | None = None
         self._steps_ahead, self._alarmed = 0, False
         self.pace, self._owed = Pace(), False  # owed: the last step's predictions
         self._waiting = autostart and wait and not self.get_parameter("model").value
         self._outputs, self._diagnostics = Outputs(self), Diagnostics(self, "filter")
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
-        self._timer = steady_timer(self, 1.0, self._report)  # a missing /clock is reported too
+        self._timer = steady_timer(self, 1.0, self._tick)  # a missing /clock is reported too
         self._services_offered: list[Any] = []
         if self._waiting:
             self.get_logger().info("waiting for a model")
@@ -70,7 +73,16 @@ class FilterNode(ManagedNode):
         while self._services_offered:
             self.destroy_service(self._services_offered.pop())
         self._outputs.follow(None)
+        self.close()
         self._tracker = None
+
+    def close(self) -> None:
+        if self._adapter:
+            self._adapter.close()
+        self._adapter = None
+
+    def _adapt(self, tracker: Tracker) -> Adapter | None:
+        return Adapter(tracker) if setting(self, "adapt", bool) else None
 
     def _bring_up(self) -> bool:
         configured = self._tracker is not None or self.trigger_configure() == SUCCESS
@@ -78,7 +90,8 @@ class FilterNode(ManagedNode):
 
     def configure(self) -> None:
         self._steps_ahead = check_steps(setting(self, "prediction_steps", int))
-        self._tracker = self._load(self.get_parameter("model").value)
+        tracker = self._load(self.get_parameter("model").value)
+        self._tracker, self._adapter = tracker, self._adapt(tracker)
         self._outputs.follow(self._tracker)
         self._services_offered = [
             self.create_service(Predict, "~/predict", self._on_predict),
@@ -110,10 +123,17 @@ class FilterNode(ManagedNode):
 
     def _swap(self, path: str) -> None:
         tracker = self._load(path)
-        if self._feed:
-            self._feed.hand_over(tracker)
         if self._tracker:
-            self._tracker = tracker
+            adapter = self._adapt(tracker)
+            try:
+                if self._feed:
+                    self._feed.hand_over(tracker)
+            except Exception:
+                if adapter:
+                    adapter.close()
+                raise
+            self.close()
+            self._tracker, self._adapter = tracker, adapter
             self._outputs.follow(tracker)
         self.set_parameters([Parameter("model", value=path)])
 
@@ -131,6 +151,8 @@ class FilterNode(ManagedNode):
         self._owed = self.pace.skimps()
         if not self._owed:
             self._outputs.publish_outlook(tracker, self._steps_ahead)
+        if self._adapter:
+            self._adapter.add(frame)
         alarmed, self._alarmed = self._alarmed, bool(tracker.alarm.cause)
         if self._alarmed and not alarmed:
             self._report()  # at once, where the timer could take a second
@@ -169,9 +191,15 @@ class FilterNode(ManagedNode):
             raise InputError("the filter is not active")
         return self._feed
 
+    def _tick(self) -> None:
+        if self._adapter:
+            self._adapter.poll()
+        self._report()
+
     def _report(self) -> None:
         if self._feed:
-            self._diagnostics.log(status := self._feed.status())
+            status = self._feed.status()
+            self._diagnostics.log(status := self._adapter.told(status) if self._adapter else status)
         elif self.refusal:
             status = Status(Level.ERROR, self.refusal, {})
         else:

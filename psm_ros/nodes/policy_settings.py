@@ -39,6 +39,7 @@ PARAMETERS = (
     ("output_topic", "", "Where to send commands, if not to the recorded topic."),
     ("surprise_threshold", ALARM, "A second above this surprise score disarms."),
     ("samples", SAMPLES, "Plans that the planner draws in each step."),
+    ("device", "cpu", "Where a model runs: cpu, cuda, cuda:N, or auto for the faster."),
     ("seed", 0, "Of the exploration."),
     ("require_guard", True, "Arm only while a guard node answers."),
 )
@@ -72,7 +73,9 @@ def make_tracker(node: Node, source: Any) -> tuple[Tracker, list[str]]:
         as_listened_to(node, c, name, stated) for c, name in zip(spec.actions, names, strict=True)
     ]
     threshold = setting(node, "surprise_threshold", float)
-    return Tracker(source, "cpu", threshold, spec.model_copy(update={"actions": sent})), names
+    return Tracker(
+        source, setting(node, "device", str), threshold, spec.model_copy(update={"actions": sent})
+    ), names
 
 
 def make_pilot(node: Node, tracker: Tracker, send: Callable[[Floats], None]) -> Pilot:
@@ -80,8 +83,8 @@ def make_pilot(node: Node, tracker: Tracker, send: Callable[[Floats], None]) -> 
     limits = make_limits(node, source, len(spec.action_names), spec.period_s)
     stated = setting(node, "interface", str), numbers(node, "safe_effort")
     safe = SafeCommand(spec, *stated, stale_after_s(spec.period_s) / 2)
-    if not 2 <= (samples := setting(node, "samples", int)) <= 1000:
-        raise InputError(f"'samples' must be from 2 to 1000, not {samples}")
+    if not 2 <= (samples := setting(node, "samples", int)) <= 8192:
+        raise InputError(f"'samples' must be from 2 to 8192, not {samples}")
     driver: Driver
     if isinstance(source, Unfitted) or setting(node, "explore", bool):
         driver = Exploring(limits, safe.velocities, abs(setting(node, "seed", int)))

@@ -1,7 +1,8 @@
 """Work of a fixed shape on a GPU, launched as one CUDA graph."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -24,7 +25,7 @@ class Replay:
     def __call__(self) -> Any:
         self._runs += 1
         if self._device.type == "cuda" and self._runs <= WARM_UP + 1:
-            with torch.cuda.device(self._device):
+            with torch.cuda.device(self._device), _without_magma():
                 if self._runs <= WARM_UP:
                     return self._aside()
                 self._capture()
@@ -42,13 +43,21 @@ class Replay:
         return result
 
     def _capture(self) -> None:
-        graph, library = torch.cuda.CUDAGraph(), torch.backends.cuda.preferred_linalg_library()
-        torch.backends.cuda.preferred_linalg_library("cusolver")  # MAGMA waits on the host
+        graph = torch.cuda.CUDAGraph()
         try:
             with torch.cuda.graph(graph):
                 self._result = self._work()
             self._graph = graph
         except RuntimeError as error:
             warnings.warn(f"this runs without a CUDA graph, and so slower: {error}", stacklevel=2)
-        finally:
-            torch.backends.cuda.preferred_linalg_library(library)
+
+
+@contextmanager
+def _without_magma() -> Iterator[None]:
+    """Its solvers wait on the host, which a graph cannot hold."""
+    before = torch.backends.cuda.preferred_linalg_library()
+    torch.backends.cuda.preferred_linalg_library("cusolver")
+    try:
+        yield
+    finally:
+        torch.backends.cuda.preferred_linalg_library(before)

@@ -9,7 +9,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Sensor, Spec
 from psm_ros.core.thumbnail import Thumbnail
-from psm_ros.models.projection import encode
+from psm_ros.models.projection import encode, placed
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import Alarm
 from psm_ros.runtime.pace import Pace
@@ -39,6 +39,7 @@ class Tracker:
         self.aligner = Aligner(self.spec)
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
+        self._cameras = placed(model.cameras, device)
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
         self.pictures: dict[str, Thumbnail] = {}  # each camera's latest
@@ -59,7 +60,7 @@ class Tracker:
     ) -> Iterator[Frame]:
         """Take a sample, and yield after each step of the filter that it leads to."""
         if isinstance(values, Thumbnail):
-            picture, values = values, encode(self.model.cameras, topic, values)
+            picture, values = values, encode(self._cameras, topic, [values])[0].tolist()
             self.pictures[topic] = picture
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
             if self.pace.sheds():

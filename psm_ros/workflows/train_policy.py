@@ -32,6 +32,7 @@ class Course(NamedTuple):
     settings: PolicySettings
     spec: Spec | None = None
     start: Policy | None = None
+    device: str = "cpu"
 
 
 class Outcome(NamedTuple):
@@ -48,12 +49,13 @@ def train_on_task(
     seed: int,
     settings: PolicySettings,
     progress: Callable[[float, str], None],
+    device: str = "cpu",
 ) -> Outcome:
     tasks, preset = [make_task(name) for _ in range(ENVIRONMENTS)], PRESETS.get(name)
     if steps is None:
         steps = preset.training_steps if preset else DEFAULT_STEPS
     course = Course(name, steps, seed, settings, TaskRobot(name).spec if preset else None)
-    return train_policy(tasks, course, output, progress)
+    return train_policy(tasks, course._replace(device=device), output, progress)
 
 
 def train_policy(
@@ -62,7 +64,7 @@ def train_policy(
     check_whole("steps", course.steps, 1, 10**10)
     check_whole("seed", course.seed, 0, 2**31)
     check_writable(output)
-    training = Training(tasks, course.settings, course.seed)
+    training = Training(tasks, course.settings, course.seed, course.device)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     identity = {"task": course.task, "seed": course.seed, **asdict(course.settings)}
     if checkpoint.exists():

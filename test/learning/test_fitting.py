@@ -85,22 +85,6 @@ def test_units_constant_channels_and_unbounded_ones():
     assert (near.std((0, 1)) <= [1e-5, 0.1, 0.3, 0]).all()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize("kind", ["rff-psr", "rff-psr-thesis"])
-def test_a_cuda_fit_is_as_good_as_a_cpu_fit(kind):
-    cpu, cuda = (psm_ros.fit(*TRAIN, kind, device=d, settings=BRIEF) for d in ("cpu", "cuda"))
-    assert relative_error(cuda, *TEST) < 2 * relative_error(cpu, *TEST)
-
-
-@pytest.mark.parametrize("kind", ["rff-psr", "rff-psr-thesis"])
-def test_a_fit_makes_no_tensor_on_the_default_device(kind):
-    """With meta as the default, a tensor made without regard to the job's device breaks the fit."""
-    with torch.device("meta"):
-        observations, actions = pendulum(300, 2)
-        model = psm_ros.fit(observations, actions, kind, targets=observations**2, settings=BRIEF)
-    assert relative_error(model, *TEST) < 1
-
-
 @pytest.mark.parametrize(
     ("arguments", "options", "cause"),
     [

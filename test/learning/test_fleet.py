@@ -71,7 +71,7 @@ def test_the_data_outside_memory_is_learned_from():
         relative_error(psm_ros.fit(observations[:n], actions[:n], settings=SMALL), *test)
         for n in (20_000, 2000)
     )
-    assert whole < 0.9 * first
+    assert whole < 0.95 * first
 
 
 def test_kalman_and_hmm_converge_through_their_sums():

@@ -17,7 +17,6 @@ from psm_ros.core.episode import Episode
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.timeline import Timeline
 from psm_ros.models.linear import WINDOW
-from psm_ros.models.recursion import step
 from psm_ros.models.state import initial_state
 from psm_ros.models.tensor_engine import TensorEngine
 from psm_ros.models.units import to_signals
@@ -90,35 +89,20 @@ def test_a_batch_equals_its_streams_one_by_one(model, data):
         np.testing.assert_allclose(np.array(many.estimate())[:, k], one.estimate(), atol=0.02)
 
 
-def torch_filter(model, device):
-    engine = TensorEngine(model.weights, initial_state(model.weights), torch.device(device))
+def torch_filter(model):
+    engine = TensorEngine(model.weights, initial_state(model.weights), torch.device("cpu"))
     return LiveFilter(model.weights, model.normal, engine)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_torch_and_compiled_filters_agree(model, device, data):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
+def test_torch_and_compiled_filters_agree(model, data):
     gappy = data[0][:60].copy()
     gappy[[40, 50, 51, 52], 0] += 50
     gappy[[0, 30, 31, 58], [0, 1, 1, 0]] = np.nan
-    ours, theirs = (
-        run(f, gappy, data[1][:60]) for f in (model.filter(), torch_filter(model, device))
-    )
+    ours, theirs = (run(f, gappy, data[1][:60]) for f in (model.filter(), torch_filter(model)))
     np.testing.assert_allclose(ours.belief, theirs.belief, atol=2e-3)
     np.testing.assert_allclose(ours.estimate(), theirs.estimate(), atol=2e-2)
     np.testing.assert_allclose(ours.surprise, theirs.surprise, atol=2e-2)
     np.testing.assert_allclose(ours.predict(data[1][:25]), theirs.predict(data[1][:25]), atol=5e-3)
-
-
-def test_a_torch_step_leaves_no_tensor_on_another_device(model, data):
-    """The meta device refuses mixed operands and reading values back, as a fast GPU step must."""
-    weights, state = (
-        tree.apply(lambda array: torch.tensor(array, device="meta"), part)
-        for part in (model.weights, initial_state(model.weights))
-    )
-    new = step(weights, state, *(torch.tensor(x[0], device="meta") for x in (data[1], data[0])))
-    assert all(leaf.is_meta for leaf in tree.leaves(new).values())
 
 
 def test_later_actions_cannot_change_earlier_predictions(case, live, data):

@@ -30,6 +30,7 @@ class Learner:
     def update(self, batch: Batch, gamma: float, boldness: float) -> None:
         """`boldness` scales PPO's steps, which shrink as training ends."""
         learned = self._learned
+        batch = Batch(*map(learned.sent, batch))
         optimiser = self._settings.optimiser
         with torch.no_grad():
             network = learned.at(learned.actor.move, learned.filter.move)
@@ -49,7 +50,7 @@ class Learner:
             if optimiser != "ppo":  # the baseline of algorithm 9
                 padded = torch.nn.functional.pad(inputs, (0, 1), value=1.0).double()
                 learned.kept["baseline"] = (
-                    ridge(padded, returns[:, None].double(), 1e-4)[:, 0].float().numpy()
+                    ridge(padded, returns[:, None].double(), 1e-4)[:, 0].float().cpu().numpy()
                 )
                 advantage = returns - self._values(inputs)
             advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
@@ -61,7 +62,7 @@ class Learner:
         elif optimiser == "alternating":
             trust_region_step(learned.actor.move, learned.actor.at, lesson)
         self._joint_step(batch, lesson, boldness)
-        learned.rescale(batch.features.flatten(0, 1).double().numpy())
+        learned.rescale(batch.features.flatten(0, 1).double().cpu().numpy())
 
     @property
     def _falls(self) -> bool:
@@ -70,7 +71,7 @@ class Learner:
     def _values(self, inputs: Tensor) -> Tensor:
         learned = self._learned
         if self._settings.optimiser != "ppo":
-            weights = torch.from_numpy(learned.kept["baseline"])
+            weights = learned.sent(learned.kept["baseline"])
             return inputs @ weights[:-1] + weights[-1]
         mean, std = learned.kept["value_scale"].tolist()
         return mean + std * perceive(learned.critic.at(learned.critic.move), inputs)[..., 0]
@@ -81,7 +82,7 @@ class Learner:
         learned = self._learned
         scale, rate = learned.kept["value_scale"], learned.kept["rate"]
         scale += (0.1 if scale[1] else 1) * (
-            np.array([returns.mean(), returns.std() + 1e-6]) - scale
+            np.array([float(returns.mean()), float(returns.std() + 1e-6)]) - scale
         )
         targets = (returns - float(scale[0])) / float(scale[1])
         acted, aim = (
@@ -119,7 +120,8 @@ class Learner:
         )
         if not names:
             return
-        rows = torch.arange(steps * count).view(-1, THROUGH_TIME, count).transpose(0, 1).flatten(1)
+        rows = torch.arange(steps * count, device=batch.reward.device)
+        rows = rows.view(-1, THROUGH_TIME, count).transpose(0, 1).flatten(1)
         if settings.optimiser == "ppo":
             rows = rows[:, self._draws.uniform(rows.shape[1]).argsort()[:PPO_STRETCHES]]
         network, moves = (
@@ -138,9 +140,9 @@ class Learner:
             return
         variances = learned.kept["variances"]
         variances += np.where(variances > 0, BETA, 1) * (
-            gradients.square().sum(1).numpy() - variances
+            gradients.square().sum(1).cpu().numpy() - variances
         )
-        weights = torch.tensor([1, settings.prediction_weight] / np.sqrt(variances + 1e-30)).float()
+        weights = learned.sent([1, settings.prediction_weight] / np.sqrt(variances + 1e-30)).float()
         learned.adams["filter"].param_groups[0]["lr"] = RATES["filter"] * boldness
         for name, gradient in zip(
             names, (weights @ gradients).split([len(m) for m in moves]), strict=True

@@ -31,11 +31,11 @@ def advantages(
     batch: Batch, values: Tensor, next_values: Tensor, gamma: float, decay: float
 ) -> Tensor:
     """Generalised advantage estimation. With a decay of 1, the reward to go less the baseline."""
-    errors = (batch.reward + gamma * next_values * ~batch.terminated - values).numpy()
-    carried, found = (gamma * decay * ~batch.ended).numpy(), np.zeros_like(errors[0])
+    errors = (batch.reward + gamma * next_values * ~batch.terminated - values).cpu().numpy()
+    carried, found = (gamma * decay * ~batch.ended).cpu().numpy(), np.zeros_like(errors[0])
     for step in reversed(range(len(errors))):
         found = errors[step] = errors[step] + carried[step] * found
-    return torch.from_numpy(errors)
+    return values.new_tensor(errors)
 
 
 def log_chance(network: Network, inputs: Tensor, action: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """All that training has learned, in a form that can be stored and taken up again."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from psm_ros.control.network import Network
 from psm_ros.core import tree
 from psm_ros.core.model_file import Arrays
+from psm_ros.learning.fitting import to_numpy
 from psm_ros.learning.moves import Plain, Scaled
 from psm_ros.learning.random_features import Draws
 from psm_ros.learning.rff_filter import LEARNED
@@ -24,8 +26,8 @@ class Parameters:
         self, network: Network, settings: PolicySettings, draws: Draws, seen: int = 0
     ) -> None:
         """The network's scales count as those of `seen` steps."""
-        self._start = network
-        start, width = tree.apply(torch.from_numpy, network), len(network.feature_mean)
+        self._start, self.sent = network, partial(torch.as_tensor, device=draws.device)
+        start, width = tree.apply(self.sent, network), len(network.feature_mean)
         critic = perceptron(width, 1, 0.1, draws)
         self.critic = Plain(critic, critic._fields)
         self.actor = Plain(start, [*tree.leaves(start.actor, "actor."), "log_std"])
@@ -56,8 +58,8 @@ class Parameters:
         return self.filter.at(moved)._replace(
             actor=acting.actor,
             log_std=acting.log_std,
-            feature_mean=torch.from_numpy(scales.feature_mean),
-            feature_gain=torch.from_numpy(scales.feature_gain),
+            feature_mean=self.sent(scales.feature_mean),
+            feature_gain=self.sent(scales.feature_gain),
         )
 
     def descend(self, name: str, gradient: Tensor) -> None:
@@ -80,18 +82,18 @@ class Parameters:
         for name, move in self.moves.items():
             state = {"move": move, **self.adams[name].state[move]}
             found |= {f"{name}.{key}": tensor for key, tensor in state.items()}
-        return {n: x.detach().numpy() if torch.is_tensor(x) else x for n, x in found.items()}
+        return {name: to_numpy(x) for name, x in found.items()}
 
     @classmethod
-    def restored(cls, arrays: Arrays, settings: PolicySettings) -> "Parameters":
-        found = cls(tree.build(Network, arrays, "start."), settings, Draws(0, torch.device("cpu")))
+    def restored(cls, arrays: Arrays, settings: PolicySettings, device: Any) -> "Parameters":
+        found = cls(tree.build(Network, arrays, "start."), settings, Draws(0, device))
         found.kept = {name: arrays[name].copy() for name in found.kept}
         with torch.no_grad():
             for name, tensor in tree.leaves(found.critic.start, "value.").items():
                 tensor.copy_(torch.tensor(arrays[name]))
             for name, move in found.moves.items():
                 state = {
-                    k.partition(".")[2]: torch.tensor(x)
+                    k.partition(".")[2]: torch.tensor(x, device=device)
                     for k, x in arrays.items()
                     if k.startswith(f"{name}.")
                 }

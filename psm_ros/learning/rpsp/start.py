@@ -60,7 +60,7 @@ def first_network(
             for s, e in zip(signals, episodes, strict=True)
         ],
         1,
-        torch.device("cpu"),
+        draws.device,
     )
     start: Literal["random", "two-stage"] = "random" if settings.random_start else "two-stage"
     sizes = Settings(state_size=settings.state_size, random_features=64, start=start)
@@ -93,7 +93,10 @@ def perceptron(inputs: int, outputs: int, last_gain: float, draws: Draws) -> Per
     for (rows, columns), gain in zip(
         pairwise((inputs, HIDDEN, HIDDEN, outputs)), (1, 1, last_gain), strict=True
     ):
-        parts += [(gain * draws.normal(rows, columns) / rows**0.5).float(), torch.zeros(columns)]
+        parts += [
+            (gain * draws.normal(rows, columns) / rows**0.5).float(),
+            torch.zeros(columns, device=draws.device),
+        ]
     return Perceptron(*parts)
 
 

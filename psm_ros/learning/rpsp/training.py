@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from psm_ros.control.network import Network
+from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.model_file import Arrays
 from psm_ros.learning.random_features import Draws
@@ -28,7 +28,11 @@ SIGHT, SHORTEST_SIGHT, LONGEST_SIGHT = 4, 100, 1000
 
 
 class Training:
-    def __init__(self, tasks: Sequence[Any], settings: PolicySettings, seed: int) -> None:
+    def __init__(
+        self, tasks: Sequence[Any], settings: PolicySettings, seed: int, device: str = "cpu"
+    ) -> None:
+        """The updates run on `device`. The tasks are stepped on the CPU, and so is acting."""
+        self._device = torch_device("cpu" if device == "auto" else device)
         self._tasks, self._settings, self._seed = tasks, settings, seed
         self._learned: Parameters | None = None
         self._worst, self._length = 0.0, 0.0
@@ -46,7 +50,7 @@ class Training:
         """Train until `total` steps, from `network` if given. It can be stored at each yield."""
         random = np.random.default_rng([self._seed, self.steps])
         began_s = time.process_time() - (self.curve[-1][1] if self.curve else 0)
-        draws = Draws(self._seed + self.steps, torch.device("cpu"))
+        draws = Draws(self._seed + self.steps, self._device)
         with one_thread():
             if not self._learned:
                 first = network or self._explore(random, draws, unbounded, began_s)
@@ -99,7 +103,7 @@ class Training:
     def restore(self, arrays: Arrays) -> None:
         self.curve = list(map(tuple, arrays["curve"].tolist()))
         self.steps, (self._worst, self._length) = int(self.curve[-1][0]), arrays["figures"].tolist()
-        self._learned = Parameters.restored(arrays, self._settings)
+        self._learned = Parameters.restored(arrays, self._settings, self._device)
 
 
 def mean_over_training(curve: Floats) -> float:

@@ -1,0 +1,74 @@
+"""Live steps through the Python API, with 20 observations and 4 actions."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filterpy.kalman import KalmanFilter
+from support.joints import motion
+
+import psm_ros
+from speeds.table import Row
+
+STEPS, ROUNDS, STREAMS = 2000, 10, 1024
+
+
+def python(path: Path) -> Iterator[Row]:
+    model, (observations, actions) = psm_ros.load(path), motion(STEPS + 10, 1)
+    live, kalman = model.filter(), KalmanFilter(dim_x=15, dim_z=6)
+    kalman.F, kalman.H = 0.9 * np.eye(15), np.random.default_rng(0).normal(size=(6, 15))
+    encoder, decoder = torch.nn.GRU(24, 64), torch.nn.GRU(4, 64)
+    head, hidden = torch.nn.Linear(64, 20), torch.zeros(1, 64)
+    inputs = torch.tensor(np.hstack([observations, actions]), dtype=torch.float32)
+
+    def update(t: int) -> None:
+        live.update(actions[t], observations[t])
+
+    def kalman_step(t: int) -> None:
+        kalman.predict()
+        kalman.update(observations[t, :6])
+
+    def update_and_predict(t: int) -> None:
+        update(t)
+        live.predict(actions[t + 1 : t + 11])
+
+    def gru_step(t: int) -> None:
+        hidden.copy_(encoder(inputs[t : t + 1], hidden)[1])
+        head(decoder(inputs[t + 1 : t + 11, 20:], hidden)[0]).numpy()
+
+    with torch.inference_mode():
+        step, peer, both, gru = _in_turns(
+            [update, kalman_step, update_and_predict, gru_step], STEPS
+        )
+    yield Row("`live.update` (µs)", step[0], "filterpy, 15 states and 6 readings", peer[0], 0.5)
+    yield Row("`live.update`, p99 (µs)", step[1], "its median", step[0], 3)
+    yield Row("Update and ten-step prediction (µs)", both[0], "a GRU of 64 units", gru[0], 0.5)
+
+    many, planner = model.filters(STREAMS), psm_ros.Planner(model, live)
+    rows, plans = np.arange(STREAMS), actions[np.arange(STREAMS)[:, None] + np.arange(10)]
+    streams, predictions, planning = _in_turns(
+        [
+            lambda t: many.update(actions[rows + t], observations[rows + t]),
+            lambda t: live.predict(plans),
+            lambda t: planner.act(observations[t], actions[t]),
+        ],
+        10,
+    )
+    yield Row(f"{STREAMS} streams at once, each (µs)", streams[0] / STREAMS, "one", step[0], 0)
+    yield Row(f"{STREAMS} plans at once, each (µs)", predictions[0] / STREAMS, "the GRU", gru[0], 0)
+    yield Row("A step of the planner (µs)", planning[0], "the GRU's 17 predictions", 17 * gru[0], 0)
+
+
+def _in_turns(cases: list[Callable[[int], Any]], steps: int) -> Any:
+    """The median and the 99th percentile of each, in µs. All meet the same state of the machine."""
+    times: list[list[int]] = [[] for _ in cases]
+    for _ in range(ROUNDS):
+        for case, found in zip(cases, times, strict=True):
+            for t in range(steps):
+                start = time.perf_counter_ns()
+                case(t)
+                found.append(time.perf_counter_ns() - start)
+    return np.quantile(times, [0.5, 0.99], 1).T / 1e3
