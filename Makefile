@@ -46,7 +46,7 @@ benchmark: setup
 
 # In the active Python, which needs psm_ros's libraries and pytest, but no ROS.
 gpu:
-	PYTHONPATH=. $(PYTHON) -m pytest test/devices $(ARGS)
+	PYTHONPATH=. $(PYTHON) -m pytest --confcutdir test/devices test/devices $(ARGS)
 	PYTHONPATH=. $(PYTHON) benchmarks/gpu.py
 
 clean:

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import torch
 from harness import header, row, timed
-from support.joints import motion
+from support.systems import motion
 
 import psm_ros
 from psm_ros.core.devices import torch_device

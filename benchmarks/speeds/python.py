@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from filterpy.kalman import KalmanFilter
-from support.joints import motion
+from support.systems import motion
 
 import psm_ros
 from speeds.table import Row

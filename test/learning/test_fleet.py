@@ -7,9 +7,9 @@ import socket
 
 import numpy as np
 import pytest
-from support import bags, images, joints
+from support import bags, images
 from support.cli import psm
-from support.systems import pendulum, relative_error
+from support.systems import motion, pendulum, relative_error
 from support.textbook import Chain, LinearSystem, chances_of, one_step
 
 import psm_ros
@@ -66,7 +66,7 @@ def test_a_split_and_its_chunks_lose_no_step():
 
 
 def test_the_data_outside_memory_is_learned_from():
-    (observations, actions), test = joints.motion(20_000), joints.motion(500, 1)
+    (observations, actions), test = motion(20_000), motion(500, 1)
     whole, first = (
         relative_error(psm_ros.fit(observations[:n], actions[:n], settings=SMALL), *test)
         for n in (20_000, 2000)

@@ -4,18 +4,11 @@ import time
 from array import array
 
 import numpy as np
-from scipy.signal import lfilter
 
 from support import bags
+from support.systems import motion
 
 JOINTS, MOTORS = [f"joint_{k}" for k in range(10)], list("abcd")
-
-
-def motion(steps, seed=0):
-    random, mixing = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(4, 20))
-    actions = random.normal(size=(steps, 4))
-    driven = lfilter([0.3], [1, -1.4, 0.6], actions @ mixing, 0)
-    return random.normal(np.tanh(driven / 3), 0.02), actions
 
 
 def rows(steps, rate_hz=1000, seed=0):

@@ -1,6 +1,7 @@
 """Small simulated systems, and an error measure written independently of the package's."""
 
 import numpy as np
+from scipy.signal import lfilter
 
 
 def pendulum(steps, seed):
@@ -15,6 +16,14 @@ def pendulum(steps, seed):
             angle += 0.025 * speed
         states.append((angle, speed))
     return np.array(states) + random.normal(0, 0.005, (steps, 2)), actions
+
+
+def motion(steps, seed=0):
+    """20 readings that resonate and saturate, under 4 commands."""
+    random, mixing = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(4, 20))
+    actions = random.normal(size=(steps, 4))
+    driven = lfilter([0.3], [1, -1.4, 0.6], actions @ mixing, 0)
+    return random.normal(np.tanh(driven / 3), 0.02), actions
 
 
 def run(live, observations, actions):
