@@ -6,15 +6,24 @@ in the order of their arrival. Timers and services are left to the executor.
 """
 
 import time
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
 from psm_ros.runtime.pace import Pace
 
 LOOK_NS = 5_000_000  # the longest that a timer or a service goes unseen
 FULL = 100  # messages taken from one queue in one round
+
+Taken = tuple[int, Callable[[Any], None], Any]  # the time of arrival, the callback, the message
+
+
+class _NotForTheExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
 
 
 class Pump:
@@ -23,9 +32,11 @@ class Pump:
     def __init__(self, node: Any, executor: Any, pace: Pace) -> None:
         self._node, self._executor, self._pace = node, executor, pace
         self.guard = node.create_guard_condition(lambda: None)  # ends a wait, from any thread
+        self._group = _NotForTheExecutor()
         self._entities: list[list[Any]] = []
         self._wait_set: Any = None
         self._looked_ns, self._busy = 0, False
+        self._later: list[Taken] = []
 
     def spin_once(self) -> None:
         if self._wait_set is None:
@@ -42,36 +53,46 @@ class Pump:
                 wait_set.add_timer(timer.handle)
             for service in services:
                 wait_set.add_service(service.handle)
-        wait_set.wait(-1 if self._looked_ns == now_ns else LOOK_NS)
+        wait_set.wait(0 if self._later else -1 if self._looked_ns == now_ns else LOOK_NS)
         self._busy = time.monotonic_ns() - now_ns < LOOK_NS // 2
-        if ready := wait_set.get_ready_entities("subscription"):
+        if (ready := wait_set.get_ready_entities("subscription")) or self._later:
             self._serve([s for s in subscriptions if s.handle.pointer in ready])
         if wait_set.get_ready_entities("timer") or wait_set.get_ready_entities("service"):
             self._wait_set, self._busy = None, False  # a callback may change what to wait on
             self._executor.spin_once(timeout_sec=0)
 
-    def _serve(self, subscriptions: list[Any]) -> None:
-        taken, full = [], False
-        for subscription in subscriptions:
-            take, depth = subscription.handle.take_message, subscription.qos_profile.depth
-            for _ in range(max(FULL, depth)):
-                if (found := take(subscription.msg_type, False)) is None:
-                    break
-                # Of /clock only the newest is kept, so it goes first, or time would lag.
-                arrival_ns = found[1].get("received_timestamp", 0) * (depth > 1)
-                taken.append((arrival_ns, subscription.callback, found[0]))
-            else:
-                full = True
+    def _serve(self, ready: list[Any]) -> None:
+        """Messages that come during the taking wait for the next round, lest they overtake."""
+        taken, self._later, cut_ns = self._later, [], time.time_ns()
+        found = [self._take(subscription) for subscription in ready]
+        if taken or any(len(messages) > 1 for messages in found):
+            found += [self._take(other) for other in self._entities[0] if other not in ready]
+        for messages in found:
+            for message in messages:
+                (self._later if message[0] > cut_ns else taken).append(message)
         taken.sort(key=itemgetter(0))
-        self._pace.begin(full)
+        self._pace.begin(any(len(messages) >= FULL for messages in found))
         for self._pace.arrival_ns, callback, message in taken:
             callback(message)
         self._pace.end()
         self._node.caught_up()
 
+    def _take(self, subscription: Any) -> list[Taken]:
+        take, depth, messages = subscription.handle.take_message, subscription.qos_profile.depth, []
+        while len(messages) < max(FULL, depth) and (found := take(subscription.msg_type, False)):
+            # Of /clock only the newest is kept, so it goes first, or time would lag.
+            arrival_ns = found[1].get("received_timestamp", 0) * (depth > 1)
+            messages.append((arrival_ns, subscription.callback, found[0]))
+        return messages
+
     def _build(self) -> None:
         node = self._node
+        self._later = [
+            m for m in self._later if any(m[1] is s.callback for s in node.subscriptions)
+        ]
         self._entities = [[*node.subscriptions], [*node.timers], [*node.services]]
+        for subscription in self._entities[0]:
+            subscription.callback_group = self._group
         subscriptions, timers, services = map(len, self._entities)
         self._wait_set = rclpy_implementation.WaitSet(
             subscriptions, 1, timers, 0, services, 0, node.context.handle

@@ -17,7 +17,7 @@ from psm_ros.sensors.targets import targets_at
 from psm_ros.sensors.timing import times_of
 from psm_ros.sensors.track import Recording, Track
 
-BLOCK = 2048
+BLOCK = 512  # messages; the garbage collector would look through more
 SHELVED = 1000
 MAX_FRAMES = 10_000_000  # in one recording
 

@@ -71,8 +71,7 @@ def read_pieces(
         if every > 1:
             rare = {name for name, topic in bag.topics.items() if topic.messages < STRETCH}
             entries = (e for e in entries if e[1].topic in rare or not e[0] // STRETCH % every)  # type: ignore[assignment]
-        for entry in entries:
-            order, (topic, _, data) = entry
+        for order, (topic, receive_ns, data) in entries:
             if held > BATCH_BYTES or order >= ends:
                 held = 0
                 for reader in readers.values():
@@ -80,7 +79,7 @@ def read_pieces(
                 if order >= ends:
                     ends += size
                     yield piece([])
-            queues[topic].append(entry)
+            queues[topic] += order, receive_ns, data
             held += len(data) + 64
     yield piece(bag.notes)
 

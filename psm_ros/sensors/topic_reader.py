@@ -12,7 +12,7 @@ from psm_ros.sensors.messages import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, fram
 from psm_ros.sensors.paths import MAX_FIELDS, read_paths
 from psm_ros.sensors.readers import DEFAULT_TYPES, Content, reader
 from psm_ros.sensors.track import Track, TrackBuilder
-from psm_ros.storage.bag import Bag, Message
+from psm_ros.storage.bag import Bag
 
 LEAST_ALIKE = 24  # messages of one length, from which on they are decoded as columns
 ONE_BY_ONE = (*CAMERAS, JOINT_TRAJECTORY, LASER_SCAN)
@@ -30,13 +30,14 @@ class TopicReader:
         self._first: Thumbnail | None = None
         self._frame_id, self._problem, self._unusable = "", "", 0
         self._offered: list[str] | None = None
-        self.waiting: list[tuple[int, Message]] = []  # each with its place in the recording
+        # Each message's place in the recording, receive time and bytes, end to end. Tuples of them
+        # would keep the garbage collector busy.
+        self.waiting: list[Any] = []
 
     def flush(self) -> None:
         if not self.waiting:
             return
-        orders, messages = zip(*self.waiting, strict=True)
-        _, receive_ns, rows = zip(*messages, strict=True)
+        orders, receive_ns, rows = (self.waiting[k::3] for k in range(3))
         stamps, sizes = np.zeros(len(rows), np.int64), np.array(list(map(len, rows)))
         left, start = np.ones(len(rows), bool), self._builder.rows
         lengths, counts = np.unique(sizes, return_counts=True)
@@ -64,7 +65,7 @@ class TopicReader:
         )
         return track, note if 0 < unusable < builder.rows else ""
 
-    def _together(self, rows: tuple[bytes, ...], chosen: Integers) -> tuple[Any, Any] | None:
+    def _together(self, rows: list[bytes], chosen: Integers) -> tuple[Any, Any] | None:
         """None where the reader must see each message, as when only some have an orientation."""
         try:
             with np.errstate(all="ignore"):
