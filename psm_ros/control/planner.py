@@ -11,9 +11,9 @@ from scipy.linalg import solve_triangular
 
 from psm_ros.control.goals import Aim
 from psm_ros.control.limits import Limits
-from psm_ros.core.episode import Floats, as_floats
+from psm_ros.core.episode import Floats, as_floats, as_vector
 from psm_ros.core.errors import InputError
-from psm_ros.models.live import LiveFilter, as_vector
+from psm_ros.models.live import LiveFilter
 from psm_ros.models.model import Model
 from psm_ros.numerics.ops import vec
 

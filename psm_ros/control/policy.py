@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 from psm_ros.control.minds import Minds, from_unit, to_unit
 from psm_ros.control.network import Network
 from psm_ros.core import tree
-from psm_ros.core.episode import Floats
+from psm_ros.core.episode import Floats, as_vector
 from psm_ros.core.errors import InputError
 from psm_ros.core.model_file import POLICY, read_model_file, write_model_file
 from psm_ros.core.spec import Spec
-from psm_ros.models.live import as_vector
 from psm_ros.models.projection import Projection, projection_arrays, stored_projections
 from psm_ros.models.surprise import ALARM, LARGEST, Surprise
 

@@ -41,6 +41,17 @@ def as_floats(values: Any, name: str) -> Floats:
         raise InputError(f"{name} must be a regular array of numbers: {error}") from error
 
 
+def as_vector(values: ArrayLike, size: int, name: str) -> Floats:
+    return shaped(values, (size,), name)
+
+
+def shaped(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
+    array = as_floats(values, name)
+    if array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+    return array
+
+
 def as_episodes(
     observations: Recordings, actions: Recordings | None, targets: Recordings | None = None
 ) -> list[Episode]:

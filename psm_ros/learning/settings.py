@@ -81,6 +81,10 @@ class Settings:
             values[name] = int(text) if text.isdecimal() else text
         return cls(**values)
 
+    def features_for(self, size: int) -> int:
+        """The random features that are projected onto `size` dimensions."""
+        return self.random_features or max(128, 4 * size)
+
     def require_fitting(self, kind: str) -> None:
         """A setting that the kind has no use for would be ignored in silence."""
         for name, kinds in _TAKEN_BY.items():

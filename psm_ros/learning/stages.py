@@ -16,7 +16,6 @@ from psm_ros.learning.timeline import Timeline, in_blocks, thin
 from psm_ros.numerics.features import FeatureMap
 from psm_ros.numerics.regression import factor, gram_of, ridge
 
-RANDOM_FEATURES = 128
 LEAST_WINDOWS = 10
 
 
@@ -85,7 +84,7 @@ class Stages:
         self, samples: Tensor, size: int, bandwidth: float = 1.0, linear: bool = False
     ) -> FeatureMap:
         """Random Fourier features, projected on their `size` principal axes in `samples`."""
-        count = self.settings.random_features or max(RANDOM_FEATURES, 4 * size)
+        count = self.settings.features_for(size)
         return fit_features(samples, self.draws, count, size, bandwidth, linear)
 
     def moments(self, examples: Examples) -> list[tuple[Tensor, Tensor]]:

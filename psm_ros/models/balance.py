@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from psm_ros.core.episode import Floats, Integers
-from psm_ros.models.live import Engine, Estimate, LiveFilter, Prediction, shaped
+from psm_ros.core.episode import Floats, Integers, shaped
+from psm_ros.models.engine import Engine
+from psm_ros.models.live import Estimate, LiveFilter, Prediction
 from psm_ros.models.state import Weights
 from psm_ros.models.surprise import Normal, Surprise
 

@@ -1,17 +1,18 @@
 """A running filter: one belief, updated a step at a time."""
 
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psm_ros.core import tree
-from psm_ros.core.episode import Floats, as_floats
+from psm_ros.core.episode import Floats, as_floats, shaped
 from psm_ros.core.errors import InputError
 from psm_ros.models import intervals
+from psm_ros.models.engine import Engine
 from psm_ros.models.linear import WINDOW
-from psm_ros.models.state import State, Weights, initial_state
+from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal, Surprise, surprise
 from psm_ros.numerics.ops import mat, vec
 
@@ -30,20 +31,6 @@ class Estimate(NamedTuple):
 
     mean: Floats
     std: Floats
-
-
-class Engine(Protocol):
-    """Holds a state, and runs `recursion.step` and `recursion.forecast` on it."""
-
-    state: State
-
-    def update(self, action: Floats, observation: Floats) -> None: ...
-
-    def adopt(self, weights: Weights) -> None:
-        """Go on with other weights of the same shapes."""
-
-    def forecast(self, actions: Floats, steps: int) -> Floats:
-        """The means and the standard deviations, stacked, for each row of `actions`."""
 
 
 class LiveFilter:
@@ -184,14 +171,3 @@ def discrete_head(weights: Weights) -> Any:
     if not hasattr(weights.head, "chances"):
         raise InputError("this model is continuous: fit an hmm or a psrnn on discrete readings")
     return weights.head
-
-
-def as_vector(values: ArrayLike, size: int, name: str) -> Floats:
-    return shaped(values, (size,), name)
-
-
-def shaped(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
-    array = as_floats(values, name)
-    if array.shape != shape:
-        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
-    return array

@@ -16,9 +16,10 @@ from psm_ros.core.spec import Spec
 from psm_ros.models.array_engine import ArrayEngine
 from psm_ros.models.balance import Balance, BalancedFilter
 from psm_ros.models.compiled import CompiledEngine
+from psm_ros.models.engine import Engine
 from psm_ros.models.kinds.layouts import Layout, layout_of
 from psm_ros.models.linear import Linear
-from psm_ros.models.live import Engine, LiveFilter, discrete_head
+from psm_ros.models.live import LiveFilter, discrete_head
 from psm_ros.models.placement import fastest
 from psm_ros.models.projection import Projection, projection_arrays, stored_projections
 from psm_ros.models.state import Weights, initial_state

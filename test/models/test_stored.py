@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import bags, images
+from support import bags, images, kinds
+from support.systems import run
 
 import psm_ros
 from psm_ros.workflows.evaluate import evaluate
@@ -25,3 +27,24 @@ def test_format_2(tmp_path):
     scores, _ = evaluate(model, [bag])
     assert scores.by_channel("model") == pytest.approx([4.90e-4, 0.215], 0.02)
     assert scores.by_target()[0] == pytest.approx([2.25e-3], 0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("kalman", [-0.2316, 0.4834, 0.0082, 0.0321]),
+        ("hmm", [0.2288, 0.4441, 0.4336, 0.4969]),
+        ("hse-psr", [-0.3149, 0.687, 0.0991, 0.2038]),
+        ("psrnn", [-0.3458, 0.0268, 0.1348, 0.5921]),
+        ("discrete-psrnn", [0.3008, 0.4565, 0.4586, 0.4981]),
+        ("factored-psrnn", [-0.3402, 0.0376, 0.1029, 0.5991]),
+    ],
+)
+def test_format_2_of_the_other_kinds(name, expected):
+    """The means and standard deviations three steps ahead."""
+    model = psm_ros.load(Path(__file__).with_name("stored") / f"format-2-{name}.psm")
+    observations, actions = (
+        x[:, None] for x in kinds.data(name.replace("discrete-", "discrete "), 33, 1)
+    )
+    found = run(model.filters(1), observations[:30], actions[:30]).predict(actions[30:, 0][None])
+    assert np.array(found)[:, 0, -1].ravel() == pytest.approx(expected, abs=2e-3)

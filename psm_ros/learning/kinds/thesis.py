@@ -11,7 +11,6 @@ from psm_ros.learning.result import Check, Result, predict_mean
 from psm_ros.learning.rff_filter import MOST_SAMPLES, STATE_SIZE, Recipe, two_stage_regression
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.learning.settings import Progress, Settings
-from psm_ros.learning.stages import RANDOM_FEATURES
 from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.models.kinds.thesis import ThesisHead, up_to
 from psm_ros.numerics.features import embed
@@ -63,7 +62,7 @@ def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, draws: Dr
     observations, actions, _ = timeline.future(origins)
     d_o, d_a = timeline.widths
     size = (settings.state_size or STATE_SIZE) if d_a else 1
-    count = settings.random_features or max(RANDOM_FEATURES, 4 * size)
+    count = settings.features_for(size)
     steps = []
     for k, target in enumerate(observations.split(d_o, 1)):
         so_far = up_to(actions, (k + 1) * d_a)
