@@ -1,6 +1,6 @@
 """The speed table. Usage: python benchmarks/speed.py [SECTION...]
 
-`scale` and `endurance` take a quarter of an hour each, and run only when they are named.
+`scale`, `workers` and `endurance` take up to a quarter of an hour each, and run only when named.
 """
 
 import sys
@@ -18,6 +18,7 @@ MODULES = {
     "commands": "commands",
     "node": "node",
     "scale": "scale",
+    "workers": "scale",
     "endurance": "node",
 }
 

@@ -12,17 +12,29 @@ from speeds.table import Row
 BAG_STEPS = 100_000
 
 
-def scale(model: Path) -> Iterator[Row]:
+def _fleet(folder: Path, count: int) -> list[Path]:
     """Ten different bags, and copies of them, as a bag takes longer to write than to fit."""
-    folder = model.parent
-    fleet = [
-        bags.write(folder / f"bag-{k}", joints.rows(BAG_STEPS, seed=10 + k)) for k in range(10)
-    ]
-    fleet += [shutil.copytree(fleet[k % 10], folder / f"bag-{k}") for k in range(10, 100)]
-    words = "--spec", folder / "spec.yaml", "-o", folder / "fleet.psm"
-    (short, low), (long, high) = (psm("fit", *part, *words) for part in (fleet[:10], fleet))
+    fleet = [folder / f"bag-{k}" for k in range(count)]
+    for k, bag in enumerate(fleet):
+        if k < 10 and not bag.exists():
+            bags.write(bag, joints.rows(BAG_STEPS, seed=10 + k))
+        elif not bag.exists():
+            shutil.copytree(fleet[k % 10], bag)
+    return fleet
+
+
+def _fit(folder: Path, count: int, *words: object) -> tuple[float, float]:
+    options = "--spec", folder / "spec.yaml", "-o", folder / "fleet.psm"
+    return psm("fit", *_fleet(folder, count), *options, *words)
+
+
+def scale(model: Path) -> Iterator[Row]:
+    (short, low), (long, high) = (_fit(model.parent, count) for count in (10, 100))
     yield Row("`psm fit`, ten million steps in 100 bags (s)", long, "one million", short, 10)
     yield Row("The same: peak memory (MB)", high, "one million", low, 0)
     yield Row("The same: peak memory (MB)", high, "the limit", 2000, 1)
-    shared, _ = psm("fit", *fleet[:10], *words, "--workers", 2)
-    yield Row("One million steps on two workers (s)", shared, "one process", short, 0)
+
+
+def workers(model: Path) -> Iterator[Row]:
+    alone, shared = (_fit(model.parent, 10, "--workers", count)[0] for count in (0, 2))
+    yield Row("One million steps on two workers (s)", shared, "one process", alone, 0)

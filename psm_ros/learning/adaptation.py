@@ -5,6 +5,7 @@ data is forgotten as it leaves the window, and at once if the robot has changed 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -39,7 +40,8 @@ CPU = torch.device("cpu")
 
 def improved(original: Model, running: Model, recent: list[Episode], held_out: int) -> Model | None:
     """One that predicts the newest `held_out` steps better, without having seen them."""
-    with one_thread():
+    head = None
+    with one_thread(), suppress(torch.linalg.LinAlgError):  # wild data costs only this round
         head = _better_head(original, running, recent, held_out)
     found = (
         running if head is None else replace(running, weights=running.weights._replace(head=head))

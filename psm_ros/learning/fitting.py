@@ -100,7 +100,7 @@ def fit_episodes(
     for column in unbounded:
         check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
     discrete = _is_discrete(episodes, job.kind, spec)
-    unbounded = () if discrete else spec.unbounded_columns if spec else unbounded
+    unbounded = spec.unbounded_columns if spec else unbounded
     units, signals = standardise(episodes, unbounded, discrete)
     timeline = Timeline(signals, job.horizon, device, discrete)
     report, draws = progress or (lambda *_: None), Draws(int(job.seed), device)

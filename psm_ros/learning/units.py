@@ -26,6 +26,7 @@ def standardise(
     if relative.all():
         raise InputError("no observation ever changes, so there is nothing to learn")
     relative[list(unbounded)] = True
+    relative &= not discrete
 
     zeros, ones = np.zeros(len(relative)), np.ones(len(relative))
     plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2])

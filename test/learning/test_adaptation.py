@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from support.systems import residuals, run
 
+import psm_ros
 from psm_ros.core.episode import Episode
 from psm_ros.learning.adaptation import improved
 from psm_ros.sim.arm import Arm, record, wander
@@ -52,6 +54,15 @@ def test_it_goes_back_when_the_robot_does(arm_model, loaded, adapted):
     recent = [loaded.cut(CHANGE, CHANGE + 600), loaded.cut(0, HELD_OUT + 20)]
     back, unloaded = improved(arm_model, adapted, recent, HELD_OUT), loaded.cut(500, CHANGE)
     assert typical_error(back, unloaded) < 1.2 * typical_error(arm_model, unloaded)
+
+
+def test_a_model_without_commands_adapts():
+    noise = np.random.default_rng(0).normal(size=(3000, 1))
+    slow, quick = (lfilter([1], [1, -2 * 0.97 * np.cos(w), 0.97**2], noise, 0) for w in (0.2, 0.3))
+    model, recent = psm_ros.fit(slow, quick=True), Episode(quick, quick[:, :0])
+    adapted = improved(model, model, [recent.cut(0, 2000)], HELD_OUT)
+    later = recent.cut(2000, 3000)
+    assert typical_error(adapted, later) < 0.7 * typical_error(model, later)
 
 
 def test_one_joint_moving_alone_does_not_spoil_the_other(arm_model, loaded):

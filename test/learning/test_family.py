@@ -71,6 +71,14 @@ def test_hmm_sums_over_what_a_missing_reading_could_have_been():
     np.testing.assert_allclose(gappy.probabilities([[0]])[0], expected, atol=1e-5)
 
 
+def test_hmm_knows_the_value_of_a_constant_channel_and_its_own_limit():
+    random = np.random.default_rng(0)
+    readings = np.column_stack([random.integers(2, size=400), np.full(400, 7)])
+    np.testing.assert_array_equal(psm_ros.fit(readings, kind="hmm").symbols, [[0, 7], [1, 7]])
+    with pytest.raises(InputError, match="60 symbols and 5 commands"):
+        psm_ros.fit(*(random.integers(n, size=(2000, 1)) for n in (60, 5)), kind="hmm")
+
+
 def test_random_features_approach_the_gram_form():
     stages = gram_stages([pendulum(600, 0)], 100)
 

@@ -23,7 +23,8 @@ from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import gram_of
 
 MOST_SAMPLES, SURVEYED = 1_000_000, 2000
-TABLE, LARGEST_TABLE = 16, 4096  # entries of the belief: aimed at, and allowed
+TABLE = 16  # entries of the belief that are aimed at
+LARGEST_TABLE = 2**14  # of the extended state
 HISTORY_FEATURES = 32
 MOST_RANK = 16
 LEAST_GROUP = 10  # samples of one run of commands
@@ -40,9 +41,13 @@ def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress
     future = settings.future or max(
         k for k in (1, 2, 3) if k == 1 or (count * commands) ** k <= TABLE
     )
-    if (count * commands) ** future > LARGEST_TABLE:
-        raise InputError(f"a future of {future} makes a table past the limit of {LARGEST_TABLE}")
-    history = min(max(HISTORY_FEATURES // (count * commands), 1), 6)
+    history = settings.history or min(max(HISTORY_FEATURES // (count * commands), 1), 6)
+    if max((count * commands) ** (future + 1), count * commands * history * 16) > LARGEST_TABLE:
+        raise InputError(
+            f"an hmm of {count} symbols and {commands} commands, with a history of {history} and a "
+            f"future of {future}, is too large: the limit is 128 pairs of symbol and command, and "
+            "fewer with longer windows"
+        )
     stages = Stages(fold, settings, draws, history, future, MOST_SAMPLES)
 
     def seen(x: Tensor) -> Tensor:
