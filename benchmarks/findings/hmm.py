@@ -48,21 +48,29 @@ def hmm() -> None:
             row(*("" if cell == "nan" else cell for cell in cells))
 
 
-def students(count, random):
+def students(count, guess, slip, random):
     """Runs of 24 answers, and the true filter's chance that each is right.
 
-    A skill is learnt at a rate of 0.1 and forgotten at 0.02. Guesses succeed at 0.3, slips at 0.15.
+    A skill is learnt at a rate of 0.1 and forgotten at 0.02.
     """
     known, belief, rows = random.random(count) < 0.3, np.full(count, 0.3), []
     for _ in range(24):
-        right, chance = random.random(count) < np.where(known, 0.85, 0.3), 0.3 + 0.55 * belief
-        belief = 0.1 + 0.88 * belief * np.where(right, 0.85 / chance, 0.15 / (1 - chance))
+        right = random.random(count) < np.where(known, 1 - slip, guess)
+        chance = guess + (1 - slip - guess) * belief
+        belief = 0.1 + 0.88 * belief * np.where(right, (1 - slip) / chance, slip / (1 - chance))
         known = random.random(count) < np.where(known, 0.98, 0.1)
         rows.append((right, chance))
     return np.array(rows, float).transpose(1, 2, 0)
 
 
 def tracing() -> None:
+    titles = "Mean absolute error", "From the true filter", f"Of {SPLITS}, won against Spec-HMM"
+    header("Guess, slip", "Model", *titles)
+    for rates in ([0.3, 0.15], [0.4, 0.3]):
+        _tracing(rates)
+
+
+def _tracing(rates: list[float]) -> None:
     """A tree that is grown in full counts each joint history, as Feat-HMM's indicators do."""
     models = {
         "Spec-HMM": {"history": 1},
@@ -71,15 +79,13 @@ def tracing() -> None:
     }
     errors: dict[str, list[tuple[float, float]]] = {name: [] for name in (*models, "default")}
     for split in range(SPLITS):
-        answers, true = students(325, np.random.default_rng(100 + split))
+        answers, true = students(325, *rates, np.random.default_rng(100 + split))
         runs = list(answers[..., None])
         for name, found in errors.items():
             options = {"future": 1, "state_size": 2, **models[name]} if name in models else {}
             model = psm_ros.fit(runs[:200], None, "hmm", 1, settings=psm_ros.Settings(**options))
             made = np.array([chances_of(model, run, run[:, :0])[:, 1] for run in runs[200:]])
             found.append((np.abs(made - answers[200:]).mean(), np.abs(made - true[200:]).mean()))
-    titles = "Mean absolute error", "From the true filter", f"Of {SPLITS}, won against Spec-HMM"
-    header("Model", *titles)
     for name, found in errors.items():
         won = (np.array(found) < errors["Spec-HMM"]).sum(0).tolist()
-        row(name, *(f"{x:.4f}" for x in np.mean(found, 0)), won if any(won) else "")
+        row(rates, name, *(f"{x:.4f}" for x in np.mean(found, 0)), won if any(won) else "")
