@@ -69,14 +69,10 @@ def psrnn() -> None:
     ahead = ((x - mean) / std)[:, 1:].unfold(1, 10, 1).mT
     letters, letters_test = (torch.eye(8)[part[0][:, 0].astype(int)] for part in (text, unseen))
     letters = letters.view(100, 200, 8)
-    header("Model", "Swimmer: ten-step error", "Fit (s)", "Chain: bits", "Fit (s)")
+    header("Model", "Swimmer: ten-step error", "Chain: bits")
 
     def show(name, continuous, discrete):
-        (errors, first_s), (scores, second_s) = (
-            zip(*(timed(work, seed) for seed in SEEDS), strict=True)
-            for work in (continuous, discrete)
-        )
-        row(name, list(errors), max(first_s), [f"{s:.4f}" for s in scores], max(second_s))
+        row(name, list(map(continuous, SEEDS)), [f"{discrete(seed):.4f}" for seed in SEEDS])
 
     for name, options in {
         "PSRNN, two-stage regression only": {"quick": True},
@@ -107,7 +103,7 @@ def psrnn() -> None:
             return bits(net(letters_test[None])[0, :-1].softmax(1).numpy(), unseen[0][1:])
 
         show(cell.__name__, continuous, discrete)
-    row("The true chain", "", "", f"{bits(chain.chances(*unseen)[1:], unseen[0][1:]):.4f}", "")
+    row("The true chain", "", f"{bits(chain.chances(*unseen)[1:], unseen[0][1:]):.4f}")
     print(f"\nParameters: {sizes[0]} and {sizes[1]}.")
 
 

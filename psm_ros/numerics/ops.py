@@ -71,6 +71,9 @@ def shifted_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     if (library := _library(x)) is np:
         shifted = matrix + ridge * np.eye(matrix.shape[-1], dtype=x.dtype)
         return np.linalg.solve(shifted, x[..., None])[..., 0]
+    if x.is_cpu and x.shape[-1] > 128 and not x.requires_grad:
+        # On several threads, MKL's batched factorisation of such matrices can hang.
+        return library.from_numpy(shifted_solve(matrix.numpy(), x.numpy(), ridge.numpy()))
     identity = library.eye(matrix.shape[-1], dtype=x.dtype, device=x.device)
     return library.linalg.solve_ex(matrix + ridge * identity, x[..., None])[0][..., 0]
 
