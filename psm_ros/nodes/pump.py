@@ -78,7 +78,8 @@ class Pump:
         self._node.caught_up()
 
     def _take(self, subscription: Any) -> list[Taken]:
-        take, depth, messages = subscription.handle.take_message, subscription.qos_profile.depth, []
+        take, depth = subscription.handle.take_message, subscription.qos_profile.depth
+        messages: list[Taken] = []
         while len(messages) < max(FULL, depth) and (found := take(subscription.msg_type, False)):
             # Of /clock only the newest is kept, so it goes first, or time would lag.
             arrival_ns = found[1].get("received_timestamp", 0) * (depth > 1)

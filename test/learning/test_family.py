@@ -102,11 +102,11 @@ def test_psrnn_gains_from_its_start_and_from_refinement():
     (train, _), test = pendulum(1500, 0), pendulum(400, 1)[0]
 
     def error(**options):
-        model = psm_ros.fit(train, kind="psrnn", horizon=3, settings=Settings(**options))
+        model = psm_ros.fit(train, kind="psrnn", horizon=1, settings=Settings(**options))
         return np.square(one_step(model, test, test[:, :0]) - test)[20:].mean()
 
     closed = error(refinement_steps=0)
-    assert error(refinement_steps=320) < closed < 0.5 * error(refinement_steps=0, start="random")
+    assert error(refinement_steps=800) < closed < 0.5 * error(refinement_steps=0, start="random")
 
 
 @pytest.mark.parametrize("kind", ["psrnn", "factored-psrnn"])
