@@ -65,8 +65,8 @@ class Corpus:
         """About `steps`, in evenly spread stretches of up to `length`, and the rest."""
         share, owed, taken, rest = steps / max(self.steps, 1), length / 2, [], []
         for part in self.parts:
-            count, done = -(-part.steps // length), 0
-            for start, stop in _cuts(part.steps, count):
+            done = 0
+            for start, stop in _cuts(part.steps, length):
                 if (owed := owed + share * (stop - start)) >= stop - start:
                     owed -= stop - start
                     rest += [part.within(done, start)] * (start > done)
@@ -78,7 +78,7 @@ class Corpus:
         """Of about CHUNK steps."""
         parts, steps = [], 0
         for part in self.parts:
-            for start, stop in _cuts(part.steps, -(-part.steps // CHUNK)):
+            for start, stop in _cuts(part.steps, CHUNK):
                 parts.append(part.within(start, stop))
                 if (steps := steps + stop - start) >= CHUNK // 2:
                     yield replace(self, parts=parts)
@@ -97,5 +97,6 @@ class Corpus:
         return replace(self, parts=parts)
 
 
-def _cuts(steps: int, count: int) -> Iterator[tuple[int, int]]:
+def _cuts(steps: int, longest: int) -> Iterator[tuple[int, int]]:
+    count = -(-steps // longest)
     return ((k * steps // count, (k + 1) * steps // count) for k in range(count))

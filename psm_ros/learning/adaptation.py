@@ -23,9 +23,9 @@ from psm_ros.learning.result import predict_mean
 from psm_ros.learning.scan import Filtered, all_beliefs
 from psm_ros.learning.timeline import Timeline, thin
 from psm_ros.learning.tuning import tune_committee
+from psm_ros.learning.units import clean_signals
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Model
-from psm_ros.models.smoothing import without_glitches
 from psm_ros.models.units import to_signals
 from psm_ros.numerics.threads import one_thread
 
@@ -56,8 +56,7 @@ def improved(original: Model, running: Model, recent: list[Episode], held_out: i
 
 def _better_head(original: Model, running: Model, recent: list[Episode], held_out: int) -> Any:
     units, horizon = original.weights.units, original.horizon
-    signals = [to_signals(units, episode) for episode in recent]
-    signals = [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
+    signals = clean_signals(units, recent)
     weights, first, now = (
         tree.apply(torch.tensor, part)
         for part in (original.weights.filter, original.weights.head, running.weights.head)

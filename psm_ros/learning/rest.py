@@ -11,8 +11,8 @@ from psm_ros.core.corpus import CHUNK, Corpus
 from psm_ros.core.crew import Crew
 from psm_ros.learning.settings import Progress
 from psm_ros.learning.timeline import Timeline
-from psm_ros.models.smoothing import without_glitches
-from psm_ros.models.units import Units, to_signals
+from psm_ros.learning.units import clean_signals
+from psm_ros.models.units import Units
 from psm_ros.numerics.threads import one_thread
 
 Sums = Callable[[Timeline], Sequence[Tensor]]
@@ -61,6 +61,4 @@ def _chunk_sums(
 
 
 def _timeline(corpus: Corpus, units: Units, horizon: int, device: torch.device) -> Timeline:
-    signals = (to_signals(units, episode) for episode in corpus.load())
-    clean = [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
-    return Timeline(clean, horizon, device)
+    return Timeline(clean_signals(units, corpus.load()), horizon, device)

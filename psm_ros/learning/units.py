@@ -6,7 +6,7 @@ import numpy as np
 
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.smoothing import smoothed
+from psm_ros.models.smoothing import smoothed, without_glitches
 from psm_ros.models.units import Units, fill_forward, to_signals
 
 SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
@@ -60,6 +60,12 @@ def _largest_jump(parts: list[Floats]) -> Floats:
 def _require_values(table: Floats, name: str) -> None:
     if len(empty := np.flatnonzero(np.isnan(table).all(0))):
         raise InputError(f"{name} channel {empty[0]} is always missing")
+
+
+def clean_signals(units: Units, episodes: list[Episode]) -> list[Episode]:
+    """Further episodes in known units, with their glitches as missing readings."""
+    signals = (to_signals(units, episode) for episode in episodes)
+    return [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
 
 
 def centre(table: Floats, name: str) -> tuple[Floats, Floats, Floats]:

@@ -39,10 +39,11 @@ def fit(timeline: Timeline, settings: Settings, draws: Draws, progress: Progress
     sparse = _sparse(fold)
     tried: list[tuple[float, GramFilter, Tensor]] = []
     checks = sparse.origins(validation=True)
+    head: GramHead | None = None  # the ridges do not change it
     for index, ridges in enumerate(RIDGES):
         progress("Two-stage regression", index / len(RIDGES))
         weights, histories = gram_regression(stages, gaussian, *ridges)
-        head, beliefs = fit_head(stages, histories), all_beliefs(weights, fold, checks)
+        head, beliefs = head or fit_head(stages, histories), all_beliefs(weights, fold, checks)
         error = fold.error(predict_mean(head, fold, beliefs[checks], checks), checks)
         tried = [min([*tried, (error, weights, beliefs)], key=lambda entry: entry[0])]
     [(_, weights, beliefs)] = tried

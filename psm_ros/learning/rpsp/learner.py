@@ -12,6 +12,7 @@ from psm_ros.learning.rpsp.objective import THROUGH_TIME, Lesson
 from psm_ros.learning.rpsp.parameters import RATES, Parameters
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.trust_region import trust_region_step
+from psm_ros.learning.stages import with_constant
 from psm_ros.numerics.regression import ridge
 
 EPOCHS, MINIBATCHES = 8, 8
@@ -48,7 +49,7 @@ class Learner:
                 advantage + values.flatten(),
             )
             if optimiser != "ppo":  # the baseline of algorithm 9
-                padded = torch.nn.functional.pad(inputs, (0, 1), value=1.0).double()
+                padded = with_constant(inputs).double()
                 learned.kept["baseline"] = (
                     ridge(padded, returns[:, None].double(), 1e-4)[:, 0].float().cpu().numpy()
                 )
