@@ -1,17 +1,17 @@
 # For working in a checkout. In your own ROS workspace, use colcon as docs/install.md says.
 SHELL := bash
-PYTHON ?= python3
+PYTHON ?= python3  # for `make gpu`
 CONDA ?= micromamba
 RUN := source install/setup.bash &&
 PACKAGE := CMakeLists.txt package.xml tools/build.sh \
 	$(wildcard msg/* srv/* scripts/* launch/*.py config/* gazebo/*)
 
-.PHONY: setup demo control-demo test test-gazebo lint benchmark gpu clean
+.PHONY: setup demo control-demo test test-slow test-jazzy test-gazebo lint benchmark gpu clean
 
 setup: install/.built
 
-.venv/.installed: pyproject.toml setup.py $(wildcard tools/*.txt) tools/make_venv.sh
-	PYTHON=$(PYTHON) tools/make_venv.sh
+.venv/.installed: .python-version pyproject.toml setup.py tools/ros-wheels.txt tools/make_venv.sh
+	tools/make_venv.sh
 	touch $@
 
 install/.built: .venv/.installed $(PACKAGE)
@@ -25,11 +25,17 @@ control-demo: setup
 	$(RUN) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=87 scripts/control_demo
 
 test: setup
-	$(RUN) python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(RUN) python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(RUN) python -m pytest -n 2 --dist loadfile -m slow $(ARGS)
+
+test-jazzy:
+	tools/test_jazzy.sh $(ARGS)
 
 .gazebo/.installed:
 	$(CONDA) create --yes --prefix $(abspath .gazebo) --override-channels --channel conda-forge \
-		python=3.11 gz-sim gz-transport-python gz-msgs-python
+		gz-sim gz-transport-python gz-msgs-python
 	touch $@
 
 test-gazebo: setup $(if $(PSM_GAZEBO),,.gazebo/.installed)
@@ -50,4 +56,4 @@ gpu:
 	PYTHONPATH=. $(PYTHON) benchmarks/gpu.py
 
 clean:
-	rm -rf .venv .gazebo build install log demo *.egg-info
+	rm -rf .venv .jazzy .gazebo build install log demo *.egg-info

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>psm_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Learned state estimation and prediction with predictive state models.</description>
   <maintainer email="maintainers@psm-ros.example">psm_ros maintainers</maintainer>
   <license>Apache-2.0</license>

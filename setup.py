@@ -1,6 +1,11 @@
 """For pip, which installs everything but the generated messages. colcon uses CMakeLists.txt."""
 
+from runpy import run_path
+
 from setuptools import find_packages, setup
+
+# An old setuptools ignores pyproject.toml, and with it `requires-python`.
+run_path("tools/check_python.py")
 
 setup(
     packages=[*find_packages(include=["psm_ros", "psm_ros.*"]), "psm_ros.definitions"],

@@ -5,9 +5,12 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from support.ros import ROOT
 
 import psm_ros
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_wheel_replays_a_bag_without_ros(rover_model, rover_bag, tmp_path):

@@ -10,7 +10,6 @@ psm fit "$folder/bag" -o "$folder/arm.psm" "${@:2}"
 
 # The demo publishes /clock, so keep it away from any robot: this machine, and a domain of its own.
 export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=${PSM_DEMO_DOMAIN_ID:-87}
-[[ "${ROS_DISTRO:-}" != humble ]] || export ROS_LOCALHOST_ONLY=1
 shared=(--ros-args -r __ns:=/demo -p use_sim_time:=true)
 trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 "$nodes/simulator_node" "${shared[@]}" &
