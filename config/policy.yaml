@@ -18,5 +18,5 @@
     # Each of these is one value, or one for each command in the model's order.
     # command_min: [-0.2, -1.0]   # by default the least in training
     # command_max: [0.5, 1.0]     # by default the greatest in training
-    # max_rate: [1.0, 4.0]        # in the command's units a second
+    # max_rate: [1.0, 4.0]        # in the command's units a second; by default as in training
     # safe_effort: 0.0            # needed if any command is an effort

@@ -17,6 +17,8 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
+from psm_ros.core.outputs import free_name
+
 FILTER = str(Path(__file__).with_name("filter.launch.py"))
 
 
@@ -65,7 +67,11 @@ def next_stage(context: LaunchContext) -> list[Any]:
             PythonLaunchDescriptionSource(FILTER), launch_arguments=arguments.items()
         ),
         node("simulator_node"),
-        node("demo_driver_node", plot=str(folder / "prediction.png"), duration_s=duration_s),
+        node(
+            "demo_driver_node",
+            plot=str(free_name(folder / "prediction.png")),
+            duration_s=duration_s,
+        ),
         RegisterEventHandler(
             OnProcessExit(
                 on_exit=lambda event, _: Shutdown() if isinstance(event.action, Node) else None

@@ -32,5 +32,6 @@ def generate_launch_description() -> LaunchDescription:
 
 def nodes(context: LaunchContext) -> list[Node]:
     guarded = value("guard", bool).evaluate(context)
-    policy = our_node(context, "policy_node", ARGUMENTS, {"require_guard": guarded})
-    return [policy, our_node(context, "guard_node", PLACEMENT)] if guarded else [policy]
+    policy = our_node(context, "policy_node", ARGUMENTS, {"require_guard": guarded}, essential=True)
+    guard = our_node(context, "guard_node", PLACEMENT, essential=True)
+    return [policy, guard] if guarded else [policy]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import IncludeLaunchDescription, Shutdown
+from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import TextSubstitution
 
@@ -29,7 +29,7 @@ def nodes(context: LaunchContext) -> list[Any]:
     latest = Path(given["folder"]).expanduser() / "latest.psm"
     model = given["model"] or (str(latest) if latest.exists() else "")
     return [
-        our_node(context, "trainer_node", ARGUMENTS, on_exit=Shutdown()),
+        our_node(context, "trainer_node", ARGUMENTS, essential=True),
         IncludeLaunchDescription(
             PythonLaunchDescriptionSource(FILTER),
             launch_arguments=[("model", TextSubstitution(text=model)), ("wait_for_model", "true")],

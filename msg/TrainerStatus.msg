@@ -7,6 +7,7 @@ uint32 episodes     # bags in the folder, counting that one
 string[] topics
 uint64[] recorded   # for each topic, messages in that bag
 uint64[] lost       # for each topic, messages that were published meanwhile and never arrived
+bool[] lost_known   # false where the middleware cannot tell; `lost` means nothing then
 
 bool fitting
 string stage

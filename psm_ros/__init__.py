@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 # Lets a source checkout see the `msg` and `srv` packages that colcon generates elsewhere. Following
 # links makes a --symlink-install share the checkout's compiled code.
 __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Estimate",
     "InputError",

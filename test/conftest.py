@@ -1,11 +1,13 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import bags, images, kinds, ros
+from support import bags, images, kinds, robots, ros
 
 import psm_ros
+from psm_ros.core.outputs import Output
 from psm_ros.learning.settings import Job
 from psm_ros.sim.arm import record
 from psm_ros.workflows.fit import fit_bags
@@ -17,8 +19,6 @@ settings.load_profile("seeded")
 # Test nodes stay on this machine, in a domain that no other test process shares.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = os.environ["PSM_DEMO_DOMAIN_ID"] = str(20 + os.getpid() % 60)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +49,7 @@ def target_model(rover_bag):
         "actions: /cmd_vel\n"
         "targets: [/odom, {topic: /imu, fields: linear_acceleration.x}]\n"
     )
-    fit_bags(survey([rover_bag], spec), path, Job(quick=True), lambda *_: None)
+    fit_bags(survey([rover_bag], spec), Output(path), Job(quick=True), lambda *_: None)
     return path
 
 
@@ -61,8 +61,18 @@ def rover_bag(tmp_path_factory):
 @pytest.fixture(scope="session")
 def rover_model(rover_bag):
     path = rover_bag.with_name("rover.psm")
-    fit_bags(survey([rover_bag]), path, Job(quick=True), lambda *_: None)
+    fit_bags(survey([rover_bag]), Output(path), Job(quick=True), lambda *_: None)
     return path
+
+
+@pytest.fixture(scope="session")
+def base_model(tmp_path_factory):
+    return robots.fitted(tmp_path_factory.mktemp("base"), robots.base_rows())
+
+
+@pytest.fixture(scope="session")
+def sagging_model(tmp_path_factory):
+    return robots.fitted(tmp_path_factory.mktemp("sagging"), robots.arm_rows())
 
 
 @pytest.fixture(scope="session")
@@ -70,7 +80,9 @@ def camera_model(tmp_path_factory):
     """The rover with a camera at half its rate, and a depth camera at a fifth."""
     rows = images.with_cameras(bags.rover(ahead_s=0.8), 2, 5)
     bag = bags.write(tmp_path_factory.mktemp("cameras") / "bag", rows)
-    fit_bags(survey([bag]), path := bag.with_name("m.psm"), Job(quick=True), lambda *_: None)
+    fit_bags(
+        survey([bag]), Output(path := bag.with_name("m.psm")), Job(quick=True), lambda *_: None
+    )
     return path
 
 
@@ -100,7 +112,9 @@ def probe(start):
     node = rclpy.create_node("probe", context=context)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
+    gc.freeze()  # it plays the robot, whose sensors must not pause for a full collection
     yield ros.Probe(node, executor)
+    gc.unfreeze()
     executor.shutdown()
     node.destroy_node()
     rclpy.shutdown(context=context)

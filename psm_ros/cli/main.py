@@ -1,6 +1,5 @@
 """The `psm` command. Each subcommand imports its own work, so that `--help` is quick."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +8,10 @@ import typer
 from typer import Argument, Option
 
 from psm_ros.cli import display, policies
-from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath, check_output
+from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath
 from psm_ros.core.errors import InputError
+from psm_ros.core.outputs import check_replaceable, choose_output
+from psm_ros.core.signals import unwind_on_signals
 from psm_ros.learning.settings import KINDS, Job, Settings
 
 app = typer.Typer(
@@ -32,7 +33,7 @@ def inspect(
     from psm_ros.core import spec_file
     from psm_ros.workflows.inspect import inspect_bags
 
-    if write_spec and write_spec.exists():
+    if write_spec and write_spec.exists(follow_symlinks=False):
         raise InputError(f"{write_spec} already exists and may hold your edits; remove it first")
     summaries, spec, notes = inspect_bags(bags)
     console = display.console()
@@ -49,7 +50,10 @@ def inspect(
 @app.command()
 def fit(
     bags: Bags,
-    output: Annotated[Path, Option("--output", "-o", help="The model file.")] = Path("robot.psm"),
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The model file.", show_default="a new robot.psm"),
+    ] = None,
     spec: SpecPath = None,
     kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "rff-psr",
     quick: Annotated[bool, Option("--quick", help="Stop at the closed form.")] = False,
@@ -69,10 +73,11 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and show its error on held-out data."""
+    from psm_ros.core.model_file import MODEL_FILE
     from psm_ros.workflows.survey import MOST_MESSAGES, survey
 
     job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []), workers, scheduler)
-    check_output(output, ".psm")
+    target = choose_output(output, "robot.psm", MODEL_FILE, [*bags, spec])
     most = 2 * job.settings.held_steps if job.settings.held_steps else MOST_MESSAGES
     found, console = survey(bags, spec, kind == "hmm", most), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
@@ -80,9 +85,9 @@ def fit(
     from psm_ros.workflows.fit import fit_bags
 
     with display.progress() as progress:
-        model, scores, frames, notes = fit_bags(found, output, job, progress, cache)
+        model, scores, frames, notes, path = fit_bags(found, target, job, progress, cache)
     display.show_notes(console, notes)
-    console.print(f"Wrote {output}, fitted on {frames} frames.")
+    console.print(f"Wrote {path}, fitted on {frames} frames.")
     display.show_scores(console, "Held-out error", model, scores, as_json)
 
 
@@ -97,10 +102,10 @@ def evaluate(
 ) -> None:
     """Score a model on bags, beside hold-last-value and a linear model."""
     from psm_ros.models.model import load
-    from psm_ros.workflows.evaluate import evaluate
+    from psm_ros.workflows.evaluate import REPORT_FILE, evaluate
 
     if report:
-        check_output(report, ".html")
+        check_replaceable(report, REPORT_FILE, [model, *bags])
     loaded, console = load(model), display.console(as_json)
     title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
     scores, notes = evaluate(loaded, bags, report, title)
@@ -144,7 +149,7 @@ app.command()(policies.clone_policy)
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies scratch files
+    unwind_on_signals()
     try:
         app(prog_name="psm")
     except InputError as error:

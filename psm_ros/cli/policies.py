@@ -7,16 +7,25 @@ from typing import Annotated
 from typer import Argument, Option
 
 from psm_ros.cli import display
-from psm_ros.cli.options import AsJson, Bags, Device, Seed, SpecPath, check_output
+from psm_ros.cli.options import AsJson, Bags, Device, Seed, SpecPath
+from psm_ros.core.outputs import Output, choose_output
 
-Output = Annotated[Path, Option("--output", "-o", help="The policy file.")]
+PolicyPath = Annotated[
+    Path | None, Option("--output", "-o", help="The policy file.", show_default="a new policy.psm")
+]
+
+
+def _policy_output(given: Path | None, *inputs: Path | None) -> Output:
+    from psm_ros.core.model_file import POLICY_FILE
+
+    return choose_output(given, "policy.psm", POLICY_FILE, inputs)
 
 
 def train_policy(
     task: Annotated[
         str, Argument(metavar="TASK", help="cartpole, swimmer, hopper, walker, or a Gymnasium id.")
     ],
-    output: Output = Path("policy.psm"),
+    output: PolicyPath = None,
     steps: Annotated[
         int | None, Option(help="Of the task, in all.", show_default="by task")
     ] = None,
@@ -35,16 +44,16 @@ def train_policy(
     from psm_ros.learning.rpsp.settings import PolicySettings
 
     settings = PolicySettings(optimiser, recent, prediction_weight, fixed_filter, random_start)
-    check_output(output, ".psm")
+    target = _policy_output(output)
 
     from psm_ros.learning.rpsp.training import mean_over_training
     from psm_ros.workflows.train_policy import FRESH_EPISODES, train_on_task
 
     with display.meter("Training") as progress:
-        outcome = train_on_task(task, output, steps, seed, settings, progress, device)
+        outcome = train_on_task(task, target, steps, seed, settings, progress, device)
     taken, average = int(outcome.curve[-1, 0]), mean_over_training(outcome.curve)
     display.console(as_json).print(
-        f"Wrote {output} and {outcome.plot}, after {taken} steps.\nThe mean return is "
+        f"Wrote {outcome.path} and {outcome.plot}, after {taken} steps.\nThe mean return is "
         f"{outcome.mean_return:.4g} over {FRESH_EPISODES} fresh episodes, and was {average:.4g} "
         "over training."
     )
@@ -56,7 +65,7 @@ def train_policy(
 
 def clone_policy(
     bags: Bags,
-    output: Output = Path("policy.psm"),
+    output: PolicyPath = None,
     spec: SpecPath = None,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -64,15 +73,15 @@ def clone_policy(
     """Make a policy that imitates the commands in bags."""
     from psm_ros.workflows.survey import survey
 
-    check_output(output, ".psm")
+    target = _policy_output(output, *bags, spec)
     found, console = survey(bags, spec), display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
     from psm_ros.workflows.clone_policy import clone_policy
 
     with display.progress() as progress:
-        errors = clone_policy(found, output, seed, progress)
-    console.print(f"Wrote {output}. Held-out error, as a share of each command's variance:")
+        path, errors = clone_policy(found, target, seed, progress)
+    console.print(f"Wrote {path}. Held-out error, as a share of each command's variance:")
     for name, error in errors.items():
         doubt = "; the readings do not tell what was commanded" * (error > 0.5)
         console.print(f"  {name}: {error:.3g}{doubt}")

@@ -1,5 +1,6 @@
 """What a planner is asked to do."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import Spec
+from psm_ros.sensors.quantities import POSITION, VELOCITY, reading_quantities
 
 MAX_ROWS = 100_000
+RENEWAL_S = 0.5
 
 
 class Aim(NamedTuple):
@@ -23,13 +26,29 @@ class Aim(NamedTuple):
 
 
 class Goal(NamedTuple):
-    start_ns: int  # row k is for start_ns + (k + 1) periods; 0 until it is known
+    start_ns: int  # row k is for start_ns + (k + 1) periods; 0 for from now
     period_ns: int
     columns: list[int]  # of the observation
     rows: Floats
     weights: Floats
     uncertainty: float
     limits: Limits
+    duration_s: float  # as stated, or 0
+
+    def lifetime_s(self, spec: Spec, interfaces: Sequence[str], now_ns: int) -> float:
+        """How long it lasts unless it is renewed. That is for ever only if it ends at rest."""
+        if self.duration_s:
+            return self.duration_s
+        quantities = np.array(reading_quantities(spec))[self.columns]
+        # Under position commands alone, a steady reading means a robot at rest.
+        steady = (quantities == "") & (set(interfaces) == {POSITION})
+        halted = (quantities == VELOCITY) & (self.rows[-1] == 0)
+        if ((quantities == POSITION) | steady | halted).all():
+            return math.inf
+        # A path states its own duration. A stamp from another clock must not prolong that.
+        wait_s = min((self.start_ns - now_ns) / 1e9, RENEWAL_S)
+        path_s = wait_s + len(self.rows) * self.period_ns / 1e9
+        return max(RENEWAL_S, path_s) if len(self.rows) > 1 else RENEWAL_S
 
     def aim(self, spec: Spec, now_ns: int, horizon: int) -> Aim:
         """Between rows it is interpolated. The first and the last row hold outside them."""
@@ -55,6 +74,7 @@ def make_goal(
     uncertainty: float = 1.0,
     command_min: Sequence[float] = (),
     command_max: Sequence[float] = (),
+    duration_s: float = 0.0,
 ) -> Goal:
     """From the fields of a Goal message. Its limits can only narrow the given ones."""
     known, names = spec.observation_names, ["/" + name.lstrip("/") for name in names]
@@ -77,10 +97,11 @@ def make_goal(
     )
     if not np.isfinite(rows).all():
         raise InputError("the values hold NaN or infinity")
-    if not all(0 <= x < 1e9 for x in (*shares, uncertainty, period_s)) or not shares.any():
-        raise InputError(
-            "weights, uncertainty and period_s must be 0 or more, and one weight above 0"
-        )
+    if (
+        not all(0 <= x < 1e9 for x in (*shares, uncertainty, period_s, duration_s))
+        or not shares.any()
+    ):
+        raise InputError("weights, uncertainty and times must be 0 or more, and one weight above 0")
     low, high, _ = Limits.within(
         vector(command_min, limits.low, "command_min"),
         vector(command_max, limits.high, "command_max"),
@@ -89,4 +110,13 @@ def make_goal(
         max(round((period_s or spec.period_s) * 1e9), 1),
         list(map(known.index, names)),
     )
-    return Goal(start_ns, period_ns, columns, rows, shares, uncertainty, limits.narrowed(low, high))
+    return Goal(
+        start_ns,
+        period_ns,
+        columns,
+        rows,
+        shares,
+        uncertainty,
+        limits.narrowed(low, high),
+        duration_s,
+    )

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, typeof
+from numba import typeof
 from numpy.typing import NDArray
 
 from psm_ros.control.network import Network, expected_signal, perceive, standardised
@@ -11,6 +11,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.models.belief import condition
 from psm_ros.models.compiled import revision
 from psm_ros.numerics.blocks import borrowed
+from psm_ros.numerics.cache import cached_njit
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import equation
 from psm_ros.numerics.scratch import release
@@ -79,7 +80,7 @@ def _entry_point(edition: int) -> Any:
             _advance_one(weights, held, row, applied[row], seen[row])
         return edition
 
-    return njit(cache=True, error_model="numpy")(advance)
+    return cached_njit(advance)
 
 
 _advance = _entry_point(revision("control/network.py"))

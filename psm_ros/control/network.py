@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.belief import BeliefFilter
 from psm_ros.numerics.ops import Array, clip, equation, outer, squash, vecmat
 
@@ -15,6 +16,16 @@ class Perceptron(NamedTuple):
     second_bias: Array
     last: Array
     last_bias: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(
+            first=("features", "first_layer"),
+            first_bias=("first_layer",),
+            second=("first_layer", "second_layer"),
+            second_bias=("second_layer",),
+            last=("second_layer", "actions"),
+            last_bias=("actions",),
+        )
 
 
 class Network(NamedTuple):
@@ -38,6 +49,19 @@ class Network(NamedTuple):
     high: Array
     fastest: Array  # the largest change of an action in one step
     worst: Array  # the largest smoothed square of the predictor's error in training, (1,)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("observations", "relative")
+        shapes.vectors("actions", "low", "high", "fastest", "log_std")
+        signals = 2 * shapes["observations"]
+        shapes.vectors(signals, "signal_mean", "signal_gain")
+        shapes.check("filter", signals)
+        action_features = len(self.filter.action_features.projection)
+        shapes.require(predictor=(shapes["belief"] * action_features, signals), worst=(1,))
+        recent = max(self.feature_mean.size - shapes["belief"], 0) // shapes["observations"]
+        shapes.vectors(shapes["belief"] + recent * shapes["observations"], "feature_mean")
+        shapes.vectors("features", "feature_mean", "feature_gain")
+        shapes.check("actor")
 
 
 @equation

@@ -12,9 +12,24 @@ from psm_ros.control.network import Network
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats, as_vector
 from psm_ros.core.errors import InputError
-from psm_ros.core.model_file import POLICY, read_model_file, write_model_file
+from psm_ros.core.model_file import (
+    IMPLIED_LAYOUT,
+    POLICY,
+    POLICY_FILE,
+    read_model_file,
+    write_model_file,
+)
+from psm_ros.core.outputs import check_replaceable
+from psm_ros.core.shapes import Shapes, Sizes, require_constants
 from psm_ros.core.spec import Spec
-from psm_ros.models.projection import Projection, projection_arrays, stored_projections
+from psm_ros.models.coverage import Coverage
+from psm_ros.models.projection import (
+    FRAME_SIZES,
+    Projection,
+    check_cameras,
+    projection_arrays,
+    stored_projections,
+)
 from psm_ros.models.surprise import ALARM, LARGEST, Surprise
 
 MARGIN = 3.0  # times the worst squared error in training raises the alarm
@@ -65,6 +80,7 @@ class Policy:
     network: Network
     spec: Spec | None = None  # None if it knows no topics
     cameras: dict[str, Projection] = field(default_factory=dict)
+    coverage: Coverage | None = None  # of the recordings, for a policy that was cloned from some
 
     @property
     def action_range(self) -> tuple[Floats, Floats]:
@@ -81,10 +97,28 @@ class Policy:
         return LivePolicy(self.network)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file. It replaces a policy, whole or not at all, and nothing else."""
+        check_replaceable(Path(path), POLICY_FILE)
         arrays = tree.leaves(self.network) | projection_arrays(self.cameras)
-        write_model_file(
-            Path(path), arrays, {"kind": POLICY, "spec": self.spec and self.spec.model_dump()}
-        )
+        if self.coverage:
+            arrays |= tree.leaves(self.coverage, "coverage.")
+        description = {
+            "kind": POLICY,
+            "spec": self.spec and self.spec.model_dump(),
+            "layout": _checked_layout(self, FRAME_SIZES),
+        }
+        write_model_file(Path(path), arrays, description)
+
+
+def _checked_layout(policy: Policy, stated: Sizes) -> Sizes:
+    """Every size of the policy, once each array is known to agree with them and with `stated`."""
+    require_constants(stated, FRAME_SIZES)
+    sizes = dict(stated)
+    policy.network.check_shapes(Shapes(policy.network, sizes))
+    if policy.coverage:
+        Shapes(policy, sizes).check("coverage")
+    check_cameras(policy.cameras, policy.spec, sizes)
+    return sizes
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
@@ -93,6 +127,13 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         raise InputError(f"{path} is not a policy; make one with 'psm train-policy'")
     try:
         spec = description["spec"] and Spec.model_validate(description["spec"])
-        return Policy(tree.build(Network, arrays), spec, stored_projections(arrays, spec))
-    except (KeyError, ValueError) as error:
+        recorded = "coverage.learned" in arrays
+        coverage = tree.build(Coverage, arrays, "coverage.") if recorded else None
+        network = tree.build(Network, arrays)
+        policy = Policy(network, spec, stored_projections(arrays, spec), coverage)
+        _checked_layout(policy, description.get("layout", IMPLIED_LAYOUT))
+    except InputError as error:
+        raise InputError(f"cannot open policy file {path}: {error}") from error
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"policy file {path} is not one this psm_ros knows: {error!r}") from error
+    return policy

@@ -1,12 +1,15 @@
 """Outputs that appear whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from psm_ros.core.errors import InputError
+
+_scratch_folders: set[str] = set()
 
 
 def check_writable(path: Path) -> None:
@@ -26,11 +29,19 @@ def staged(path: Path) -> Iterator[Path]:
     target = path.resolve()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".psm-") as folder:
+            _scratch_folders.add(folder)
             scratch = Path(folder, target.name)
             yield scratch
             scratch.replace(target)
+        _scratch_folders.discard(folder)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def remove_scratch() -> None:
+    """For a process that is about to end without unwinding."""
+    for folder in list(_scratch_folders):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

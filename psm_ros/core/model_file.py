@@ -12,13 +12,40 @@ from numpy.typing import NDArray
 
 from psm_ros.core.atomic import write_atomically
 from psm_ros.core.errors import InputError
+from psm_ros.core.outputs import Sort
 from psm_ros.core.spec import Spec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 POLICY = "policy"  # the kind of a file that holds one
+CHECKPOINT = "checkpoint"  # of a policy's training
 NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
+# What files before format 3 took for granted. These are facts of those files, and never change.
+IMPLIED_LAYOUT = {
+    "window": 20,
+    "glitch_steps": 2,
+    "input_budget": 128,
+    "signs": 5,
+    "cues": 5,
+    "frame_height": 48,
+    "frame_width": 64,
+}
+
 Arrays = dict[str, NDArray[Any]]
+
+
+def _sort_of(path: Path) -> str | None:
+    """From the header alone, so that a model with damaged arrays may still be replaced."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            kind = json.loads((file.metadata() or {})["psm_ros"])["model"]["kind"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        return None
+    return kind if kind in (POLICY, CHECKPOINT) else "model"
+
+
+MODEL_FILE = Sort("model file", lambda path: _sort_of(path) == "model")
+POLICY_FILE = Sort("policy file", lambda path: _sort_of(path) == POLICY)
 
 
 def write_model_file(path: Path, arrays: Arrays, description: dict[str, Any]) -> None:

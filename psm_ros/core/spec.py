@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -37,6 +37,10 @@ def _with_units(fields: Any) -> Any:
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise ValueError("must be a list of names, or lines of 'name: unit'")
     return dict.fromkeys(names, "")
+
+
+def _with_values(names: Any) -> Any:
+    return names if isinstance(names, dict) else dict.fromkeys(_with_units(names))
 
 
 def _as_sources(sources: Any) -> Any:
@@ -79,6 +83,10 @@ class Sensor(Source):
 class Command(Source):
     idle: float | None = None
     timeout_s: float | None = Field(default=None, gt=0)
+    # The message's other entries, each with its value if the recording showed only one.
+    held: Annotated[dict[str, float | None], BeforeValidator(_with_values)] = {}
+    joints: dict[str, str] = {}  # for entries of an array, the joint whose position each commands
+    sags: dict[str, float] = {}  # for positions, the mean of the setpoint less the measured one
 
 
 class Target(Source):
@@ -108,7 +116,7 @@ class Spec(_Section):
     targets: Annotated[list[Target], BeforeValidator(_as_sources)] = []
 
     @model_validator(mode="after")
-    def _topics_differ(self) -> "Spec":
+    def _topics_differ(self) -> Self:
         """A target may share a sensor's topic, such as a velocity that only some robots report."""
         for group in (self.sources, self.targets):
             topics = [source.topic for source in group]

@@ -56,6 +56,8 @@ def without_measurements(spec: Spec) -> dict[str, Any]:
     document = spec.model_dump()
     for entry in (*document["observations"], *document["actions"], *document["targets"]):
         del entry["rate_hz"], entry["clock_offset_s"]
+    for entry in document["actions"]:
+        del entry["held"], entry["joints"], entry["sags"]
     for entry in document["observations"]:
         camera = entry["components"]
         for key in ("fields", "unbounded", "wrapped") if camera else ("components", "frame_id"):

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_type_hints
-
-Tree = TypeVar("Tree")
+from typing import Any, get_args, get_type_hints
 
 
 def leaves(tree: Any, prefix: str = "") -> dict[str, Any]:
@@ -22,7 +20,7 @@ def pairs(tree: Any, other: Any) -> Iterator[tuple[Any, Any]]:
     return zip(leaves(tree).values(), leaves(other).values(), strict=True)
 
 
-def replace(tree: Tree, arrays: Mapping[str, Any], prefix: str = "") -> Tree:
+def replace[Tree](tree: Tree, arrays: Mapping[str, Any], prefix: str = "") -> Tree:
     """A copy of `tree` in which the named leaves are `arrays`."""
     node: Any = tree
     if not isinstance(tree, tuple):
@@ -30,7 +28,7 @@ def replace(tree: Tree, arrays: Mapping[str, Any], prefix: str = "") -> Tree:
     return node._make(replace(getattr(node, n), arrays, f"{prefix}{n}.") for n in node._fields)
 
 
-def apply(function: Callable[[Any], Any], tree: Tree) -> Tree:
+def apply[Tree](function: Callable[[Any], Any], tree: Tree) -> Tree:
     return replace(tree, {name: function(leaf) for name, leaf in leaves(tree).items()})
 
 

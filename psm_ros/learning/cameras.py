@@ -45,7 +45,10 @@ def fit_spec(corpus: Corpus, spec: Spec, job: Job, progress: Progress, crew: Cre
         errors[plain] < CLEARLY * blind_errors,
         model.weights.estimator.std**2 < CLEARLY * blind.weights.estimator.std**2,
     )
-    return replace(model, cameras=cameras, cautions=blind.cautions, blind=(blind, balance))
+    coverage = model.coverage._replace(learned=blind.coverage.learned)
+    return replace(
+        model, coverage=coverage, cameras=cameras, cautions=blind.cautions, blind=(blind, balance)
+    )
 
 
 def fit_cameras(corpus: Corpus, spec: Spec, job: Job, progress: Progress) -> dict[str, Projection]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from psm_ros.learning.timeline import Timeline, thin
@@ -14,10 +15,10 @@ LAGS = 4
 NAMED = 4
 
 
-def cautions(timeline: Timeline, names: list[str]) -> tuple[str, ...]:
-    """One sentence for each way in which the commands fall short."""
+def excitation(timeline: Timeline, names: list[str]) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+    """Whether each command's effect can be learned, and a sentence for each way that some fail."""
     if not names:
-        return ()
+        return np.zeros(0, bool), ()
     real = timeline.position > 0
     actions = timeline.actions
     travel = (actions - actions.roll(1, 0))[real].abs().sum(0)
@@ -45,7 +46,10 @@ def cautions(timeline: Timeline, names: list[str]) -> tuple[str, ...]:
             "Add some random motion to the controller's",
         ),
     )
-    return tuple(
+    # A command that never changed is never moved, so nothing need be known of it.
+    constant = actions.amax(0) == actions.amin(0)
+    learned = constant | ~(dull | tied | following)
+    return learned.cpu().numpy(), tuple(
         f"These commands {fault} for what-if predictions to be trusted: "
         f"{_list(names, flags)}. {cure}."
         for flags, fault, cure in found

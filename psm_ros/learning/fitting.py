@@ -17,7 +17,7 @@ from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
 from psm_ros.core.errors import check_whole
 from psm_ros.core.spec import Spec
 from psm_ros.learning.calibration import calibrate
-from psm_ros.learning.excitation import cautions
+from psm_ros.learning.excitation import excitation
 from psm_ros.learning.kinds import factored_psrnn, hmm, hse_psr, kalman, own, psrnn, rff_psr, thesis
 from psm_ros.learning.linear_path import fit_arx
 from psm_ros.learning.random_features import Draws
@@ -30,6 +30,7 @@ from psm_ros.learning.symbols import looks_discrete, require_discrete
 from psm_ros.learning.targets import fit_estimator, no_estimator
 from psm_ros.learning.timeline import Timeline
 from psm_ros.learning.units import standardise
+from psm_ros.models.coverage import Coverage, action_change, reading_range
 from psm_ros.models.kinds.layouts import kind_name
 from psm_ros.models.model import Baseline, Model
 from psm_ros.models.state import Weights
@@ -123,7 +124,7 @@ def fit_episodes(
             beliefs = None if result.slow else all_beliefs(result.filter, timeline)
             estimator = fit_estimator(episodes, fold, beliefs, settings, draws)
             report("Learning the targets", 1.0)
-        doubts = result.cautions + cautions(timeline, names)
+        learned, cautions = excitation(timeline, names)
         errors = to_numpy(channel_errors(result))
         linear = tree.apply(to_numpy, fit_arx(fold)) if spec else None
     weights = tree.apply(
@@ -131,7 +132,10 @@ def fit_episodes(
     )
     sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
     baseline = linear and Baseline(linear, sizes * (units.gain > 0))
-    return Fitted(Model(kind_name(job.kind), weights, normal, doubts, spec, baseline), errors)
+    coverage = Coverage(*reading_range(weights), action_change(episodes), learned)
+    cautions = result.cautions + cautions
+    model = Model(kind_name(job.kind), weights, normal, coverage, cautions, spec, baseline)
+    return Fitted(model, errors)
 
 
 def _device(name: str, steps: int) -> torch.device:

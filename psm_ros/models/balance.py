@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from psm_ros.core.episode import Floats, Integers, shaped
+from psm_ros.core.shapes import Shapes, Sizes
 from psm_ros.models.engine import Engine
 from psm_ros.models.live import Estimate, LiveFilter, Prediction
 from psm_ros.models.state import Weights
@@ -21,6 +22,10 @@ class Balance(NamedTuple):
     columns: Integers  # the blind model's, in the whole observation
     sighted: NDArray[np.bool_]  # for each of those, whether the cameras help
     sighted_targets: NDArray[np.bool_]
+
+    def check_shapes(self, shapes: Shapes, blind: Sizes) -> None:
+        shapes.vectors(blind["observations"], "columns", "sighted")
+        shapes.vectors("targets", "sighted_targets")
 
 
 class BalancedFilter(LiveFilter):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import (
     Array,
@@ -42,6 +43,25 @@ class BeliefFilter(NamedTuple):
         """Belief t+1, from belief t and step t's standardised action and observation."""
         phi_o = embed(self.observation_features, observation)
         return condition(self, belief, embed(self.action_features, action), phi_o)
+
+    def check_shapes(self, shapes: Shapes, inputs: int = 0) -> None:
+        phi_o = shapes.check("observation_features", inputs or shapes["observations"])
+        phi_a = shapes.check("action_features", shapes["actions"])
+        shapes.vectors("belief", "initial", "keep")
+        shapes.vectors(1, "ridge", "fixed_norm")
+        shapes.require(sizes=(0, shapes.own("xi_o"), shapes.own("xi_a")))
+        _, xi_o, xi_a = self.sizes.shape
+        psi_o = shapes.factor("psi_o", "extended_observation_axes", xi_o)
+        psi_a = shapes.factor("psi_a", "extended_action_axes", xi_a)
+        pairs = shapes.factor("pairs", "to_covariance", phi_a)
+        shapes.require(
+            to_covariance=("belief", phi_a * pairs),
+            covariance_axes=(pairs, phi_o * phi_o),
+            to_extended=("belief", xi_o * xi_a),
+            extended_observation_axes=(phi_o, psi_o * xi_o),
+            extended_action_axes=(phi_a, xi_a * psi_a),
+            belief_axes=("belief", psi_o * psi_a),
+        )
 
 
 @equation

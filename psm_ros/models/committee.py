@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.context import Memory, context
 from psm_ros.models.decoder import Decoder, decode
 from psm_ros.models.heads import Forecast
@@ -71,6 +72,14 @@ class Committee(NamedTuple):
         start = context(self.memory, belief, past_observations, past_actions)
         out = apply_layer(pick_layer(self.one_steps, 0), join(single(part(actions, 0, d_a)), start))
         return part(past_observations, 0, d_o) + part(out, 0, d_o)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        width = shapes.check("memory")
+        outputs = shapes["observations"] + len(self.memory.mean)
+        shapes.check("linear")
+        shapes.check("one_steps", shapes["actions"] + width, outputs, "members")
+        shapes.check("decoders", width, "members")
+        shapes.vectors(shapes["horizon"] * shapes["observations"], "share", "reach")
 
 
 @equation

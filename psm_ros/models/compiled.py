@@ -1,11 +1,12 @@
 """Runs a model's equations on one CPU core, compiled by numba."""
 
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit, typeof
+from numba import typeof
 from numba.typed import List
 
 from psm_ros.core import tree
@@ -13,6 +14,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.models.recursion import forecast, step
 from psm_ros.models.state import State, Weights
 from psm_ros.numerics.blocks import borrowed, copy
+from psm_ros.numerics.cache import cached_njit
 from psm_ros.numerics.scratch import aligned, release
 
 
@@ -45,7 +47,7 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
             copy(found[1][k], std)
         return revision
 
-    compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = partial(cached_njit, no_cfunc_wrapper=True)
     return compiled(pack), compiled(advance), compiled(predict)
 
 

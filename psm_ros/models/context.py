@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.errors import InputError
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.linear import WINDOW
 from psm_ros.numerics.ops import Array, clip, equation, join, part, single
 
@@ -13,6 +15,14 @@ class Memory(NamedTuple):
 
     mean: Array
     gain: Array
+
+    def check_shapes(self, shapes: Shapes) -> int:
+        """Returns the length of a context."""
+        shapes.vectors(shapes.own("size"), "mean", "gain")
+        if len(self.mean) > shapes["belief"]:
+            raise InputError(f"'{shapes.own('mean')}' is longer than the belief")
+        channels = shapes["observations"] + shapes["actions"]
+        return shapes["observations"] + shapes["lags"] * channels + len(self.mean)
 
 
 @equation

@@ -5,6 +5,7 @@ Its output never feeds back into a reading, so noise cannot build up in it as it
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.ops import Array, equation, join, part, single, squash, vecmat
 
 
@@ -17,6 +18,18 @@ class Decoder(NamedTuple):
     transition_bias: Array
     readout: Array  # (size, d_o)
     gain: Array  # of the output, (horizon·d_o,)
+
+    def check_shapes(self, shapes: Shapes, context: int, *stack: str) -> None:
+        shapes.require(readout=(*stack, shapes.own("size"), "observations"))
+        size = shapes[shapes.own("size")]
+        inputs = size + 2 * shapes["observations"] + shapes["actions"]
+        shapes.require(
+            encoder=(*stack, context, 2 * size),
+            encoder_bias=(*stack, 2 * size),
+            transition=(*stack, inputs, 2 * size),
+            transition_bias=(*stack, 2 * size),
+            gain=(*stack, shapes["horizon"] * shapes["observations"]),
+        )
 
 
 @equation

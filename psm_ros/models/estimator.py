@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.context import Memory, context
 from psm_ros.models.layer import Layer, apply_layer
 from psm_ros.numerics.ops import Array, confine, equation, join, outer, part
@@ -20,6 +21,17 @@ class Estimator(NamedTuple):
     mean: Array  # these three are in the data's units, (d_t,)
     scale: Array
     std: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("targets", "limit", "mean", "scale", "std")
+        if not (targets := shapes["targets"]):
+            return  # nothing else is read
+        width = shapes.check("memory")
+        shapes.check("anchor", width, targets)
+        # It has products with the last reading and its change, or with nothing.
+        has_products = len(self.layer.frequencies) > width + targets
+        mixed = 2 * shapes["observations"] * has_products
+        shapes.check("layer", width + targets * (1 + mixed), targets)
 
 
 @equation

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.ops import Array, cos, equation, join, matvec, part, squash, vecmat
 
 
@@ -12,6 +13,11 @@ class Layer(NamedTuple):
     phases: Array  # b, (D,)
     readout: Array  # W, (outputs, inputs + D)
     bias: Array  # c, (outputs,)
+
+    def check_shapes(self, shapes: Shapes, inputs: int, outputs: int, *stack: str) -> None:
+        random = shapes.own("random")
+        shapes.require(frequencies=(*stack, inputs, random), phases=(*stack, random))
+        shapes.require(readout=(*stack, outputs, inputs + shapes[random]), bias=(*stack, outputs))
 
 
 @equation

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.ops import Array, equation, join, matvec
 
 WINDOW = 20  # steps of the past that a filter keeps
@@ -12,6 +13,11 @@ class Linear(NamedTuple):
 
     weights: Array  # (horizon·d_o, WINDOW·(d_o + d_a) + horizon·d_a), float64
     bias: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        rows = shapes["horizon"] * shapes["observations"]
+        past = shapes["window"] * (shapes["observations"] + shapes["actions"])
+        shapes.require(weights=(rows, past + shapes["horizon"] * shapes["actions"]), bias=(rows,))
 
 
 @equation

@@ -1,6 +1,7 @@
 """A running filter: one belief, updated a step at a time."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from psm_ros.core.errors import InputError
 from psm_ros.models import intervals
 from psm_ros.models.engine import Engine
 from psm_ros.models.linear import WINDOW
+from psm_ros.models.signs import FAST
 from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal, Surprise, surprise
 from psm_ros.numerics.ops import mat, vec
 
 MAX_STEPS_AHEAD = 1_000_000
+FAR_MORE = 2.0  # times the usual error
 
 
 class Prediction(NamedTuple):
@@ -56,12 +59,22 @@ class LiveFilter:
     @property
     def surprise(self) -> Surprise:
         """A score, which normal behaviour passes in one step of 10^score, and the channel."""
-        signs = self._engine.state.signs
+        state = self._engine.state
         if not self._streams:
-            return surprise(self._normal, signs)
-        return Surprise._make(
-            map(np.array, zip(*(surprise(self._normal, s) for s in signs), strict=True))
-        )
+            return surprise(self._normal, state.signs, state.jolts)
+        each = map(partial(surprise, self._normal), state.signs, state.jolts)
+        return Surprise._make(map(np.array, zip(*each, strict=True)))
+
+    @property
+    def misfit(self) -> float:
+        """The largest recent one-step error of any channel that errs far more than usual.
+
+        It is a share of that channel's standard deviation. Unlike the surprise, it says whether
+        the difference is of any size.
+        """
+        watch = self._weights.watch
+        fast, usual = (mat(x, 5)[..., FAST, :] for x in (self._engine.state.signs, watch.usual))
+        return float((np.exp(fast + usual) / watch.gain * (fast > np.log(FAR_MORE))).max())
 
     def estimate(self) -> Estimate:
         """The targets at the end of the last step."""

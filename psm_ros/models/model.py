@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,17 +11,33 @@ from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, check_whole
-from psm_ros.core.model_file import NO_SPEC, POLICY, Arrays, read_model_file, write_model_file
+from psm_ros.core.model_file import (
+    IMPLIED_LAYOUT,
+    MODEL_FILE,
+    NO_SPEC,
+    POLICY,
+    Arrays,
+    read_model_file,
+    write_model_file,
+)
+from psm_ros.core.outputs import check_replaceable
+from psm_ros.core.shapes import Shapes
 from psm_ros.core.spec import Spec
 from psm_ros.models.array_engine import ArrayEngine
 from psm_ros.models.balance import Balance, BalancedFilter
 from psm_ros.models.compiled import CompiledEngine
+from psm_ros.models.coverage import Coverage, before_format_3
 from psm_ros.models.engine import Engine
 from psm_ros.models.kinds.layouts import Layout, layout_of
+from psm_ros.models.layout_check import CONSTANTS, checked_layout, checked_weights
 from psm_ros.models.linear import Linear
 from psm_ros.models.live import LiveFilter, discrete_head
 from psm_ros.models.placement import fastest
-from psm_ros.models.projection import Projection, projection_arrays, stored_projections
+from psm_ros.models.projection import (
+    Projection,
+    projection_arrays,
+    stored_projections,
+)
 from psm_ros.models.state import Weights, initial_state
 from psm_ros.models.surprise import Normal
 
@@ -34,12 +50,17 @@ class Baseline(NamedTuple):
     linear: Linear  # ARX on the signals of the model's `Units`
     spread: Floats  # each channel's standard deviation
 
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.check("linear")
+        shapes.vectors("observations", "spread")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     kind: str
     weights: Weights
     normal: Normal
+    coverage: Coverage
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
     spec: Spec | None = None  # the rest belong to models fitted on bags
     baseline: Baseline | None = None
@@ -89,9 +110,14 @@ class Model:
         return LiveFilter(*parts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file. An existing file is replaced whole or not at all."""
-        spec = self.spec and self.spec.model_dump()
-        description = {"kind": self.kind, "spec": spec, "cautions": self.cautions}
+        """Write one file. It replaces a model, whole or not at all, and nothing else."""
+        check_replaceable(Path(path), MODEL_FILE)
+        description = {
+            "kind": self.kind,
+            "spec": self.spec and self.spec.model_dump(),
+            "cautions": self.cautions,
+            "layout": checked_layout(self, CONSTANTS),
+        }
         write_model_file(Path(path), _arrays(self), description)
 
     def __repr__(self) -> str:
@@ -113,21 +139,32 @@ class Model:
 
 
 def _arrays(model: Model, prefix: str = "") -> Arrays:
-    arrays = tree.leaves(model.weights, prefix) | tree.leaves(model.normal, f"{prefix}normal.")
-    if model.baseline is not None:
-        arrays |= tree.leaves(model.baseline, f"{prefix}baseline.")
+    arrays = tree.leaves(model.weights, prefix)
+    for name in ("normal", "coverage", "baseline"):
+        if (part := getattr(model, name)) is not None:
+            arrays |= tree.leaves(part, f"{prefix}{name}.")
     arrays |= projection_arrays(model.cameras)
     if model.blind:
         arrays |= _arrays(model.blind[0], "blind.") | tree.leaves(model.blind[1], "balance.")
     return arrays
 
 
-def _model(kind: str, layout: Layout, arrays: Arrays, prefix: str = "") -> Model:
+def _model(description: dict[str, Any], layout: Layout, arrays: Arrays, prefix: str = "") -> Model:
+    weights = tree.build(Weights, arrays, prefix, filter=layout.filter, head=layout.head)
+    if "layout" in description:
+        coverage = tree.build(Coverage, arrays, f"{prefix}coverage.")
+    else:
+        checked_weights(weights, IMPLIED_LAYOUT)
+        numbered = [f"action {index}" for index in range(len(weights.units.action_mean))]
+        spec = description["spec"] and Spec.model_validate(description["spec"])
+        names = spec.action_names if spec else numbered
+        coverage = before_format_3(weights, description["cautions"], names)
     scored = f"{prefix}baseline.spread" in arrays
     return Model(
-        kind,
-        tree.build(Weights, arrays, prefix, filter=layout.filter, head=layout.head),
+        description["kind"],
+        weights,
         tree.build(Normal, arrays, f"{prefix}normal."),
+        coverage,
         baseline=tree.build(Baseline, arrays, f"{prefix}baseline.") if scored else None,
     )
 
@@ -138,21 +175,20 @@ def load(path: str | os.PathLike[str], kind: type | None = None) -> Model:
     if description.get("kind") == POLICY:
         raise InputError(f"{path} is a policy, which acts but does not predict; it is no model")
     try:
-        name, spec = description["kind"], description["spec"]
-        layout = layout_of(name, kind)
-        spec = spec and Spec.model_validate(spec)
-        cameras = stored_projections(arrays, spec)
+        layout = layout_of(description["kind"], kind)
+        spec = description["spec"] and Spec.model_validate(description["spec"])
         model = replace(
-            _model(name, layout, arrays),
+            _model(description, layout, arrays),
             cautions=tuple(description["cautions"]),
             spec=spec,
-            cameras=cameras,
+            cameras=stored_projections(arrays, spec),
         )
         if "balance.columns" in arrays:
-            blind = _model(name, layout, arrays, "blind."), tree.build(Balance, arrays, "balance.")
-            model = replace(model, blind=blind)
+            blind = _model(description, layout, arrays, "blind.")
+            model = replace(model, blind=(blind, tree.build(Balance, arrays, "balance.")))
+        checked_layout(model, description.get("layout", IMPLIED_LAYOUT))
     except InputError as error:
         raise InputError(f"cannot open model file {path}: {error}") from error
-    except (KeyError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"model file {path} is not one this psm_ros knows: {error!r}") from error
     return model

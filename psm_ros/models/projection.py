@@ -11,11 +11,13 @@ from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.model_file import Arrays
+from psm_ros.core.shapes import Shapes, Sizes
 from psm_ros.core.spec import Spec
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
 
 Singles = NDArray[np.float32]
 BATCH = 512  # frames
+FRAME_SIZES = {"frame_height": HEIGHT, "frame_width": WIDTH}
 
 
 class Projection(NamedTuple):
@@ -61,6 +63,11 @@ class Projection(NamedTuple):
         pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
         return pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(HEIGHT, WIDTH)
 
+    def check_shapes(self, shapes: Shapes, components: int) -> None:
+        pixels = shapes["frame_height"] * shapes["frame_width"]
+        shapes.require(mean=(pixels,), axes=(components, pixels), persistence=("horizon",))
+        shapes.vectors(1, "variance", "is_depth", "aspect")
+
 
 def projection_arrays(cameras: dict[str, Projection]) -> Arrays:
     parts = (tree.leaves(one, f"cameras.{index}.") for index, one in enumerate(cameras.values()))
@@ -94,3 +101,15 @@ def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]
     if not device.startswith("cuda"):
         return cameras
     return {topic: one.on(torch_device(device)) for topic, one in cameras.items()}
+
+
+def check_cameras(cameras: dict[str, Projection], spec: Spec | None, sizes: Sizes) -> None:
+    """Also that the spec has a name for each column, as it alone fixes their order."""
+    if spec is None:
+        return
+    for index, (topic, columns) in enumerate(spec.cameras.items()):
+        shapes = Shapes(cameras[topic], sizes, f"cameras.{index}.")
+        cameras[topic].check_shapes(shapes, columns.stop - columns.start)
+    for name, names in (("observations", spec.observation_names), ("actions", spec.action_names)):
+        if len(names) != sizes[name]:
+            raise InputError(f"its spec names {len(names)} {name}, and its arrays {sizes[name]}")

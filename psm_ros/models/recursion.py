@@ -4,7 +4,7 @@ from psm_ros.models import heads
 from psm_ros.models.estimator import estimate
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.screening import LARGEST_SIGNAL, screen
-from psm_ros.models.signs import evidence, motion, observe
+from psm_ros.models.signs import evidence, jolted, motion, observe
 from psm_ros.models.spread import widening, with_novelty
 from psm_ros.models.state import GLITCH_STEPS, State, Weights
 from psm_ros.models.units import restore
@@ -37,11 +37,14 @@ def step(weights: Weights, state: State, action: Array, observation: Array) -> S
     held = tile(command, weights.spread.usual.shape[0])
     signal, unscreened, level, past, present, usable = screen(weights, state, held, observation)
 
-    error = signal - heads.glance(weights.head, state.belief, past, state.past_actions, held)
+    expected = heads.glance(weights.head, state.belief, past, state.past_actions, held)
+    error = signal - expected
     repeated = double((observation == state.previous) & (observation != 0))
     found = evidence(weights.watch, error, motion(past, d_o), repeated)
     # Errors made on a window that is still partly made up say nothing about the robot.
-    signs = observe(weights.watch, state.signs, found, usable & (state.steps >= WINDOW))
+    filled = state.steps >= WINDOW
+    signs = observe(weights.watch, state.signs, found, usable & filled)
+    jolt = jolted(weights.watch, state.signs, past, unscreened - expected) & present & filled
 
     belief = update_belief(weights.filter, state.belief, single(command), single(signal))
     past, commands = push(past, signal, state.steps), push(state.past_actions, command, state.steps)
@@ -56,6 +59,7 @@ def step(weights: Weights, state: State, action: Array, observation: Array) -> S
         (state.age + 1) * ~usable,
         (state.doubted + present) * ~usable,
         signs,
+        (state.jolts + 1) * jolt,
         state.steps + 1,
     )
 

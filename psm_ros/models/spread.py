@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.signs import FAST, SLOW
 from psm_ros.numerics.ops import (
     Array,
@@ -30,6 +31,11 @@ class Spread(NamedTuple):
     doubt_gain: Array  # 1 / the usual disagreement within the head, (horizon·d_o,)
     centre: Array  # of the range of readings and of actions in training, (d_o + d_a,)
     half_range: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(usual=("horizon", "observations"))
+        shapes.require(weights=("cues", self.usual.size), doubt_gain=(self.usual.size,))
+        shapes.vectors(shapes["observations"] + shapes["actions"], "centre", "half_range")
 
 
 @equation

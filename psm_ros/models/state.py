@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.estimator import Estimator
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.signs import Watch
@@ -23,6 +24,17 @@ class Weights(NamedTuple):
     spread: Spread
     estimator: Estimator
 
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.check("units")
+        shapes.check("spread")
+        shapes.check("watch")
+        if hasattr(self.filter, "check_shapes"):
+            shapes.check("filter")
+        else:  # a user's own class runs under torch, which checks shapes itself
+            shapes.within("filter").vectors("belief", "initial")
+        shapes.check("head")
+        shapes.check("estimator")
+
 
 class State(NamedTuple):
     """Everything known before a step. Windows are standardised, newest step first."""
@@ -37,6 +49,7 @@ class State(NamedTuple):
     age: Array  # steps since each channel had a usable reading
     doubted: Array  # readings in a row that were held back
     signs: Array
+    jolts: Array  # steps in a row in which each channel was jolted: see `signs.jolted`
     steps: Array  # (1,)
 
 
@@ -53,6 +66,7 @@ def initial_state(weights: Weights, *streams: int) -> State:
         age=np.full(d_o, NEVER),
         doubted=np.zeros(d_o),
         signs=np.zeros_like(weights.watch.rates),
+        jolts=np.zeros(d_o),
         steps=np.zeros(1),
     )
     return State(*(np.tile(part, (*streams, 1)) for part in state))

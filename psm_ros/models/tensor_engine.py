@@ -13,7 +13,7 @@ from psm_ros.models.recursion import forecast, step
 from psm_ros.models.state import State, Weights
 from psm_ros.numerics.graphs import Replay
 
-SHAPES = 4  # of forecasts, whose graphs are kept
+SHAPES = 8  # of forecasts, whose graphs are kept
 
 
 class TensorEngine:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.ops import Array, equation, join, part, where
 
 
@@ -18,6 +19,10 @@ class Units(NamedTuple):
     glitch_gain: Array  # 1 / the largest believable jump of the signal, or 0 for no limit
     action_mean: Array
     action_gain: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("observations", "unbounded", "mean", "gain", "scale", "glitch_gain")
+        shapes.vectors("actions", "action_mean", "action_gain")
 
 
 @equation

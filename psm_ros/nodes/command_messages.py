@@ -8,24 +8,23 @@ from builtin_interfaces.msg import Duration
 
 from psm_ros.nodes.interfaces import message_class, time_message
 from psm_ros.sensors.messages import ARRAY, JOINT_STATE, JOINT_TRAJECTORY, TWIST
+from psm_ros.sensors.orientation import Values
+
+BRAKING_S = 0.1  # after which a trajectory of velocities has come to rest
+MEMBERS = {"position": "positions", "velocity": "velocities", "effort": "effort"}
 
 
-def command_message(kind: str, values: dict[str, float], stamp_ns: int, period_s: float) -> Any:
+def command_message(
+    kind: str, before: Values, values: Values, stamp_ns: int, period_s: float
+) -> Any:
+    """`before` are the values that are in force."""
     message = message_class(kind)()
     if kind == ARRAY:
         message.data = array("d", [values[f"data.{index}"] for index in range(len(values))])
     elif kind == JOINT_TRAJECTORY:
         # Its stamp stays zero, which means "now". A controller refuses one that ends in the past.
-        message.joint_names, columns = by_joint(values)
-        point = message_class(f"{kind}Point")()
-        for quantity, column in columns.items():
-            setattr(
-                point,
-                {"position": "positions", "velocity": "velocities"}.get(quantity, quantity),
-                column,
-            )
-        seconds, rest = divmod(round(period_s * 1e9), 10**9)
-        point.time_from_start, message.points = Duration(sec=seconds, nanosec=rest), [point]
+        message.joint_names = by_joint(values)[0]
+        message.points = _points(before, values, period_s)
     elif kind == JOINT_STATE:
         message.name, columns = by_joint(values)
         for quantity, column in columns.items():
@@ -38,6 +37,25 @@ def command_message(kind: str, values: dict[str, float], stamp_ns: int, period_s
     if kind not in (ARRAY, JOINT_TRAJECTORY, TWIST):
         message.header.stamp = time_message(stamp_ns)
     return message
+
+
+def _points(before: Values, values: Values, period_s: float) -> list[Any]:
+    """Of a trajectory, as joint_trajectory_controller needs them with its default parameters.
+
+    Without a point at time zero it would start from the measured position, and a loaded joint would
+    sag anew with each message. It also rejects a trajectory that ends with a velocity.
+    """
+    start = values | {name: x for name, x in before.items() if name.startswith("position.")}
+    rows = [(0.0, start), (period_s, values)]
+    if moving := [name for name, x in values.items() if name.startswith("velocity.") and x]:
+        rows.append((period_s + BRAKING_S, values | dict.fromkeys(moving, 0.0)))
+    points = []
+    for time_s, row in rows:
+        columns = {MEMBERS[quantity]: column for quantity, column in by_joint(row)[1].items()}
+        seconds, rest = divmod(round(time_s * 1e9), 10**9)
+        due = Duration(sec=seconds, nanosec=rest)
+        points.append(message_class(f"{JOINT_TRAJECTORY}Point")(time_from_start=due, **columns))
+    return points
 
 
 def by_joint(values: dict[str, float]) -> tuple[list[str], dict[str, Any]]:

@@ -1,16 +1,13 @@
 """Publishes a spec's commands."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.msg import SafeCommand
 from psm_ros.nodes.command_messages import command_message
 from psm_ros.nodes.interfaces import message_class
+from psm_ros.runtime.safety.commands import Messages
 
 
 class Commander:
@@ -28,21 +25,25 @@ class Commander:
     def heard(self) -> bool:
         return any(publisher.get_subscription_count() for publisher in self._publishers)
 
-    def send(self, values: Floats) -> None:
-        now_ns = self._node.get_clock().now().nanoseconds
-        for publisher, kind, part in self._parts(values):
-            publisher.publish(command_message(kind, part, now_ns, self._spec.period_s))
+    def send(self, before: Messages, messages: Messages) -> None:
+        """`before` are the commands that are in force."""
+        now_ns, period_s = self._node.get_clock().now().nanoseconds, self._spec.period_s
+        for publisher, command in zip(self._publishers, self._spec.actions, strict=True):
+            if values := messages.get(command.topic):
+                start = before[command.topic]
+                publisher.publish(command_message(command.type, start, values, now_ns, period_s))
 
-    def described(self, values: Floats, known: bool) -> list[SafeCommand]:
+    def described(self, messages: Messages) -> list[SafeCommand]:
         return [
             SafeCommand(
                 topic=publisher.topic_name,
-                type=kind,
-                fields=list(part),
-                values=list(part.values()) if known else [],
+                type=command.type,
+                fields=list(messages.get(command.topic, {})),
+                values=list(messages.get(command.topic, {}).values()),
                 period_s=self._spec.period_s,
+                listeners=publisher.get_subscription_count(),
             )
-            for publisher, kind, part in self._parts(values)
+            for publisher, command in zip(self._publishers, self._spec.actions, strict=True)
         ]
 
     def mismatch(self) -> str:
@@ -60,8 +61,3 @@ class Commander:
         for publisher in self._publishers:
             publisher.wait_for_all_acked(Duration(seconds=0.2))
             self._node.destroy_publisher(publisher)
-
-    def _parts(self, values: Floats) -> Iterator[tuple[Any, str, dict[str, float]]]:
-        numbers = iter(values.tolist())
-        for publisher, command in zip(self._publishers, self._spec.actions, strict=True):
-            yield publisher, command.type, {name: next(numbers) for name in command.fields}

@@ -1,5 +1,6 @@
 """Explores a MuJoCo servo, fits it and makes it follow a path, all through topics and services."""
 
+import os
 import subprocess
 import sys
 import time
@@ -17,6 +18,8 @@ from std_srvs.srv import Trigger
 
 from psm_ros.core.atomic import staged, write_atomically
 from psm_ros.core.errors import InputError
+from psm_ros.core.outputs import free_name
+from psm_ros.core.processes import LAUNCHER, own_identity
 from psm_ros.msg import Goal, Heartbeat, TrainerStatus
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, stamped
 from psm_ros.sensors.messages import stamp_ns
@@ -27,10 +30,7 @@ observations: /joint_states
 actions: {topic: /joint_commands, fields: velocity.motor}
 """
 PERIOD_S, MOTION_S, PATIENCE_S = 0.02, 12.0, 300.0
-START = """import ctypes, sys
-ctypes.CDLL(None).prctl(1, 9)  # PR_SET_PDEATHSIG, SIGKILL: it dies with the demo, however that ends
-import psm_ros.nodes.process
-psm_ros.nodes.process.run(sys.argv[1])"""
+START = "import sys, psm_ros.nodes.process as process; process.run(sys.argv[1])"
 
 
 class ControlDemo(Node):
@@ -45,7 +45,9 @@ class ControlDemo(Node):
         quick = declare(self, "quick", False, "Stop the fit at the closed form.")
         refuse_misspelt(self)
         folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(spec := folder / "servo.yaml", SPEC)
+        spec = folder / "servo.yaml"
+        if not (spec.is_file() and spec.read_bytes() == SPEC):
+            write_atomically(spec := free_name(spec), SPEC)
         self._latest: dict[Any, Any] = {}
         self._angles: dict[int, float] = {}
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -60,10 +62,10 @@ class ControlDemo(Node):
             self._start("simulator:SimulatorNode", robot="servo", lock_step=True)
             self._start("guard:GuardNode")
             self._start("trainer:TrainerNode", spec=spec, folder=folder, quick=quick)
-            self._start("policy:PolicyNode", spec=spec, command_min=-4, command_max=4)
+            self._start("policy:PolicyNode", spec=spec, command_min=-4, command_max=4, max_rate=80)
             self._explore(explore_s)
             self._fit()
-            self._follow(folder / "tracking.png")
+            self._follow(free_name(folder / "tracking.png"))
         raise SystemExit(0)
 
     def _explore(self, seconds: float) -> None:
@@ -105,18 +107,14 @@ class ControlDemo(Node):
         self.get_logger().info(f"{title}. Wrote {plot}")
 
     def _drive(self, seconds: float) -> None:
-        """A busy machine can stall the policy node, which then disarms. A simulator can go on."""
         self._until(lambda: self._angles)
         end_ns = max(self._angles) + seconds * 1e9
-        for _ in range(40):
-            if self._call("psm_policy/arm", needed=False):
-                self._until(lambda: self._armed or self._latest[JointState] >= end_ns)
-                self._until(lambda: not self._armed or self._latest[JointState] >= end_ns)
-            if self._latest[JointState] >= end_ns:
-                self._call("psm_policy/disarm")
-                return
-            self._pause(0.3)
-        raise InputError("the policy node does not stay armed")
+        self._until(lambda: self._call("psm_policy/arm", needed=False))  # once its guard is ready
+        self._until(lambda: self._armed or self._latest[JointState] >= end_ns)
+        self._until(lambda: not self._armed or self._latest[JointState] >= end_ns)
+        if self._latest[JointState] < end_ns:
+            raise InputError(f"the policy node disarmed, as {self._latest[Heartbeat].reason}")
+        self._call("psm_policy/disarm")
 
     @property
     def _armed(self) -> bool:
@@ -136,7 +134,8 @@ class ControlDemo(Node):
             f"__ns:={self.get_namespace()}",
             *(w for s in settings for w in ("-p", s)),
         ]
-        process = subprocess.Popen([sys.executable, "-c", START, f"psm_ros.nodes.{node}", *words])
+        command = [sys.executable, "-c", START, f"psm_ros.nodes.{node}", *words]
+        process = subprocess.Popen(command, env=os.environ | {LAUNCHER: own_identity()})
         self._processes.append(self._stack.enter_context(process))
         self._stack.callback(process.terminate)
 

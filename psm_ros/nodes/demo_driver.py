@@ -9,6 +9,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
 
 from psm_ros.core.atomic import staged
+from psm_ros.core.outputs import PICTURE, choose_output
 from psm_ros.evaluation.traces import plot_traces, with_units
 from psm_ros.msg import Plan, Prediction
 from psm_ros.nodes.interfaces import declare, stamped
@@ -31,7 +32,8 @@ class DemoDriver(Node):
 
     def __init__(self) -> None:
         super().__init__("psm_demo_driver", namespace="demo")
-        self._plot = Path(declare(self, "plot", "demo.png", "The picture to write.")).expanduser()
+        plot = declare(self, "plot", "", "The picture to write; by default a new demo.png.")
+        self._plot = choose_output(Path(plot).expanduser() if plot else None, "demo.png", PICTURE)
         duration_s = declare(self, "duration_s", 10.0, "How long the arm moves.")
         seed = declare(self, "seed", 1, "Seed of the motion; the recording uses 0.")
         self._setpoints = wander(max(round(duration_s / PERIOD_S), LEAD_IN_STEPS), seed)
@@ -90,7 +92,7 @@ class DemoDriver(Node):
         times_s = (np.array(stamps) - stamps[0]) / 1e9
         figure = plot_traces(labels, times_s, actual, mean, std)
         figure.suptitle(title)
-        with staged(self._plot) as scratch:
+        with staged(path := self._plot.destination()) as scratch:
             figure.savefig(scratch, dpi=90)
-        self.get_logger().info(f"{title}. Wrote {self._plot}")
+        self.get_logger().info(f"{title}. Wrote {path}")
         raise SystemExit(0)

@@ -46,4 +46,4 @@ def twist(stamp_ns: int, estimates: Estimates) -> TwistWithCovarianceStamped:
 
 def joint_state(stamp_ns: int, estimates: Estimates) -> JointState:
     means = {name: mean for name, (mean, _) in estimates.items()}
-    return command_message(JOINT_STATE, means, stamp_ns, 0.0)
+    return command_message(JOINT_STATE, {}, means, stamp_ns, 0.0)

@@ -20,11 +20,10 @@ class Feed:
         tracker: Tracker,
         stepped: Callable[[Frame], None],
         before: Callable[[str, Content], None] = lambda *_: None,
-        after: Callable[[], None] = lambda: None,
     ) -> None:
-        """`before` and `after` are called around each message, and `stepped` for each frame."""
+        """`before` is called for each message, and `stepped` for each frame."""
         self._clock, self.tracker = node.get_clock(), tracker
-        self._before, self._stepped, self._after = before, stepped, after
+        self._before, self._stepped = before, stepped
         self._history = History()
         self._history.size_for(tracker.spec)
         self.inputs = Inputs(node, self._on_content, self._on_refusal)
@@ -66,7 +65,6 @@ class Feed:
         for frame in self.tracker.take(topic, stamp_ns, receive_ns, content):
             self.health.stepped(frame.observation, now_s)
             self._stepped(frame)
-        self._after()
 
     def _on_refusal(self, topic: str, cause: str) -> None:
         self.health.refused(topic, cause, time.monotonic())

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from typing import Any
 
 
@@ -36,5 +37,9 @@ class FitProcess:
         return True
 
     def kill(self) -> None:
+        """It gets a moment to remove its scratch files."""
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1.0)
         self._process.kill()
         self._process.wait()

@@ -1,14 +1,20 @@
 """What the launch files share. It needs only ROS, as `ros2` may run outside the venv."""
 
+import atexit
+import logging
+import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from psm_ros.core.processes import LAUNCHER, own_identity
 
 
 class Argument(NamedTuple):
@@ -43,9 +49,12 @@ def our_node(
     executable: str,
     arguments: dict[str, Argument],
     parameters: dict[str, Any] | None = None,
-    **options: Any,
+    essential: bool = False,
 ) -> Node:
-    """Arguments that are not empty become parameters, over those in any `params_file`."""
+    """Arguments that are not empty become parameters, over those in any `params_file`.
+
+    The node ends with the launch. If it is `essential`, the launch ends with it too.
+    """
     given = {name: context.launch_configurations[name] for name in arguments}
     files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
     if files and not files[0].is_file():  # launch_ros would only warn, and run without it
@@ -59,5 +68,20 @@ def our_node(
         parameters=[*files, *filter(None, [typed | (parameters or {})])],
         ros_arguments=[word for rule in rules for word in ("--remap", rule)],
         output="screen",
-        **options,
+        additional_env={LAUNCHER: own_identity()},
+        on_exit=partial(_on_exit, essential),
     )
+
+
+def _on_exit(essential: bool, event: Any, context: LaunchContext) -> Shutdown | None:
+    if context.is_shutdown:
+        return None
+    if status := event.returncode:
+        atexit.register(_exit_with, status if status > 0 else 128 - status)
+    return Shutdown(reason=f"{event.process_name} has ended") if essential else None
+
+
+def _exit_with(status: int) -> None:
+    """`ros2 launch` has no way to pass a node's status on, and would end with 0."""
+    logging.shutdown()
+    os._exit(status)

@@ -7,12 +7,15 @@ from rclpy.node import Node
 
 from psm_ros.control.policy import Policy
 from psm_ros.core.errors import InputError
+from psm_ros.core.model_file import POLICY_FILE
+from psm_ros.core.outputs import choose_output
 from psm_ros.learning.rpsp.settings import PolicySettings
-from psm_ros.nodes.interfaces import declare, refuse_misspelt
-from psm_ros.nodes.policy_settings import EACH, command_range, load_source
+from psm_ros.nodes.interfaces import declare, numbers, refuse_misspelt
+from psm_ros.nodes.policy_settings import EACH, load_source
 from psm_ros.nodes.topic_task import TopicTask
-from psm_ros.runtime.safe_command import interfaces_of
+from psm_ros.runtime.safety.setup import Options, command_range
 from psm_ros.runtime.unfitted import Unfitted
+from psm_ros.sensors.quantities import EFFORT, require_writable
 from psm_ros.workflows.train_policy import Course, train_policy
 
 LOG_S = 5.0
@@ -23,29 +26,32 @@ class LearnerNode(Node):
         super().__init__("psm_learner")
         path = declare(self, "policy", "", "A policy to improve.")
         declare(self, "spec", "", "Without a policy, the spec of the simulator's topics.")
-        output = Path(declare(self, "output", "policy.psm", "The file to write.")).expanduser()
+        named = declare(self, "output", "", "The file to write; by default a new policy.psm.")
         steps = declare(self, "steps", 100_000, "Of the simulator, in all.")
         episode_steps = declare(self, "episode_steps", 1000, "The most before a reset.")
         seed = declare(self, "seed", 0, "Of the network and its actions.")
         for name in ("command_min", "command_max"):
             declare(self, name, (), f"Needed without a policy. {EACH}")
         refuse_misspelt(self)
-        if path and Path(path).expanduser().resolve() == output.resolve():
-            raise InputError(f"the output {output} would replace the policy that it starts from")
+        given, origin = (Path(name).expanduser() if name else None for name in (named, path))
+        output = choose_output(given, "policy.psm", POLICY_FILE, [origin])
         source = load_source(self, path)
         if not isinstance(source, Policy | Unfitted):
             raise InputError(f"{path} is a model, not a policy")
         spec, start = source.require_spec(), source if isinstance(source, Policy) else None
         for command in spec.actions:
-            interfaces_of(command, "effort")
-        limits = command_range(self, source, len(spec.action_names))
+            require_writable(command, EFFORT)
+        stated = Options(numbers(self, "command_min"), numbers(self, "command_max"))
+        limits = command_range(source, stated, len(spec.action_names))
         task = TopicTask(self, Unfitted(spec, source.cameras), limits, episode_steps)
         self._logged_s = 0.0
         course = Course(
             f"topics, from {path or 'nothing'}", steps, seed, PolicySettings(), spec, start
         )
         outcome = train_policy([task], course, output, self._log)
-        self.get_logger().info(f"Wrote {output}. Its mean return is {outcome.mean_return:.4g}.")
+        self.get_logger().info(
+            f"Wrote {outcome.path}. Its mean return is {outcome.mean_return:.4g}."
+        )
         raise SystemExit(0)
 
     def _log(self, done: float, text: str) -> None:

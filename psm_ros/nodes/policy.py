@@ -1,6 +1,7 @@
 """The policy node: drives a robot by a policy, a planner or exploration, once it has been armed."""
 
 import gc
+import time
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from std_srvs.srv import Trigger
 
 from psm_ros.control.goals import make_goal
 from psm_ros.core.errors import InputError
+from psm_ros.core.processes import Life, life_of, own_identity
 from psm_ros.msg import Goal, Heartbeat
 from psm_ros.nodes import policy_settings
 from psm_ros.nodes.cockpit import Cockpit
@@ -16,9 +18,9 @@ from psm_ros.nodes.diagnostics import Diagnostics
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, setting, steady_timer
 from psm_ros.nodes.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.transport import avoid_shared_memory
-from psm_ros.runtime.drivers import Planning
 from psm_ros.runtime.health import Level, Status
-from psm_ros.runtime.tracker import Tracker
+from psm_ros.runtime.pace import Pace
+from psm_ros.runtime.safety.setup import Setup
 from psm_ros.sensors.messages import stamp_ns
 from psm_ros.srv import Load
 
@@ -33,9 +35,13 @@ class PolicyNode(ManagedNode):
             self, "autostart", True, "Configure and activate. It never arms itself."
         )
         refuse_misspelt(self)
-        self._loaded: tuple[Tracker, list[str]] | None = None
+        self.pace = Pace()
+        self._identity = own_identity()
+        self._since_s: float | None = None  # when it was first active
+        self._loaded: tuple[Setup, list[str]] | None = None
         self._cockpit: Cockpit | None = None
         self._heartbeats = self.create_publisher(Heartbeat, "~/heartbeat", 1)
+        self.create_subscription(Heartbeat, "~/heartbeat", self._on_heartbeat, 10)
         self._diagnostics = Diagnostics(self, "policy")
         if autostart and not (self.trigger_configure() == SUCCESS == self.trigger_activate()):
             raise SystemExit(2)
@@ -50,7 +56,8 @@ class PolicyNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._loaded is not None
-        self._cockpit = Cockpit(self, *self._loaded, self._heartbeats)
+        self._cockpit = Cockpit(self, *self._loaded, self._beat)
+        self._since_s = self._since_s or time.monotonic()
         gc.freeze()  # a full collection of all that is loaded could outlast a heartbeat
         name, topics = self._cockpit.pilot.driver.name, ", ".join(self._loaded[1])
         self.get_logger().info(f"disarmed; ~/arm lets the {name} send on {topics}")
@@ -66,6 +73,14 @@ class PolicyNode(ManagedNode):
     def close(self) -> None:
         self.deactivate("the node is shutting down")
 
+    def suspend(self) -> None:
+        if self._cockpit:
+            self._cockpit.stop("the node was suspended")
+
+    def caught_up(self) -> None:
+        if self._cockpit:
+            self._cockpit.act()
+
     def arm(self) -> str:
         cockpit = self._active()
         cockpit.arm()
@@ -76,21 +91,21 @@ class PolicyNode(ManagedNode):
 
     def disarm(self) -> str:
         if self._cockpit:
-            self._cockpit.disarm("it was told to")
+            self._cockpit.pilot.disarm("it was told to")
+            self._cockpit.beat()
         return "disarmed"
 
     def reset(self) -> str:
-        self._active().reset()
+        self._active().pilot.reset()
+        self._active().feed.reset()
         return "disarmed, with the belief and the goal forgotten"
 
-    def _load(self, path: str) -> tuple[Tracker, list[str]]:
-        tracker, outputs = policy_settings.make_tracker(
-            self, policy_settings.load_source(self, path)
-        )
-        policy_settings.make_pilot(self, tracker, print)  # so that bad settings are refused now
-        for caution in getattr(tracker.model, "cautions", ()):
+    def _load(self, path: str) -> tuple[Setup, list[str]]:
+        setup, outputs = policy_settings.set_up(self, policy_settings.load_source(self, path))
+        for caution in getattr(setup.tracker.model, "cautions", ()):
             self.get_logger().warning(caution)
-        return tracker, outputs
+        setup.tracker.pace = self.pace
+        return setup, outputs
 
     def _swap(self, path: str) -> None:
         if self._active().pilot.armed:
@@ -105,22 +120,36 @@ class PolicyNode(ManagedNode):
         response.message = self.refusal
         return response
 
-    def _on_goal(self, goal: Goal) -> None:
-        """A goal that is refused must not leave the robot pursuing the last one."""
+    def _on_goal(self, message: Goal) -> None:
         try:
-            pilot, spec = self._active().pilot, self._active().feed.tracker.spec
-            if not isinstance(pilot.driver, Planning):
-                raise InputError(f"the {pilot.driver.name} takes no goals")
-            pilot.driver.goal = None
-            if len(goal.values):
-                fields = {
-                    n: getattr(goal, n) for n in goal.get_fields_and_field_types() if n != "header"
-                }
-                pilot.driver.goal = make_goal(spec, pilot.limits, stamp_ns(goal), **fields)
+            cockpit = self._active()
+            pilot, goal = cockpit.pilot, None
+            if len(message.values):
+                names = message.get_fields_and_field_types().keys() - {"header"}
+                fields = {name: getattr(message, name) for name in names}
+                goal = make_goal(pilot.tracker.spec, pilot.limits, stamp_ns(message), **fields)
+            pilot.give(goal)
+            cockpit.wake()
         except InputError as error:
-            self.get_logger().error(f"goal refused: {error}", throttle_duration_sec=1.0)
             if self._cockpit:
-                self._cockpit.disarm(f"a goal was refused: {error}")
+                self._cockpit.pilot.refuse(error)
+            self.get_logger().error(f"goal refused: {error}", throttle_duration_sec=1.0)
+
+    def _age_s(self) -> float:
+        return time.monotonic() - self._since_s if self._since_s else 0.0
+
+    def _beat(self, **fields: Any) -> None:
+        self._heartbeats.publish(Heartbeat(node=self._identity, age_s=self._age_s(), **fields))
+
+    def _on_heartbeat(self, beat: Heartbeat) -> None:
+        """Two nodes of one name would share their services and their goals."""
+        armed = bool(self._cockpit and self._cockpit.pilot.armed)
+        rival = beat.node != self._identity and life_of(beat.node) is not Life.ENDED
+        if rival and (beat.armed, beat.age_s) > (armed, self._age_s()):
+            raise InputError(
+                f"{self.get_fully_qualified_name()} is running already; "
+                "end that launch, or give this one another namespace"
+            )
 
     def _active(self) -> Cockpit:
         if not self._cockpit:

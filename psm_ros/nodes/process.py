@@ -1,23 +1,28 @@
 """What every node's executable does around its node."""
 
+import ctypes
 import os
 import pkgutil
 import signal
 import sys
 import threading
 from collections.abc import Callable
+from queue import SimpleQueue
 from typing import Any
 
+from psm_ros.core.atomic import remove_scratch
 from psm_ros.core.errors import InputError
+from psm_ros.core.processes import LAUNCHER, Life, life_of
+from psm_ros.core.signals import ending_signals
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PR_SET_PDEATHSIG = 1
 
 
 def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
 
-    It may have a static `before_init`, and a `close` that is called while it can still publish. One
-    with a `pace` is spun by a `Pump`.
+    It may have a static `before_init`, a `suspend` that is called before Ctrl-Z takes effect, and a
+    `close` that is called while it can still publish. One with a `pace` is spun by a `Pump`.
     """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
     for variable in (
@@ -27,9 +32,10 @@ def run(node_path: str) -> None:
         "OPENCV_FOR_THREADS_NUM",
     ):
         os.environ[variable] = "1"
-    stop = _Stop()
+    signals = _Signals()
+    _end_with_launch()
     try:
-        _spin(pkgutil.resolve_name(node_path), stop)
+        _spin(pkgutil.resolve_name(node_path), signals)
     except ModuleNotFoundError as error:
         sys.exit(
             f"error: {sys.executable} cannot import {error.name}. Activate the environment that "
@@ -40,26 +46,45 @@ def run(node_path: str) -> None:
         sys.exit(2)
 
 
-class _Stop:
-    """Takes SIGINT and SIGTERM on a thread of their own.
+def _end_with_launch() -> None:
+    """`ros2 launch` leaves its nodes running if it gets SIGTERM, SIGQUIT or SIGKILL."""
+    if launcher := os.environ.get(LAUNCHER):
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
+        if life_of(launcher) is Life.ENDED:
+            sys.exit(0)
+
+
+class _Signals:
+    """Takes the signals that end or suspend the process, on a thread of their own.
 
     rclpy's handlers would end the context before clean-up, and Python's would raise at any line,
     but only once the executor's wait returned.
     """
 
     def __init__(self) -> None:
-        self.action: Callable[[], Any] = lambda: os._exit(0)  # nothing to clean up yet
-        for number in SIGNALS:
+        self.handle: Callable[[int], None] = _act_at_once  # there is no node to clean up yet
+        self._numbers = [*ending_signals(), signal.SIGTSTP]
+        for number in self._numbers:
             signal.signal(number, signal.SIG_DFL)  # a shell's background jobs ignore SIGINT
-        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+        # SIGCONT still resumes the process. It then stays pending, which shows that it was stopped.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [*self._numbers, signal.SIGCONT])
         threading.Thread(target=self._wait, daemon=True).start()
 
     def _wait(self) -> None:
-        signal.sigwait(SIGNALS)
-        self.action()
+        while True:
+            number = signal.sigwait(self._numbers)
+            self.handle(number)
 
 
-def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
+def _act_at_once(number: int) -> None:
+    if number != signal.SIGTSTP:
+        remove_scratch()
+        os._exit(0)
+    if signal.SIGCONT not in signal.sigpending():  # else it has been resumed already
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def _spin(make_node: Callable[[], Any], signals: _Signals) -> None:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -72,21 +97,30 @@ def _spin(make_node: Callable[[], Any], stop: _Stop) -> None:
         node = make_node()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        stopped = threading.Event()
         pump = Pump(node, executor, node.pace) if hasattr(node, "pace") else None
+        received: SimpleQueue[int] = SimpleQueue()
 
-        def interrupt() -> None:
+        def interrupt(number: int) -> None:
+            if number == signal.SIGTSTP and not hasattr(node, "suspend"):
+                _act_at_once(number)
+                return
+            received.put(number)
             if pump:
-                stopped.set()
                 pump.guard.trigger()
             else:
-                executor.create_task(stopped.set)
+                executor.create_task(lambda: None)
 
-        stop.action = interrupt
+        signals.handle = interrupt
         try:
-            while not stopped.is_set():
-                (pump or executor).spin_once()
+            while True:
+                while received.empty():
+                    (pump or executor).spin_once()
+                if received.get() != signal.SIGTSTP:
+                    break
+                node.suspend()
+                _act_at_once(signal.SIGTSTP)
         finally:
+            signals.handle = lambda _: None  # it is ending already
             getattr(node, "close", lambda: None)()
             executor.shutdown()
             node.destroy_node()

@@ -5,26 +5,26 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.subscription import Subscription
 
 from psm_ros.core.errors import InputError
 from psm_ros.nodes.interfaces import live_name, message_class
 from psm_ros.nodes.publishers import offer_on, reliability
 from psm_ros.runtime.losses import Losses
+from psm_ros.runtime.pace import Pace
 from psm_ros.sensors.messages import CAMERAS
 from psm_ros.storage.definitions import types_for
 from psm_ros.storage.mcap_folder import Kind
 
 # Messages that may wait while the disk stalls: four seconds of a 1 kHz IMU or a 30 Hz camera.
 DEPTH, CAMERA_DEPTH = 4000, 120
-HAS_DETAILS = hasattr(Subscription, "CallbackType")  # Humble tells a callback nothing of a message
 
 Deliver = Callable[[str, Kind, int, bytes], None]
 """Takes a topic, its type, a receive time and a message."""
 
 
 class Tap:
-    def __init__(self, node: Node, topic: str, deliver: Deliver) -> None:
+    def __init__(self, node: Node, pace: Pace, topic: str, deliver: Deliver) -> None:
+        self._pace = pace
         self._node, self._topic, self._deliver = node, topic, deliver
         self.name = node.resolve_topic_name(live_name(node, topic))
         self.losses = Losses()
@@ -52,14 +52,10 @@ class Tap:
         message, kind = message_class(name), Kind.of(name, types_for(name))
 
         def receive(data: bytes, details: dict[str, Any]) -> None:
-            # Before Kilted, the details do not say which publisher a number belongs to.
-            publisher = details.get("publisher_gid")
-            if (number := details.get("publication_sequence_number")) and (
-                publisher or self._alone
-            ):
-                self.losses.follow(publisher and bytes(publisher["data"]), number)
-            # The middleware's time is right even for a message that has waited in the queue.
-            arrival_ns = 0 if self._sim_time else details.get("received_timestamp")
+            gid, number = details.get("publisher_gid"), details.get("publication_sequence_number")
+            self.losses.follow(gid and bytes(gid["data"]), number, self._alone)
+            # This time is right even for a message that has waited in the queue.
+            arrival_ns = 0 if self._sim_time else self._pace.arrival_ns
             self._deliver(
                 self._topic, kind, arrival_ns or self._node.get_clock().now().nanoseconds, data
             )
@@ -69,7 +65,7 @@ class Tap:
         self._subscription = self._node.create_subscription(
             message,
             self.name,
-            receive if HAS_DETAILS else lambda data: receive(data, {}),
+            receive,
             QoSProfile(
                 reliability=reliability(reliable), depth=CAMERA_DEPTH if name in CAMERAS else DEPTH
             ),

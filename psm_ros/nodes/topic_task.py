@@ -69,7 +69,13 @@ class TopicTask:
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self._rewards, self._stepped, self._steps = [], False, self._steps + 1
-        self._commander.send(action.clip(self.action_space.low, self.action_space.high))
+        values = iter(action.clip(self.action_space.low, self.action_space.high).tolist())
+        messages = {
+            command.topic: {name: x for name, x in command.held.items() if x is not None}
+            | {name: next(values) for name in command.fields}
+            for command in self._feed.tracker.spec.actions
+        }
+        self._commander.send(messages, messages)
         self._until(
             lambda: self._stepped and self._rewards, "readings and a reward after a command"
         )

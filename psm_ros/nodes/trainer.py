@@ -16,6 +16,7 @@ from psm_ros.msg import TrainerStatus
 from psm_ros.nodes.fit_process import FitProcess
 from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, stamped, steady_timer
 from psm_ros.nodes.taps import Tap
+from psm_ros.runtime.pace import Pace
 from psm_ros.runtime.recorder import Recorder
 from psm_ros.srv import Load
 from psm_ros.storage.training_folder import TrainingFolder
@@ -34,18 +35,22 @@ class TrainerNode(Node):
         self._spec, self._model = (str(Path(p).expanduser()) if p else "" for p in (spec, model))
         specs = [read_spec(Path(self._spec))] if spec else []
         self._folder = TrainingFolder(Path(folder))
+        self._keep_latest = bool(model) and Path(self._model).resolve() == self._folder.latest
         if not model and self._folder.latest.exists():
             self._model = str(self._folder.latest)
         specs += [read_model_spec(Path(self._model))] if self._model else []
         if not specs:
             raise InputError("the trainer needs the parameter 'spec' or 'model' to name its topics")
 
+        self.pace = Pace()
         self._message, self._fits = "", 0
         self._fit: FitProcess | None = None
         self._loading: Any = None
         commands = {command.topic for spec in specs for command in spec.actions}
         self._recorder = Recorder(self._folder, commands, partial(self._say, alarming=True))
-        self._taps = {topic: Tap(self, topic, self._recorder.write) for topic in _topics(specs)}
+        self._taps = {
+            topic: Tap(self, self.pace, topic, self._recorder.write) for topic in _topics(specs)
+        }
         self._status = self.create_publisher(TrainerStatus, "~/status", 10)
         self._filter = self.create_client(Load, "psm_filter/load")
         for action in (self.start, self.stop, self.discard, self.fit):
@@ -64,9 +69,12 @@ class TrainerNode(Node):
 
     def stop(self) -> str:
         bag, taps = self._recorder.stop(), self._taps
-        lost = sum(tap.losses.count for tap in taps.values())
+        lost = f"{sum(tap.losses.count or 0 for tap in taps.values())} lost"
+        if unknown := [tap.name for tap in taps.values() if tap.losses.count is None]:
+            elsewhere = f", and {lost} on the others" * (len(unknown) < len(taps))
+            lost = f"with unknown losses on {', '.join(unknown)}{elsewhere}"
         silent = [f"Nothing came on {taps[t].name}." for t in taps if not bag.counts[t]]
-        return " ".join([f"Wrote {bag.path}: {bag.counts.total()} messages, {lost} lost.", *silent])
+        return " ".join([f"Wrote {bag.path}: {bag.counts.total()} messages, {lost}.", *silent])
 
     def discard(self) -> str:
         if self._fit and not self._recorder.recording:
@@ -84,7 +92,9 @@ class TrainerNode(Node):
         if resume:
             self._say(self.start())
         job = {"spec": self._spec, "model": self._model, "quick": self._quick}
-        self._fit = FitProcess(folder=str(self._folder.path), bags=bags, **job)
+        self._fit = FitProcess(
+            folder=str(self._folder.path), bags=bags, keep_latest=self._keep_latest, **job
+        )
         return f"Fitting {len(bags)} episode{'s' * (len(bags) > 1)}."
 
     def close(self) -> None:
@@ -92,6 +102,9 @@ class TrainerNode(Node):
             self._fit.kill()
         if self._recorder.recording:
             self._say(self.stop())
+
+    def caught_up(self) -> None:
+        """Each message has been written as it was taken."""
 
     def _serve(self, action: Callable[[], str], _: Any, response: Any) -> Any:
         if serve(action, _, response).success:
@@ -135,7 +148,8 @@ class TrainerNode(Node):
             "episodes": len(self._folder.episodes()),
             "topics": [tap.name for tap in self._taps.values()],
             "recorded": [bag.counts[topic] if bag else 0 for topic in self._taps],
-            "lost": [tap.losses.count for tap in self._taps.values()],
+            "lost": [tap.losses.count or 0 for tap in self._taps.values()],
+            "lost_known": [tap.losses.count is not None for tap in self._taps.values()],
             "fitting": bool(self._fit),
             "stage": news.get("stage", ""),
             "progress": float(news.get("progress", 0)),

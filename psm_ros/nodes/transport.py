@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
 
-PROFILES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+PROFILES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # Fast DDS 3, 2
 OWN_SET_UP = (*PROFILES, "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
@@ -22,5 +22,4 @@ def avoid_shared_memory() -> None:
     # For this range, ROS adds shared memory whatever that variable says.
     if os.environ.get(RANGE) == "LOCALHOST" and not any(map(os.environ.get, OWN_SET_UP)):
         os.environ[RANGE] = "SYSTEM_DEFAULT"
-        older = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")  # Fast DDS 2
-        os.environ[PROFILES[older]] = str(Path(__file__).with_name("loopback.xml"))
+        os.environ |= dict.fromkeys(PROFILES, str(Path(__file__).with_name("loopback.xml")))

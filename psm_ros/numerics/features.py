@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.numerics.ops import Array, clip, cos, equation, join, matvec, vecmat
 
 LINEAR_LIMIT = 6.0  # standard deviations; keeps wild input from swamping the belief
@@ -14,6 +15,13 @@ class FeatureMap(NamedTuple):
 
     def encode(self, x: Array) -> Array:
         return embed(self, x)
+
+    def check_shapes(self, shapes: Shapes, inputs: int) -> int:
+        """Returns the number of features."""
+        random = shapes.own("random")
+        shapes.require(frequencies=(inputs, random), phases=(random,))
+        shapes.require(projection=(shapes.own("features"), shapes[random] + inputs))
+        return len(self.projection)
 
 
 @equation

@@ -45,7 +45,8 @@ class Replay:
     def _capture(self) -> None:
         graph = torch.cuda.CUDAGraph()
         try:
-            with torch.cuda.graph(graph):
+            # torch's own capture stream is made once, on whichever GPU came first.
+            with torch.cuda.graph(graph, stream=torch.cuda.Stream(self._device)):
                 self._result = self._work()
             self._graph = graph
         except RuntimeError as error:

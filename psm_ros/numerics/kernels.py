@@ -5,7 +5,7 @@ At the sizes of one filter step, plain loops beat BLAS and LAPACK calls, and sta
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba.extending import overload
@@ -13,8 +13,6 @@ from numba.extending import overload
 from psm_ros.numerics.blocks import copy, window
 from psm_ros.numerics.pipeline import INTERNAL
 from psm_ros.numerics.scratch import empty
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, but not the flags that assume there is no NaN.
 _OPTIONS = INTERNAL | {"fastmath": {"reassoc", "contract"}}
@@ -25,7 +23,9 @@ _SINE = tuple(
 )
 
 
-def compiled_as(kernel: Callable[..., Any]) -> Callable[[Function], Function]:
+def compiled_as[Function: Callable[..., Any]](
+    kernel: Callable[..., Any],
+) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         overload(function, jit_options=_OPTIONS, strict=False)(lambda *_: kernel)
         return function

@@ -7,7 +7,7 @@ an `@equation` made of these and of arithmetic is trained by torch and compiled 
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba.extending import overload, register_jitable
@@ -17,10 +17,9 @@ from psm_ros.numerics.kernels import compiled_as
 from psm_ros.numerics.pipeline import INTERNAL
 
 Array = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def equation(function: Function) -> Function:
+def equation[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function callable from compiled code as well as from Python."""
     return register_jitable(**INTERNAL)(function)
 

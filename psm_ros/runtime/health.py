@@ -11,6 +11,8 @@ from psm_ros.models.linear import WINDOW
 from psm_ros.runtime.tracker import Tracker
 
 SILENT_S = 1.0  # at least; five of its own periods for a slow sensor
+SLOW_SHARE = 0.6  # of its rate in training, below which a sensor is reported
+JUDGED_MESSAGES = 10  # that should have come, before a rate is judged
 
 
 class Level(IntEnum):
@@ -39,6 +41,10 @@ class Health:
         self._counts, self._since_s = dict.fromkeys(live_names, 0), now_s
         self._seen_s = [now_s] * len(tracker.spec.observation_names)
         self._refusal, self._refused_s = "", -math.inf
+        # For each sensor, its messages and the steps that were made since its rate was last judged.
+        self._paces = {sensor.topic: [0, 0] for sensor in tracker.spec.observations}
+        self._steps = 0
+        self._slow: dict[str, str] = {}
 
     def refused(self, topic: str, cause: str, now_s: float) -> None:
         """A message came that could not be used, such as a damaged image."""
@@ -54,6 +60,7 @@ class Health:
 
     def stepped(self, observation: list[float], now_s: float) -> None:
         self._stepped_s = now_s
+        self._steps += 1
         if not math.isnan(sum(observation)):
             self._seen_s = [now_s] * len(observation)
             return
@@ -73,7 +80,11 @@ class Health:
             for sensor in spec.observations
             if now_s - self._heard_s.get(sensor.topic, -math.inf)
             > max(SILENT_S, 5 / sensor.rate_hz)
-        ] + [c.topic for c in spec.actions if c.idle is None and c.topic not in self._heard_s]
+        ] + [
+            command.topic
+            for command in (spec.actions if self.is_stale(now_s) else ())
+            if command.idle is None and command.topic not in self._heard_s
+        ]
 
     def report(self, now_s: float) -> Status:
         """The state now, with rates since the last report."""
@@ -84,11 +95,34 @@ class Health:
             "steps left out": str(pace.shed_steps),
             "predictions left out": str(pace.lean_steps),
         }
+        self._judge_rates()
         for topic, name in self._names.items():
             values[f"{name} rate (Hz)"] = f"{self._counts[topic] / elapsed_s:.1f}"
             values[f"{name} dropped"] = str(self._tracker.aligner.dropped[topic])
             self._counts[topic] = 0
         return Status(*self._verdict(now_s), values)
+
+    def _judge_rates(self) -> None:
+        """In the robot's own time, which runs slower in a slow playback or simulation."""
+        spec = self._tracker.spec
+        for sensor in spec.observations:
+            pace = self._paces[sensor.topic]
+            pace[:] = pace[0] + self._counts[sensor.topic], pace[1] + self._steps
+            span_s = pace[1] * spec.period_s
+            if span_s * sensor.rate_hz < JUDGED_MESSAGES:
+                continue
+            rate_hz = pace[0] / span_s
+            pace[:] = 0, 0
+            # Messages beyond one for each step are not needed.
+            if rate_hz < SLOW_SHARE * min(sensor.rate_hz, 1 / spec.period_s):
+                name = self._names[sensor.topic]
+                self._slow.setdefault(
+                    sensor.topic,
+                    f"{name} comes at {rate_hz:.2g} Hz, against {sensor.rate_hz:.3g} in training",
+                )
+            else:
+                self._slow.pop(sensor.topic, None)
+        self._steps = 0
 
     def _verdict(self, now_s: float) -> tuple[Level, str]:
         spec, stale = self._tracker.spec, self.is_stale(now_s)
@@ -108,8 +142,12 @@ class Health:
         seen = zip(spec.observation_names, self._seen_s, strict=True)
         if missing := [name for name, seen_s in seen if now_s - seen_s > longest_s]:
             return Level.WARN, f"no readings of {', '.join(missing)}"
+        if self._slow:
+            return Level.WARN, "; ".join(self._slow.values())
         if cause := self._tracker.alarm.cause:
             return Level.WARN, f"the robot is not behaving as in training, first seen in {cause}"
         if self._tracker.steps < WINDOW:
             return Level.WARN, "warming up"
+        if self._tracker.assuming:
+            return Level.OK, "tracking, with setpoints estimated until one is published"
         return Level.OK, "tracking"

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from psm_ros.core.errors import InputError
+from psm_ros.sensors.clocks import JUMP_NS
 from psm_ros.sensors.messages import TWISTS
 from psm_ros.storage.mcap_folder import Kind, McapFolder
 from psm_ros.storage.training_folder import TrainingFolder
-
-JUMP_NS = 250_000_000
 
 
 class Recorder:

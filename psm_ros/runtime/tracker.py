@@ -1,5 +1,6 @@
 """An aligner and a filter together: what the filter node and `psm replay` both run."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.models.projection import encode, placed
 from psm_ros.models.surprise import ALARM
 from psm_ros.runtime.alarm import Alarm
+from psm_ros.runtime.cold_start import ColdStart
 from psm_ros.runtime.pace import Pace
 from psm_ros.runtime.plans import Plan, as_rows
 from psm_ros.sensors.aligner import Aligner, Frame
@@ -36,7 +38,10 @@ class Tracker:
         """A policy will do for `model`, but makes no predictions. `spec` stands in for its own."""
         self.model, self.spec = model, spec or model.require_spec()
         self.horizon: int = getattr(model, "horizon", 0)
-        self.aligner = Aligner(self.spec)
+        self.aligner = Aligner(self.spec, unheard=True)
+        self._cold_start = ColdStart(model, self.spec)
+        self.assuming = False  # whether the last frame's setpoints were estimated, and not heard
+        self._withheld_first = False
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
         self._cameras = placed(model.cameras, device)
@@ -63,6 +68,13 @@ class Tracker:
             picture, values = values, encode(self._cameras, topic, [values])[0].tolist()
             self.pictures[topic] = picture
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
+            self.assuming = math.isnan(sum(frame.action))
+            if self.assuming or self._withheld_first:
+                action = self._cold_start.fill(frame.action, frame.observation)
+                frame = frame._replace(action=action, first=frame.first or self._withheld_first)
+                self._withheld_first = frame.first and math.isnan(sum(action))
+                if math.isnan(sum(action)):
+                    continue
             if self.pace.sheds():
                 self._broken = True
                 continue

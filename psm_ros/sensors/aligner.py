@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.core.spec import Spec
+from psm_ros.core.spec import Command, Spec
 from psm_ros.sensors.buffers import LONG_AGO, CommandBuffer, SensorBuffer
 from psm_ros.sensors.clocks import JUMP_MESSAGES, LeadClock, OtherClock
 from psm_ros.sensors.messages import JOINT_TRAJECTORY
@@ -29,10 +29,16 @@ def gap_ns(spec: Spec) -> int:
     return round(1e9 * max(GAP_S, 10 * spec.period_s, 10 / spec.lead.rate_hz))
 
 
+def _command_buffer(command: Command) -> CommandBuffer:
+    return (TrajectoryBuffer if command.type == JOINT_TRAJECTORY else CommandBuffer)(command)
+
+
 class Aligner:
     """Reads no clock and starts no thread: frames depend only on the samples and their order."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, unheard: bool = False) -> None:
+        """With `unheard` it makes frames before every command is known, with NaN for those."""
+        self._unheard = unheard
         self.dropped: Counter[str] = Counter()
         self._spec = spec
         self._lead = spec.lead.topic
@@ -56,10 +62,7 @@ class Aligner:
             s.topic: OtherClock(round(s.clock_offset_s * 1e9), tolerance_ns) for s in spec.sources
         }
         self._sensors = {s.topic: SensorBuffer(s, self._period_ns) for s in spec.observations}
-        self._commands = {
-            c.topic: (TrajectoryBuffer if c.type == JOINT_TRAJECTORY else CommandBuffer)(c)
-            for c in spec.actions
-        }
+        self._commands = {c.topic: _command_buffer(c) for c in spec.actions}
         # Messages to take once the clock has started, or once it is known whether it has jumped.
         self._held: deque[tuple[str, int, int, list[float]]] = deque(maxlen=HELD_MESSAGES)
         self._now_ns = self._due_ns = LONG_AGO
@@ -80,6 +83,11 @@ class Aligner:
         values = iter(actions)
         for command in self._commands.values():
             command.assume(values)
+
+    def forget_command(self, topic: str) -> None:
+        """Make it as if nothing had been heard on a command's topic."""
+        [command] = [command for command in self._spec.actions if command.topic == topic]
+        self._commands[topic] = _command_buffer(command)
 
     def actions_after(self, frame: Frame, steps: int) -> Floats:
         """What the commands received so far mean for the steps after the last frame."""
@@ -169,7 +177,7 @@ class Aligner:
                 action += command.mean(start_ns, stop_ns)
             for sensor in self._sensors.values():
                 observation += sensor.reading(end_ns)
-            if not any(map(math.isnan, action)):
+            if self._unheard or not any(map(math.isnan, action)):
                 frames.append(Frame(end_ns, action, observation, self._first))
                 self._first = False
         return frames

@@ -7,6 +7,7 @@ playback speed and under any network jitter. All times are integer nanoseconds.
 from collections import deque
 
 SAME_CLOCK_NS = 100_000_000  # a smaller offset is taken for latency, and the stamp is believed
+JUMP_NS = 250_000_000  # a node's own clock that goes back by more has been reset
 JUMP_MESSAGES = 3  # the fewest impossible stamps in a row that can mean a jump of the clock
 OFFSET_MESSAGES = 15
 

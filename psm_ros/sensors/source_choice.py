@@ -1,7 +1,7 @@
 """Completes one topic's part of a spec. What the user stated stays; the rest is chosen."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from psm_ros.sensors.track import Recording, Track
 
 TWIST_TIMEOUT_S = 0.5  # as in ros2_controllers' diff_drive_controller
 
-AnySource = TypeVar("AnySource", bound=Source)
 
-
-def complete_source(
+def complete_source[AnySource: Source](
     source: AnySource, recordings: list[Recording], components: int, notes: list[str]
 ) -> AnySource | None:
     """None, with a note, if it has nothing to offer. A camera gets `components` unless it says."""

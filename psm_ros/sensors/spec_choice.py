@@ -5,10 +5,11 @@ from pydantic import ValidationError
 
 from psm_ros.core.episode import MAX_CHANNELS
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import MAX_PERIOD_S, MIN_PERIOD_S, SLOW_HZ, Sensor, Spec, timekeepers
+from psm_ros.core.spec import MAX_PERIOD_S, MIN_PERIOD_S, SLOW_HZ, Sensor, Source, Spec, timekeepers
 from psm_ros.core.spec_file import describe
+from psm_ros.sensors.command_entries import with_entries
 from psm_ros.sensors.messages import CAMERAS
-from psm_ros.sensors.source_choice import AnySource, complete_source
+from psm_ros.sensors.source_choice import complete_source
 from psm_ros.sensors.timing import offset_from
 from psm_ros.sensors.track import Recording
 
@@ -23,13 +24,14 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
     cameras = sum(recordings[0].tracks[s.topic].type in CAMERAS for s in partial.observations)
     components = max(COMPONENTS // max(cameras, 1), LEAST_COMPONENTS)
 
-    def completed(sources: list[AnySource]) -> list[AnySource]:
+    def completed[AnySource: Source](sources: list[AnySource]) -> list[AnySource]:
         whole = [complete_source(source, recordings, components, notes) for source in sources]
         return [source for source in whole if source is not None]
 
     sensors, commands = completed(partial.observations), completed(partial.actions)
     if not sensors:
         raise InputError("too little data: no reading is left to learn from. " + " ".join(notes))
+    commands = [with_entries(command, sensors, recordings[-1]) for command in commands]
     targets = completed(partial.targets)
     if len(targets) < len(partial.targets):
         raise InputError("a target cannot be learned. " + " ".join(notes))
@@ -53,7 +55,7 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
         )
     lead = Spec(period_s=period_s, observations=sensors).lead
 
-    def with_offset(source: AnySource) -> AnySource:
+    def with_offset[AnySource: Source](source: AnySource) -> AnySource:
         offsets = [
             offset_from(r.tracks[source.topic], r.tracks[lead.topic], lead.use_stamps)
             for r in recordings

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +17,26 @@ class Trajectory(NamedTuple):
     columns: dict[str, list[float]]
 
     def flat(self, fields: Collection[str]) -> list[float]:
-        """The times, and then each field's values, end to end."""
+        """The times, and then each field's values, end to end.
+
+        It is empty if the trajectory has none of the fields' quantities, such as no positions.
+        """
+        if _quantities(fields).isdisjoint(_quantities(self.columns)):
+            return []
         absent = [math.nan] * len(self.times_s)
         return self.times_s + [x for name in fields for x in self.columns.get(name, absent)]
 
 
+def _quantities(fields: Collection[str]) -> set[str]:
+    return {name.partition(".")[0] for name in fields}
+
+
 def read_trajectory(message: Any) -> Trajectory:
+    """One that joint_trajectory_controller rejects for its form is read as empty."""
     names, points = message.joint_names, message.points
+    times_s = [p.time_from_start.sec + p.time_from_start.nanosec / 1e9 for p in points]
+    if any(later <= earlier for earlier, later in pairwise(times_s)):
+        return Trajectory([], {})
     columns: dict[str, list[float]] = {}
     for quantity, member in (
         ("position", "positions"),
@@ -30,24 +44,30 @@ def read_trajectory(message: Any) -> Trajectory:
         ("effort", "effort"),
     ):
         rows = [getattr(point, member).tolist() for point in points]
-        if rows and all(len(row) == len(names) for row in rows):
+        if any(len(row) not in (0, len(names)) for row in rows):
+            return Trajectory([], {})
+        if rows and all(rows):
             by_joint = zip(names, zip(*rows, strict=True), strict=True)
             columns |= {f"{quantity}.{name}": list(values) for name, values in by_joint}
-    return Trajectory(
-        [p.time_from_start.sec + p.time_from_start.nanosec / 1e9 for p in points], columns
-    )
+    return Trajectory(times_s, columns)
 
 
 class TrajectoryBuffer(CommandBuffer):
     """Runs straight from the present setpoint through the points, and holds the last.
 
-    A new trajectory replaces the old one for the joints that it names. An empty one stops all.
+    As in joint_trajectory_controller, a new trajectory replaces the whole of the old one, and the
+    joints that it leaves out are held. An empty one is rejected, and the old one goes on.
     """
 
     def __init__(self, command: Command) -> None:
         super().__init__(command)
         # For each channel, seconds since its trajectory began and the values then.
         self._paths = [(np.zeros(1), np.full(1, idle)) for idle in self._idle]
+        self._is_position = [name.startswith("position.") for name in command.fields]
+
+    def add(self, time_ns: int, values: list[float]) -> None:
+        if values:
+            super().add(time_ns, values)
 
     def assume(self, values: Iterator[float]) -> None:
         super().assume(values)
@@ -71,10 +91,15 @@ class TrajectoryBuffer(CommandBuffer):
             time_ns, values = self._waiting.pop(0)
             times, *columns = np.reshape(values, (len(self._paths) + 1, -1))
             for index, (now, column) in enumerate(zip(self._at(time_ns), columns, strict=True)):
-                if np.isfinite(column).all() and (np.diff(times) >= 0).all():
-                    first = [column[0] if math.isnan(now) and len(column) else now]
+                if np.isfinite(column).all():
+                    first = column[0] if math.isnan(now) else now
                     self._paths[index] = np.append(-1e-9, times.clip(0)), np.append(first, column)
-                    self._times[index], self._latest_ns = time_ns, max(time_ns, self._latest_ns)
+                elif not math.isnan(now):
+                    self._paths[index] = np.zeros(1), np.full(1, now * self._is_position[index])
+                else:
+                    continue  # nothing is known of it yet
+                self._times[index] = time_ns
+                self._latest_ns = max(time_ns, self._latest_ns)
 
     def _at(self, time_ns: int) -> list[float]:
         paths = zip(self._paths, self._times, strict=True)

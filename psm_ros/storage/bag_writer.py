@@ -19,7 +19,7 @@ Write = Callable[[str, int, Any], None]
 @contextmanager
 def bag_writer(path: Path, types: Typestore) -> Iterator[Write]:
     """The bag appears when the block ends well, and never replaces anything."""
-    if path.exists():
+    if path.exists(follow_symlinks=False):
         raise InputError(f"{path} already exists; choose another name or remove it")
     with staged(path) as scratch:
         bag, kind_of = McapFolder(scratch), cache(lambda name: Kind.of(name, types))

@@ -1,8 +1,10 @@
 """The trainer's folder: numbered episodes and models, of which none is ever deleted or replaced."""
 
+import filecmp
 import re
 from pathlib import Path
 
+from psm_ros.core.atomic import write_atomically
 from psm_ros.core.errors import InputError
 
 DISCARDED, LATEST = "discarded", "latest.psm"
@@ -20,6 +22,16 @@ class TrainingFolder:
     def latest(self) -> Path:
         """A copy of the last model that was accepted."""
         return self.path / LATEST
+
+    def make_latest(self, model: Path) -> bool:
+        """Copy a model to `latest`, unless that would lose a file of the user's own."""
+        models = _numbered(self.path, "model").values()
+        if self.latest.is_symlink() or (
+            self.latest.exists() and not any(filecmp.cmp(self.latest, m, False) for m in models)
+        ):
+            return False
+        write_atomically(self.latest, model.read_bytes())
+        return True
 
     def episodes(self) -> list[Path]:
         return list(_numbered(self.path, "episode").values())

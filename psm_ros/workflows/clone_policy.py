@@ -2,21 +2,27 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from psm_ros.control.policy import Policy
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.errors import InputError, check_whole
+from psm_ros.core.outputs import Output
 from psm_ros.evaluation.held_out import split
 from psm_ros.learning.cameras import fit_cameras
 from psm_ros.learning.rpsp.cloning import clone, cloning_error
 from psm_ros.learning.settings import Job, Progress
+from psm_ros.models.coverage import Coverage, action_change
 from psm_ros.models.linear import WINDOW
 from psm_ros.models.projection import with_codes
 from psm_ros.sensors.frames import all_episodes
 from psm_ros.workflows.survey import Survey
 
 
-def clone_policy(found: Survey, output: Path, seed: int, progress: Progress) -> dict[str, float]:
-    """Returns each command's held-out error, as a share of its variance."""
+def clone_policy(
+    found: Survey, output: Output, seed: int, progress: Progress
+) -> tuple[Path, dict[str, float]]:
+    """Returns the file, and each command's held-out error, as a share of its variance."""
     check_whole("seed", seed, 0, 2**31)
     spec = found.spec.model_copy(update={"targets": []})
     if not spec.actions:
@@ -26,7 +32,15 @@ def clone_policy(found: Survey, output: Path, seed: int, progress: Progress) -> 
     cameras = fit_cameras(Corpus.of(parts[0]), spec, Job(horizon=1), progress)
     training, held_out = ([with_codes(e, spec, cameras) for e in part] for part in parts)
     network = clone(training, spec.unbounded_columns, seed, progress)
-    Policy(network, spec, cameras).save(output)
-    return dict(
+    readings = np.concatenate([episode.observations for episode in training])
+    bounded = ~network.relative
+    coverage = Coverage(
+        np.where(bounded, np.nanmin(readings, 0), -np.inf),
+        np.where(bounded, np.nanmax(readings, 0), np.inf),
+        action_change(training),
+        np.ones(len(spec.action_names), bool),
+    )
+    Policy(network, spec, cameras, coverage).save(path := output.destination())
+    return path, dict(
         zip(spec.action_names, cloning_error(network, held_out, WINDOW).tolist(), strict=True)
     )

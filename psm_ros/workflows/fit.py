@@ -9,6 +9,7 @@ from typing import NamedTuple
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.crew import crew_of
 from psm_ros.core.errors import InputError
+from psm_ros.core.outputs import Output
 from psm_ros.evaluation.held_out import SHARE, split
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
@@ -28,17 +29,18 @@ class FitResult(NamedTuple):
     scores: Scores
     training_frames: int
     notes: list[str]  # on damage that only the whole of a fleet showed
+    path: Path
 
 
 def fit_bags(
-    found: Survey, output: Path, job: Job, progress: Progress, cache: Path | None = None
+    found: Survey, output: Output, job: Job, progress: Progress, cache: Path | None = None
 ) -> FitResult:
     """A fleet is cached in a folder of its own under `cache`, by default beside the output."""
     spec, notes = found.spec, list[str]()
     with ExitStack() as stack:
         crew = stack.enter_context(crew_of(job.workers, job.scheduler))
         if found.fleet:
-            folder = stack.enter_context(_scratch(cache or output.parent))
+            folder = stack.enter_context(_scratch(cache or output.path.parent))
             corpus, notes = cached(
                 found.fleet, spec, Path(folder), crew, partial(progress, "Reading")
             )
@@ -54,11 +56,11 @@ def fit_bags(
             )
             training = Corpus.of(parts)
         model = fit_spec(training, spec, job, progress, crew)
-    model.save(output)
+    model.save(path := output.destination())
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))
     progress("Scoring (the first run compiles the filter)", 1.0)
-    return FitResult(model, scores, training.steps, notes)
+    return FitResult(model, scores, training.steps, notes, path)
 
 
 def _scratch(parent: Path) -> TemporaryDirectory[str]:

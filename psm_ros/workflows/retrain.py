@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from psm_ros.core.atomic import write_atomically
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
+from psm_ros.core.signals import unwind_on_signals
 from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import read_spec, without_measurements
 from psm_ros.evaluation.contest import contest
@@ -37,8 +37,12 @@ def retrain(
     old: Model | None,
     quick: bool,
     progress: Progress,
+    keep_latest: bool = False,
 ) -> tuple[Path | None, str]:
-    """The new model's file if it is better than `old`, and what happened in words."""
+    """The new model's file if it is better than `old`, and what happened in words.
+
+    `keep_latest` is for when the user gave the folder's latest model as an input.
+    """
     job, known = Job(quick=quick), old.require_spec() if old else None
     if old and known:
         job, typed = Job(old.kind, old.horizon, quick=quick), typed or _as_typed(known)
@@ -60,7 +64,8 @@ def retrain(
         if not ours < theirs:
             return None, " ".join([f"Kept the running model: the new one has {outcome}.", *notes])
     model.save(path := folder.new_model())
-    write_atomically(folder.latest, path.read_bytes())
+    if keep_latest or not folder.make_latest(path):
+        notes.insert(0, f"{folder.latest} is yours, so it is left as it was.")
     return path, " ".join([f"Wrote {path}, with {outcome}.", *notes])
 
 
@@ -92,7 +97,9 @@ def _split(
     return split_each(episodes, horizon, spec.period_s)
 
 
-def main(folder: str, bags: list[str], spec: str, model: str, quick: bool) -> None:
+def main(
+    folder: str, bags: list[str], spec: str, model: str, quick: bool, keep_latest: bool
+) -> None:
     def say(**news: Any) -> None:
         print(json.dumps(news), flush=True)
 
@@ -106,7 +113,13 @@ def main(folder: str, bags: list[str], spec: str, model: str, quick: bool) -> No
     try:
         typed, old = read_spec(Path(spec)) if spec else None, load(model) if model else None
         path, text = retrain(
-            TrainingFolder(Path(folder)), list(map(Path, bags)), typed, old, quick, progress
+            TrainingFolder(Path(folder)),
+            list(map(Path, bags)),
+            typed,
+            old,
+            quick,
+            progress,
+            keep_latest,
         )
         say(model=str(path or ""), message=text)
     except InputError as error:
@@ -115,4 +128,5 @@ def main(folder: str, bags: list[str], spec: str, model: str, quick: bool) -> No
 
 if __name__ == "__main__":
     os.nice(NICENESS)
+    unwind_on_signals()
     main(**json.load(sys.stdin))

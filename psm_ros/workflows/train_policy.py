@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psm_ros.control.policy import Policy
-from psm_ros.core.atomic import check_writable, staged
+from psm_ros.core.atomic import staged
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, check_whole
-from psm_ros.core.model_file import read_model_file, write_model_file
+from psm_ros.core.model_file import CHECKPOINT, read_model_file, write_model_file
+from psm_ros.core.outputs import Output, free_name
 from psm_ros.core.spec import Spec
 from psm_ros.evaluation.charts import plot_learning
 from psm_ros.learning.rpsp.settings import PolicySettings
@@ -39,12 +40,13 @@ class Outcome(NamedTuple):
     policy: Policy
     mean_return: float  # over fresh episodes, without exploration noise
     curve: Floats  # for each batch: steps, seconds of CPU, and the mean return
+    path: Path
     plot: Path
 
 
 def train_on_task(
     name: str,
-    output: Path,
+    output: Output,
     steps: int | None,
     seed: int,
     settings: PolicySettings,
@@ -59,13 +61,12 @@ def train_on_task(
 
 
 def train_policy(
-    tasks: Sequence[Any], course: Course, output: Path, progress: Callable[[float, str], None]
+    tasks: Sequence[Any], course: Course, output: Output, progress: Callable[[float, str], None]
 ) -> Outcome:
     check_whole("steps", course.steps, 1, 10**10)
     check_whole("seed", course.seed, 0, 2**31)
-    check_writable(output)
     training = Training(tasks, course.settings, course.seed, course.device)
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    checkpoint = output.path.with_name(f"{output.path.name}.checkpoint")
     identity = {"task": course.task, "seed": course.seed, **asdict(course.settings)}
     if checkpoint.exists():
         arrays, description = read_model_file(checkpoint)
@@ -81,18 +82,19 @@ def train_policy(
         progress(min(training.steps / course.steps, 1), f"return {training.curve[-1][2]:.4g}")
         if time.monotonic() > saved_s + CHECKPOINT_S:
             write_model_file(
-                checkpoint, training.arrays(), {"kind": "checkpoint", "course": identity}
+                checkpoint, training.arrays(), {"kind": CHECKPOINT, "course": identity}
             )
             saved_s = time.monotonic()
     policy = Policy(training.network, course.spec, start.cameras if start else {})
-    policy.save(output)
+    policy.save(path := output.destination())
     checkpoint.unlink(missing_ok=True)
-    curve, plot = np.array(training.curve), output.with_name(f"{output.stem}.curve.png")
+    curve = np.array(training.curve)
+    plot = free_name(path.with_name(f"{path.stem}.curve.png"))
     with staged(plot) as scratch:
         plot_learning(course.task, curve).savefig(scratch, dpi=100)
     seeds = 2**31 + course.seed * FRESH_EPISODES + np.arange(FRESH_EPISODES)  # above training's
     returns = [episode_return(policy, tasks[0], int(seed)) for seed in seeds]
-    return Outcome(policy, float(np.mean(returns)), curve, plot)
+    return Outcome(policy, float(np.mean(returns)), curve, path, plot)
 
 
 def episode_return(policy: Policy, task: Any, seed: int) -> float:

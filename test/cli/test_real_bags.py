@@ -3,6 +3,8 @@ import json
 import pytest
 from support.cli import psm
 
+pytestmark = pytest.mark.slow
+
 
 def test_turtlebot_beats_both_baselines(data, tmp_path):
     done = psm("fit", data / "turtlebot3", "-o", tmp_path / "m.psm", "--json")

@@ -8,6 +8,8 @@ import pytest
 from support import bags
 from support.cli import psm
 
+pytestmark = pytest.mark.slow
+
 NASTY = "<img src=x onerror=alert(1)>$\\frac{$"
 
 

@@ -15,12 +15,15 @@ import psm_ros
 from psm_ros import InputError
 from psm_ros.control.network import standardised
 from psm_ros.core import tree
+from psm_ros.core.outputs import Output
 from psm_ros.learning.rpsp import objective
 from psm_ros.learning.rpsp.experience import Batch, Experience
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.training import Training
 from psm_ros.sim.tasks import make_task
 from psm_ros.workflows import train_policy
+
+pytestmark = pytest.mark.slow
 
 
 def trained(steps, **settings):
@@ -98,7 +101,7 @@ def test_an_interrupted_run_goes_on(tmp_path, monkeypatch):
 
     def train(progress, seed=0):
         return train_policy.train_on_task(
-            "cartpole", output, 24_000, seed, PolicySettings(), progress
+            "cartpole", Output(output), 24_000, seed, PolicySettings(), progress
         )
 
     with pytest.raises(KeyboardInterrupt):

@@ -17,8 +17,12 @@ from psm_ros.learning.descent import Descent
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.training import Training
 from psm_ros.models.projection import Projection, placed
+from psm_ros.numerics.graphs import WARM_UP, Replay
 
-pytestmark = pytest.mark.filterwarnings("ignore:A PSRNN", "error:this runs without a CUDA graph")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:A PSRNN", "error:this runs without a CUDA graph"),
+]
 
 
 @pytest.fixture(params=["stand-in", "cuda"])
@@ -113,6 +117,17 @@ def test_the_planner_chooses_as_on_the_cpu(waits):
         for name in ("cpu", "cuda")
     )
     assert gpu == pytest.approx(cpu, abs=0.02)
+
+
+def test_a_planner_that_has_warmed_up_captures_no_more_graphs(waits, monkeypatch):
+    model, (observations, actions) = kinds.fitted("kalman"), pendulum(22, 1)
+    planner = psm_ros.Planner(model, run(model.filter("cuda"), observations, actions))
+    planner.warm_up()
+    call, runs = Replay.__call__, []
+    monkeypatch.setattr(Replay, "__call__", lambda self: runs.append(self._runs) or call(self))
+    for reference in ([0.3, np.nan], [0.3, np.nan], [np.nan, 0.1]):
+        planner.act(reference, [0])
+    assert min(runs) > WARM_UP
 
 
 def test_frames_get_the_same_codes(waits):

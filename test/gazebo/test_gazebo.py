@@ -58,7 +58,8 @@ def test_record_fit_filter_and_follow_a_velocity(start, probe, tmp_path):
 
     def drive(seconds):
         end_ns = stamp_ns(odometry[-1]) + seconds * 10**9
-        policy.keep_armed_until(lambda: stamp_ns(odometry[-1]) > end_ns)
+        policy.arm()
+        policy.stays_armed_until(lambda: stamp_ns(odometry[-1]) > end_ns)
         policy.call("disarm")
 
     trainer.call("start")

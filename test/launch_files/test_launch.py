@@ -1,5 +1,8 @@
 """Each launch file, under the real `ros2 launch`."""
 
+import os
+import signal
+
 import pytest
 from support import bags
 from support.cli import psm
@@ -8,9 +11,14 @@ pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 
 from psm_ros.msg import Belief
 from sensor_msgs.msg import JointState
+from support.controllers import DiffDrive
 from support.policy import Policy
 from support.rover import Rover
 from support.trainer import Trainer
+
+from psm_ros.core.processes import Life, life_of
+
+pytestmark = pytest.mark.slow
 
 LAUNCH = ["ros2", "launch", "psm_ros"]
 
@@ -65,12 +73,50 @@ def test_policy_and_mujoco(start, probe, tmp_path):
     start([*LAUNCH, "mujoco.launch.py", "robot:=servo", "namespace:=r1"])
     words = f"spec:={tmp_path}/spec.yaml", "command_min:=0.5", "command_max:=1", "max_rate:=[5]"
     launch = start([*LAUNCH, "policy.launch.py", *words, "namespace:=r1", "use_sim_time:=true"])
-    Policy(probe, "/r1").keep_armed_until(lambda: len(commands) > 30)
+    (policy := Policy(probe, "/r1")).arm()
+    policy.stays_armed_until(lambda: len(commands) > 30)
     assert commands[-1].velocity[0] >= 0.5
     assert launch.stop() == 0
     probe.pause(0.3)
     assert commands[-1].velocity[0] == 0
     assert launch.output.count("process has finished cleanly") == 2
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [
+        *((os.killpg, number) for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)),
+        *((os.kill, number) for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP)),
+    ],
+)
+def test_a_signal_to_a_launch_stops_its_robot(start, probe, base_model, send, number):
+    rover, launch = DiffDrive(probe), start([*LAUNCH, "policy.launch.py", f"model:={base_model}"])
+    (policy := Policy(probe)).arm()
+    policy.goal({"/odom/linear.x": 0.2}, duration_s=600.0)
+    policy.stays_armed_until(lambda: rover.speed[0] > 0.15)
+    beat = policy.beats[-1]
+    send(launch.pid, number)
+    probe.until(lambda: not rover.command.any(), 5)
+    probe.pause(0.5)
+    assert not rover.command.any()
+    if number in (signal.SIGTSTP, signal.SIGSTOP):
+        launch.kill()
+    probe.until(lambda: life_of(beat.node) is life_of(beat.guard) is Life.ENDED, 20)
+
+
+def test_a_launch_ends_with_the_status_of_a_node_that_refuses(start, probe, base_model, tmp_path):
+    for name in ("policy", "filter"):
+        launch = start([*LAUNCH, f"{name}.launch.py", f"model:={tmp_path}/absent.psm"])
+        assert launch.wait() == 2 and "does not exist" in launch.output
+    DiffDrive(probe)
+    command = [*LAUNCH, "policy.launch.py", f"model:={base_model}"]
+    start(command)
+    (policy := Policy(probe)).arm()
+    second = start(command)
+    probe.until(lambda: second.poll() is not None)
+    assert second.poll() == 2 and "is running already" in second.output
+    probe.pause(0.2)
+    policy.stays_armed_for(0.5)
 
 
 def test_demo(start, tmp_path):

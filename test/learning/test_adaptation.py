@@ -10,6 +10,8 @@ from psm_ros.core.episode import Episode
 from psm_ros.learning.adaptation import improved
 from psm_ros.sim.arm import Arm, record, wander
 
+pytestmark = pytest.mark.slow
+
 CHANGE, HELD_OUT = 2000, 200
 
 

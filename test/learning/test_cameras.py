@@ -16,6 +16,8 @@ from psm_ros.sensors.frames import episodes_of
 from psm_ros.workflows.evaluate import evaluate
 from psm_ros.workflows.survey import read_for, survey
 
+pytestmark = pytest.mark.slow
+
 CAMERA = "/camera/image/compressed"
 
 

@@ -21,7 +21,10 @@ from psm_ros.learning.random_features import Draws
 from psm_ros.learning.scan import all_beliefs
 from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
 
-pytestmark = pytest.mark.filterwarnings("ignore:A PSRNN ignores", "ignore:This hse-psr")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:A PSRNN ignores", "ignore:This hse-psr"),
+]
 
 
 @pytest.mark.parametrize("inputs", [0, 2])

@@ -22,6 +22,8 @@ from psm_ros.sensors.recording import read_pieces
 from psm_ros.storage.episode_cache import cache
 from psm_ros.workflows.survey import survey
 
+pytestmark = pytest.mark.slow
+
 SMALL = Settings(held_steps=2000, refinement_steps=32)
 
 

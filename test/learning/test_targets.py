@@ -7,6 +7,8 @@ import psm_ros
 from psm_ros import InputError
 from psm_ros.sim.arm import record
 
+pytestmark = pytest.mark.slow
+
 
 def noisy_arm(steps, seed):
     _, commands, truth = record(steps, seed)

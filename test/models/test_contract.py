@@ -21,7 +21,7 @@ from psm_ros.models.state import initial_state
 from psm_ros.models.tensor_engine import TensorEngine
 from psm_ros.models.units import to_signals
 
-pytestmark = pytest.mark.filterwarnings("ignore:A PSRNN ignores")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:A PSRNN ignores")]
 
 
 @pytest.fixture(params=kinds.CASES)

@@ -6,6 +6,8 @@ from support.systems import pendulum, relative_error, run
 import psm_ros
 from psm_ros.sim.arm import record
 
+pytestmark = pytest.mark.slow
+
 READINGS, COMMANDS, _ = record(1500, 1)
 SPREAD = READINGS.std(0)
 

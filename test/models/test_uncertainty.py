@@ -8,6 +8,8 @@ import psm_ros
 from psm_ros.models.surprise import ALARM
 from psm_ros.sim.arm import record
 
+pytestmark = pytest.mark.slow
+
 READINGS, COMMANDS, _ = record(4000, 1)
 PLAN = COMMANDS[300:310]
 

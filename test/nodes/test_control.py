@@ -21,6 +21,8 @@ from psm_ros.sensors.messages import stamp_ns
 from psm_ros.sim.tasks import make_task
 from psm_ros.workflows.train_policy import episode_return
 
+pytestmark = pytest.mark.slow
+
 
 def test_one_command_explores_fits_and_controls(start, tmp_path):
     words = node_command("control_demo", folder=tmp_path, explore_s=60, quick="true")
@@ -37,19 +39,16 @@ def test_a_policy_earns_over_topics_what_it_does_in_process(start, probe, tmp_pa
     start(node_command("guard_node", use_sim_time="true"))
     start(node_command("policy_node", model=path, safe_effort=0, use_sim_time="true"))
     rewards, policy, returns = probe.collect(Reward, "/reward"), Policy(probe), {}
-    for seed in range(71, 80):
+    for seed in range(71, 74):
         probe.pause(0.6)
         assert probe.call(Trigger, "/psm_simulator/reset").message.endswith(str(seed))
         rewards.clear()
         policy.arm()
         probe.until(lambda: rewards)
-        policy.disarmed_because()
-        if rewards[-1].terminated or rewards[-1].truncated:  # else a busy machine stalled it
-            returns[seed] = sum(reward.reward for reward in rewards)
-        if len(returns) == 3:
-            break
+        assert "stamps do not advance" in policy.disarmed_because()
+        assert rewards[-1].terminated or rewards[-1].truncated
+        returns[seed] = sum(reward.reward for reward in rewards)
     direct = [episode_return(psm_ros.load_policy(path), make_task("hopper"), s) for s in returns]
-    assert len(direct) == 3
     np.testing.assert_allclose(list(returns.values()), direct, rtol=0.05)
 
 
@@ -66,20 +65,21 @@ def test_goals_a_bad_goal_and_sustained_surprise(start, probe, tmp_path):
         probe.collect(JointState, "/joint_commands"),
     )
     goals, policy = probe.node.create_publisher(Goal, "/psm_policy/goal", 1), Policy(probe)
-    policy.keep_armed_until(lambda: len(commands) > 30)
-    assert np.abs([command.position for command in commands]).max() < 0.02  # no goal, so it holds
-    assert abs(stamp_ns(commands[-1]) - stamp_ns(joints[-1])) < 10**9
+    policy.arm()
+    policy.stays_armed_for(0.6)
+    assert not commands  # with no goal, the joints keep the setpoints that they have
 
     goal = Goal(
         names=["joint_states/position.shoulder", "joint_states/position.elbow"], values=[0.5, -0.4]
     )
     goals.publish(goal)
     count = len(commands)
-    policy.keep_armed_until(lambda: len(commands) > count + 125)
+    policy.stays_armed_until(lambda: len(commands) > count + 125)
+    assert abs(stamp_ns(commands[-1]) - stamp_ns(joints[-1])) < 10**9
     np.testing.assert_allclose(joints[-1].position, [0.5, -0.4], atol=0.05)
     goal.command_max = [0.2, 2.0]
     goals.publish(goal)
-    policy.keep_armed_until(lambda: len(commands) > count + 160)
+    policy.stays_armed_until(lambda: len(commands) > count + 160)
     assert commands[-1].position[0] <= 0.2
     goals.publish(Goal(names=goal.names, values=[float("nan"), 0.0]))
     assert "a goal was refused" in policy.disarmed_because()

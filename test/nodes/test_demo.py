@@ -1,6 +1,9 @@
 import re
 
+import pytest
 from support.ros import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_predicts_the_live_simulator(start, tmp_path):

@@ -25,6 +25,8 @@ from support.rover import Rover
 
 from psm_ros.sensors.messages import stamp_ns
 
+pytestmark = pytest.mark.slow
+
 
 def wait_for_status(probe, text):
     reports = probe.collect(DiagnosticArray, "/diagnostics")

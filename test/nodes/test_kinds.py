@@ -14,6 +14,8 @@ pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 
 
 from support.rover import Rover
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("kind", ["kalman", "hse-psr", "psrnn", "factored-psrnn"])
 def test_a_continuous_kind_tracks_the_rover(start, probe, rover_bag, tmp_path, kind):

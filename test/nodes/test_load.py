@@ -2,21 +2,27 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bags, joints
+from support import bags, joints, robots
 from support.cli import psm
 from support.ros import node_command
 
 pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 'make test'")
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
 from psm_ros.msg import Belief, Prediction
 from support.rover import Rover
 
+from psm_ros.nodes.interfaces import stamped
 from psm_ros.sensors.messages import stamp_ns
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +70,35 @@ def test_a_burst_is_taken_whole_and_in_order(start, probe, fit):
     os.kill(node.pid, signal.SIGCONT)
     probe.until(lambda: len(beliefs) >= 59, 30)
     assert (np.diff([stamp_ns(belief) for belief in beliefs]) == 10**6).all()
+
+
+def test_a_long_stall_changes_no_belief(start, probe, base_model):
+    """Commands without stamps are timed by their arrival, which Cyclone DDS does not note."""
+    nodes = {
+        name: start(node_command("filter_node", "-r", f"__node:={name}", model=base_model))
+        for name in ("steady", "stalled")
+    }
+    beliefs = {name: probe.collect(Belief, f"/{name}/belief") for name in nodes}
+    commands = probe.node.create_publisher(Twist, "/cmd_vel", 10)
+    odometry = probe.node.create_publisher(Odometry, "/odom", 10)
+    probe.until(lambda: commands.get_subscription_count() == odometry.get_subscription_count() == 2)
+    probe.pause(1.0)
+    base, command, start_ns = robots.Base(), Twist(), time.time_ns()
+    for step in range(80):
+        if step in (40, 56):
+            os.kill(nodes["stalled"].pid, signal.SIGSTOP if step == 40 else signal.SIGCONT)
+        if not step % 3:
+            command.linear.x = base.random.uniform(-0.2, 0.5)
+        commands.publish(command)
+        end_ns = start_ns + (step + 1) * bags.PERIOD_NS
+        probe.pause((end_ns - time.time_ns()) / 1e9)
+        message = stamped(Odometry, end_ns, {})
+        speeds = base.step([command.linear.x, 0])
+        message.twist.twist.linear.x, message.twist.twist.angular.z = speeds
+        odometry.publish(message)
+    probe.until(lambda: all(found and stamp_ns(found[-1]) == end_ns for found in beliefs.values()))
+    steady, stalled = ([belief.state for belief in found[-45:]] for found in beliefs.values())
+    np.testing.assert_allclose(stalled, steady, atol=0.02)
 
 
 def test_it_adapts_to_a_changed_robot_and_leaves_the_file_alone(start, probe, rover_model):

@@ -13,6 +13,8 @@ from sensor_msgs.msg import JointState
 from support.cli import psm
 from support.rover import Rover
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_frozen_sensor_raises_a_diagnostic(start, probe, rover_model):
     start(node_command("filter_node", model=rover_model))

@@ -48,7 +48,8 @@ def test_it_moves_nothing_until_armed_and_then_keeps_to_its_limits(start, probe,
     start(node_command("guard_node"))
     probe.pause(1.0)
     assert not plant.commands
-    policy.keep_armed_until(lambda: len(plant.commands) > 150)
+    policy.arm()
+    policy.stays_armed_until(lambda: len(plant.commands) > 150)
     sent = np.array([[c["linear.x"], c["angular.z"], c["linear.y"]] for _, c in plant.commands])
     moving = sent[1:, 0] > 0
     assert (np.abs(np.diff(sent, axis=0, prepend=0))[1:][moving] <= [0.0205, 0.103, 0]).all()
@@ -112,7 +113,7 @@ def test_the_guard_stops_the_robot_of_a_killed_or_frozen_node(probe, rover, numb
         assert "/dev/shm/fast" not in Path(f"/proc/{process.pid}/maps").read_text()
     os.kill(node.pid, number)
     assert plant.settles()["linear.x"] == 0
-    assert "fell silent while armed" in guard.output
+    assert "sent the safe command, as the policy node's process is" in guard.output
     if number == signal.SIGSTOP:
         count = len(plant.commands)
         os.kill(node.pid, signal.SIGCONT)
@@ -133,14 +134,8 @@ def test_it_disarms_when_its_guard_dies(rover):
     ("kind", "fields", "parameters", "safe"),
     [
         (messages.TWIST_STAMPED, "angular.z", {}, {"angular.z": 0}),
-        (
-            messages.JOINT_STATE,
-            "position.b, position.a",
-            {},
-            {"position.a": 0.4, "position.b": 0.1},
-        ),
         (messages.JOINT_STATE, "effort.a", {"safe_effort": 2}, {"effort.a": 2}),
-        (messages.JOINT_TRAJECTORY, "position.a", {}, {"position.a": 0.4}),
+        (messages.JOINT_TRAJECTORY, "velocity.a", {}, {"velocity.a": 0}),
         (messages.ARRAY, "data.0, data.1", {"interface": "velocity"}, {"data.0": 0, "data.1": 0}),
     ],
 )
@@ -149,16 +144,15 @@ def test_the_safe_command_follows_the_interface(
 ):
     plant = Plant(probe, kind)
     start(node_command("guard_node"))
-    node = start(policy_command(tmp_path, fields, **parameters))
+    node = start(policy_command(tmp_path, fields, max_rate=5, **parameters))
     policy = Policy(probe)
     for stop in (lambda: policy.call("disarm"), node.kill):
-        plant.position = [0.4, 0.1]
         plant.moved_by(policy)
-        assert plant.last["position.a" if "position" in fields else next(iter(safe))] >= 0.5
+        assert plant.last[next(iter(safe))] >= 0.5
         stop()
         assert safe.items() <= plant.settles().items()
-    if "position" in fields:  # it starts from where the joint is
-        assert abs(plant.commands[0][1]["position.a"] - 0.4) < 0.11
+    if kind == messages.JOINT_TRAJECTORY:  # the controller rejects one that ends with a velocity
+        assert not any(message.points[-1].velocities[0] for message in plant.messages)
     if kind == messages.TWIST_STAMPED:
         assert all(abs(stamp_ns(m) - time.time_ns()) < 60 * 10**9 for m in plant.messages)
 
@@ -169,6 +163,7 @@ def test_the_safe_command_follows_the_interface(
         (messages.JOINT_STATE, "effort.a", "zero effort can drop an arm"),
         (messages.ARRAY, "data.0", "set 'interface'"),
         (messages.ARRAY, "data.1", "entries that the model lacks"),
+        (messages.JOINT_STATE, "position.a", "set 'max_rate'"),
         (messages.TWIST, "linear.q", "cannot write 'linear.q'"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 
 import numpy as np
@@ -24,6 +25,8 @@ from psm_ros.nodes.interfaces import time_message
 from psm_ros.sensors.messages import stamp_ns
 from psm_ros.sim.arm import JOINTS, wander
 from psm_ros.storage.bag import Bag
+
+pytestmark = pytest.mark.slow
 
 ROVER = "observations: [imu, joint_states, odom]\nactions: cmd_vel"
 
@@ -118,6 +121,18 @@ def test_a_model_that_is_no_better_is_not_taken(start, probe, tmp_path, rover_ba
     assert counts(tmp_path / "out" / "discarded" / "episode_0001")["/imu"] == 5
 
 
+def test_a_latest_model_that_was_given_as_the_input_is_kept(start, probe, tmp_path, rover_bag):
+    poor = bags.write(tmp_path / "poor", bags.rover(260, 5))
+    psm("fit", poor, "--quick", "-o", latest := tmp_path / "latest.psm")
+    shutil.copy(latest, tmp_path / "model_0001.psm")
+    shutil.copytree(rover_bag, tmp_path / "episode_0001")
+    before = latest.read_bytes()
+    start(node_command("trainer_node", model=latest, folder=tmp_path, quick="true"))
+    message = Trainer(probe).fit()
+    assert "model_0002.psm" in message and "is left as it was" in message
+    assert latest.read_bytes() == before
+
+
 @pytest.mark.parametrize("fate", ["killed", "full disk"])
 def test_what_a_stricken_recorder_wrote_fits(start, probe, tmp_path, fate):
     node = start_trainer(start, tmp_path, ROVER)
@@ -141,16 +156,24 @@ def test_what_a_stricken_recorder_wrote_fits(start, probe, tmp_path, fate):
     assert json.loads(done.stdout)["error"]["model"] < 0.1
 
 
-def test_messages_lost_on_the_way_are_counted(start, probe, tmp_path):
+@pytest.mark.parametrize("publishers", [1, 2])
+def test_messages_lost_on_the_way_are_counted_or_said_to_be_unknown(
+    start, probe, tmp_path, publishers
+):
     node = start_trainer(start, tmp_path, "observations: imu")
-    outputs = [probe.node.create_publisher(Imu, "/imu", qos_profile_sensor_data) for _ in "ab"]
-    trainer = Trainer(probe)
-    probe.until(lambda: all(output.get_subscription_count() for output in outputs))
+    outputs = [
+        probe.node.create_publisher(Imu, "/imu", qos_profile_sensor_data) for _ in range(publishers)
+    ]
+    trainer, details = Trainer(probe), []
+    probe.node.create_subscription(
+        Imu, "/imu", lambda _, info: details.append(info), qos_profile_sensor_data
+    )
+    probe.until(lambda: all(output.get_subscription_count() == 2 for output in outputs))
     trainer.call("start")
 
     def send(count):
         for index in range(count):
-            outputs[index % 2].publish(Imu())
+            outputs[index % publishers].publish(Imu())
         probe.pause(1.0)
 
     send(10)
@@ -159,8 +182,14 @@ def test_messages_lost_on_the_way_are_counted(start, probe, tmp_path):
     os.kill(node.pid, signal.SIGCONT)
     probe.pause(2.0)
     send(10)
-    probe.until(lambda: trainer.status.recorded[0] + trainer.status.lost[0] == 6020, 20)
-    assert trainer.status.lost[0] >= 2000
+    # Cyclone DDS numbers no messages, and Jazzy does not say whose a number is.
+    numbered = details[0].get("publication_sequence_number")
+    if numbered and (publishers == 1 or details[0].get("publisher_gid")):
+        probe.until(lambda: trainer.status.recorded[0] + trainer.status.lost[0] == 6020, 20)
+        assert trainer.status.lost_known == [True] and trainer.status.lost[0] >= 2000
+    else:
+        assert trainer.status.lost_known == [False]
+        assert "unknown losses on /imu" in trainer.call("stop")
 
 
 def test_an_episode_has_the_command_in_force_and_ends_where_the_clock_starts_over(

@@ -134,11 +134,14 @@ def test_a_trajectory_commands_the_setpoint_that_it_has_reached(tmp_path):
     sent = {
         0.05: trajectory(["a", "b"], (0, 0, 0), (1, 2, -1)),
         2.0: trajectory(["b", "a"], (2, 1, 0)),
-        3.0: trajectory([]),
+        2.4: trajectory([]),  # the controller rejects these three, and goes on
+        2.5: trajectory(["a", "b"], (1, 9, 9), (1, 9, 9)),
+        2.6: trajectory(["a", "b"], (1, 9)),
+        3.0: trajectory(["b"], (1, 2)),  # it holds the joint that is left out
     }
     rows = [row for row in bags.rover(100) if row[0] == "/odom"]
     rows += [("/arm/joint_trajectory", bags.START_NS + round(t * 1e9), m) for t, m in sent.items()]
     actions = frames_of(bags.write(tmp_path / "bag", sorted(rows, key=lambda row: row[1])))[:, 2:]
-    middles, knots = 0.075 + 0.05 * np.arange(99), [0.05, 1.05, 2, 3]
-    expected = [np.interp(middles, knots, path) for path in ([0, 2, 2, 1], [0, -1, -1, 0])]
+    middles, knots = 0.075 + 0.05 * np.arange(99), [0.05, 1.05, 2, 3, 4]
+    expected = [np.interp(middles, knots, path) for path in ([0, 2, 2, 1, 1], [0, -1, -1, 0, 2])]
     np.testing.assert_allclose(actions.T, expected, atol=1e-3)

@@ -24,7 +24,8 @@ class Plant:
     def moved_by(self, policy):
         """Arms it, and waits for some commands."""
         count = len(self.commands)
-        policy.keep_armed_until(lambda: len(self.commands) > count + 15)
+        policy.arm()
+        policy.stays_armed_until(lambda: len(self.commands) > count + 15)
 
     def settles(self):
         """The last command, once no more come."""
@@ -41,6 +42,6 @@ class Plant:
 
     def _note(self, message):
         found = self._read(message)
-        values = found if isinstance(found, dict) else {n: c[-1] for n, c in found.columns.items()}
+        values = found if isinstance(found, dict) else {n: c[0] for n, c in found.columns.items()}
         self.commands.append((time.monotonic(), values))
         self.messages.append(message)

@@ -2,40 +2,48 @@
 
 import time
 
-from psm_ros.msg import Heartbeat
+from psm_ros.msg import Goal, Heartbeat
 from std_srvs.srv import Trigger
 
 
 class Policy:
     def __init__(self, probe, prefix=""):
         self._probe, self._name = probe, f"{prefix}/psm_policy"
+        self._goals = probe.node.create_publisher(Goal, f"{self._name}/goal", 1)
         self.beats = probe.collect(Heartbeat, f"{self._name}/heartbeat")
-        probe.until(lambda: self.beats)
+        probe.until(lambda: self.beats and self._goals.get_subscription_count())
 
     @property
     def armed(self):
         return self.beats[-1].armed
 
+    def pid(self, which):
+        """Of the "node" or its "guard"."""
+        return int(getattr(self.beats[-1], which).split()[1])
+
     def call(self, service):
         return self._probe.call(Trigger, f"{self._name}/{service}")
 
-    def arm(self):
-        """Waits for the guard and for the first frames."""
-        deadline = time.monotonic() + 30
-        while not (answer := self.call("arm")).success and "already" not in answer.message:
-            assert time.monotonic() < deadline, answer.message
-        self._probe.until(lambda: self.armed or self.beats[-1].reason != "it has not been armed")
+    def goal(self, values, **fields):
+        self._goals.publish(Goal(names=list(values), values=list(values.values()), **fields))
 
-    def keep_armed_until(self, condition):
-        """A busy test machine can stall the node, which then rightly disarms."""
-        for _ in range(8):
-            self.arm()
-            self._probe.pause(0.1)
-            self._probe.until(lambda: condition() or not self.armed)
-            if condition():
-                return
-            assert "as in training" not in self.beats[-1].reason
-        raise AssertionError(self.beats[-1].reason)
+    def arm(self):
+        """Waits for the guard and for the first frames, and arms it once."""
+        deadline = time.monotonic() + 30
+        while True:
+            count = len(self.beats)
+            if (answer := self.call("arm")).success:
+                break
+            assert time.monotonic() < deadline and "already" not in answer.message, answer.message
+        self._probe.until(lambda: any(beat.armed for beat in self.beats[count:]), 10)
+
+    def stays_armed_until(self, condition):
+        self._probe.until(lambda: condition() or not self.armed)
+        assert self.armed, self.beats[-1].reason
+
+    def stays_armed_for(self, seconds):
+        end = time.monotonic() + seconds
+        self.stays_armed_until(lambda: time.monotonic() > end)
 
     def disarmed_because(self):
         self._probe.until(lambda: not self.armed, 10)

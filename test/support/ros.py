@@ -1,10 +1,12 @@
 """Real nodes in their own processes, and a node of the test's own to talk to them."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -42,13 +44,21 @@ class Process:
         return self.wait(20)
 
     def kill(self):
-        if self.poll() is None:
-            self.stop(signal.SIGKILL)
+        """With its whole group. A guard that has left the group ends by itself."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.wait(20)
 
 
 def node_command(name, *ros_arguments, **parameters):
     settings = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
     return [sys.executable, ROOT / "scripts" / name, "--ros-args", *ros_arguments, *settings]
+
+
+def in_one_group(*commands):
+    """As a launch in a terminal starts them."""
+    line = " & ".join(shlex.join(map(str, command)) for command in commands)
+    return ["env", "--default-signal", "bash", "-c", f"{line} & wait"]
 
 
 class Probe:

@@ -6,6 +6,7 @@ Q = Ψ_o M diag(k) Ψ_aᵀ, where M = (G_h ∘ G_A + λN)⁻¹. Without actions 
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.belief import revived
 from psm_ros.models.heads import Forecast, plain
 from psm_ros.numerics.ops import Array, double, exp, join, part, shifted_solve, single, total
@@ -20,6 +21,9 @@ class Kernel(NamedTuple):
     def at(self, x: Array) -> Array:
         z, centres = part(x, 0, self.centres.shape[1]) * self.gain, self.centres
         return exp((z @ centres.T - total(z * z) / 2 - (centres * centres).sum(1) / 2).clip(-30, 0))
+
+    def check_shapes(self, shapes: Shapes, width: int | str) -> None:
+        shapes.require(centres=("belief", width), gain=(1,))
 
 
 class GramFilter(NamedTuple):
@@ -47,6 +51,15 @@ class GramFilter(NamedTuple):
         new = products @ self.system
         return revived(new / total(new * self.mass), self.initial)
 
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("belief", "initial", "mass")
+        shapes.vectors(1, "ridge")
+        shapes.check("observation_kernel", "observations")
+        shapes.check("action_kernel", "actions_read")
+        squares = "observations", "to_covariance", "to_extended", "system"
+        for field in (*squares, "shift_observations", "shift_actions"):
+            shapes.require(**{field: ("belief", "belief")})
+
 
 class GramHead(NamedTuple):
     """For each step ahead, kernel ridge regression on the history and on the actions so far."""
@@ -63,3 +76,10 @@ class GramHead(NamedTuple):
             kernel = Kernel(self.actions[:, : (k + 1) * d_a] * self.gains[k], self.gains[k])
             path.append(double(belief * kernel.at(single(actions))) @ self.weights[k])
         return plain(join(*path))
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(
+            actions=("belief", shapes["horizon"] * shapes["actions_read"]),
+            gains=("horizon", 1),
+            weights=("horizon", "belief", "observations"),
+        )

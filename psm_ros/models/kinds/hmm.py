@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads import Forecast
 from psm_ros.models.kinds.symbols import Alphabet, Codebook, moments
 from psm_ros.numerics.ops import (
@@ -59,6 +60,19 @@ class Hmm(NamedTuple):
         self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
     ) -> Forecast:
         return moments(chances(self, belief, actions, steps), self.symbols)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        symbols = shapes.check("alphabet", shapes["observations"])
+        shapes.check("codebook")
+        shapes.require(initial=("belief",), axes=("rank", "belief"))
+        pairs = shapes["command_symbols"] * symbols
+        shapes.require(
+            symbols=(symbols, "observations"),
+            operators=("rank", pairs * shapes["rank"]),
+            emission=("rank", pairs),
+            floor=(symbols,),
+            restarts=(symbols, "belief"),
+        )
 
 
 @equation

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.belief import revived
 from psm_ros.numerics.ops import Array, join, vecmat
 
@@ -16,3 +17,8 @@ class Kalman(NamedTuple):
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
         new = vecmat(join(belief, action, observation), self.transition) + self.bias
         return revived(new, self.initial)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("belief", "initial", "bias")
+        inputs = shapes["belief"] + shapes["actions"] + shapes["observations"]
+        shapes.require(transition=(inputs, "belief"))

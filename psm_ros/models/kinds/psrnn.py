@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.belief import revived
 from psm_ros.models.kinds.symbols import Alphabet
 from psm_ros.numerics.features import FeatureMap
@@ -23,6 +24,11 @@ class Psrnn(NamedTuple):
         new = vecmat(phi, mat(vecmat(belief, self.tensor), phi.shape[-1]))
         return normalised(new + self.bias, self.initial)
 
+    def check_shapes(self, shapes: Shapes) -> None:
+        features = shapes.check("features", shapes["observations"])
+        shapes.vectors("belief", "initial", "bias")
+        shapes.require(tensor=("belief", features * shapes["belief"]))
+
 
 class FactoredPsrnn(NamedTuple):
     """q' ∝ Cᵀ(A q ∘ B φ(o)) + b (equation 5.16)"""
@@ -38,6 +44,15 @@ class FactoredPsrnn(NamedTuple):
         phi = encode(self.features, observation)
         factors = vecmat(belief, self.from_belief) * vecmat(phi, self.from_observation)
         return normalised(vecmat(factors, self.to_belief) + self.bias, self.initial)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        features = shapes.check("features", shapes["observations"])
+        shapes.vectors("belief", "initial", "bias")
+        shapes.require(
+            from_belief=("belief", "factors"),
+            from_observation=(features, "factors"),
+            to_belief=("factors", "belief"),
+        )
 
 
 @equation

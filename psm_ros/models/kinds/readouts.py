@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads import Forecast, plain
 from psm_ros.models.kinds.symbols import moments
 from psm_ros.models.linear import WINDOW
@@ -23,6 +24,12 @@ class LinearHead(NamedTuple):
         inputs = part(join(double(belief), actions), 0, self.weights.shape[1])
         return plain(matvec(self.weights[:rows], inputs) + self.bias[:rows])
 
+    def check_shapes(self, shapes: Shapes) -> None:
+        rows = shapes["horizon"] * shapes["observations"]
+        reads_actions = self.weights.shape[-1:] != (shapes["belief"],)
+        inputs = shapes["belief"] + reads_actions * shapes["horizon"] * shapes["actions"]
+        shapes.require(weights=(rows, inputs), bias=(rows,))
+
 
 class SoftmaxHead(NamedTuple):
     """Multinomial logistic regression of each coming symbol. It ignores actions."""
@@ -41,3 +48,10 @@ class SoftmaxHead(NamedTuple):
         self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
     ) -> Forecast:
         return moments(chances(self, belief, actions, steps), self.symbols)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(
+            weights=("horizon", "belief", "symbols"),
+            bias=("horizon", "symbols"),
+            symbols=("symbols", "observations"),
+        )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads import Forecast
 from psm_ros.numerics.ops import (
     Array,
@@ -38,6 +39,12 @@ class Alphabet(NamedTuple):
         hits = single(within(vecmat(x, self.channels) - self.levels, TOLERANCE))
         return positive(vecmat(hits, self.clashes) + 1)
 
+    def check_shapes(self, shapes: Shapes, inputs: int) -> int:
+        """Returns the number of symbols."""
+        levels = shapes.own("levels")
+        shapes.require(channels=(inputs, levels), levels=(levels,), clashes=(levels, "symbols"))
+        return shapes["symbols"]
+
 
 class Codebook(NamedTuple):
     """Takes a command for the nearest of a few."""
@@ -47,6 +54,9 @@ class Codebook(NamedTuple):
 
     def encode(self, x: Array) -> Array:
         return softmax(vecmat(x, self.slopes) + self.offsets)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(slopes=("actions", "command_symbols"), offsets=("command_symbols",))
 
 
 @equation

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads import Forecast, plain
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import Array, double, equation, join, mat, part, single, vecmat
@@ -32,6 +33,14 @@ class ThesisHead(NamedTuple):
         self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
     ) -> Array:
         return double(at_step(self, belief, single(actions), 0))
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        inputs = shapes["horizon"] * shapes["actions"]
+        random = shapes.own("random")
+        features = shapes.own("features")
+        shapes.require(frequencies=("horizon", inputs, random), phases=("horizon", random))
+        shapes.require(projection=("horizon", features, shapes[random] + inputs))
+        shapes.require(readout=("horizon", "belief", shapes[features] * shapes["observations"]))
 
 
 @equation

@@ -1,0 +1,115 @@
+"""Finds which commands a goal needs, so that the planner can leave the others still."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.control.explorer import Explorer
+from psm_ros.control.limits import Limits
+from psm_ros.core.episode import Floats
+from psm_ros.models.linear import WINDOW
+from psm_ros.models.model import Model
+
+type Flags = NDArray[np.bool_]
+
+STATES, STEPS_BETWEEN = 10, 15  # at which the influence is measured
+SWING = 0.2  # of a command's range, to either side
+NEEDED = 0.25  # of the strongest command's influence on a reading
+DISTURBED = 0.05  # likewise; a weaker one is met only once the reading is seen to stray
+# The sine of the least angle between the slopes of a reading that can stay still and the goal's.
+# A rover's wheel is at 45° to its speed, and must turn. A joint may be more closely coupled.
+INDEPENDENT, INDEPENDENT_JOINT = 0.8, 0.3
+
+
+class Influence(NamedTuple):
+    """How far each command's whole range moves each reading in a horizon, (readings, commands)."""
+
+    slopes: Floats  # with their sign, averaged over states
+    sizes: Floats  # root mean squares over states, which show an effect that changes its sign
+    answers: Flags  # for each reading, whether any command moves it by more than the model's error
+
+
+class Allocation(NamedTuple):
+    free: Flags  # the commands that may move
+    still: Flags  # readings outside the goal that can stay still
+    kept: Flags  # those of them that the free commands must work to keep so
+    spare: Floats  # orthonormal rows: the ways that free commands can move and change neither
+
+
+def measure_influence(model: Model) -> Influence:
+    """In states that the model itself reaches under commands like those in training."""
+    low, high = model.action_range
+    limits = Limits.within(low, high, model.coverage.action_change)
+    units = model.weights.units
+    live = model.filter()
+    explorer = Explorer(limits)
+    command = units.action_mean
+    reading = units.mean
+    swings = SWING * np.array([1, -1])[:, None, None] * np.diag(high - low)
+    effects = []
+    for step in range(1, WINDOW + STATES * STEPS_BETWEEN + 1):
+        live.update(command, reading)
+        if step > WINDOW and not (step - WINDOW) % STEPS_BETWEEN:
+            ends = (command + swings).reshape(-1, 1, len(low))
+            plans = limits.along(ends.repeat(model.horizon, 1), command)
+            up, down = np.split(live.predict(plans).mean, 2)
+            moved = np.subtract(*np.split(plans[:, -1], 2)).diagonal()
+            per_range = np.divide(high - low, moved, out=np.zeros_like(moved), where=moved > 0)
+            effects.append(np.nan_to_num(up - down)[:, model.horizon // 2 :].mean(1).T * per_range)
+        command = explorer.act(command)
+        reading = live.predict(command[None]).mean[0]
+        reading = reading.clip(model.coverage.reading_low, model.coverage.reading_high)
+    sizes = np.sqrt(np.mean(np.square(effects), 0))
+    error = units.scale * model.weights.spread.usual[-1]
+    return Influence(np.mean(effects, 0), sizes, sizes.max(1) > error)
+
+
+class Allocator:
+    """A command is free to move if it moves a reading that the goal names.
+
+    Where free commands would also move a position or a velocity that could stay still, as two
+    wheels may turn a rover, they must keep it still. Any command but a velocity may be freed for
+    that, as a joint's is when its neighbour's weight pulls on it.
+    """
+
+    def __init__(
+        self, influence: Influence, joints: Flags, motions: Flags, velocities: Flags
+    ) -> None:
+        """`motions` marks the readings that are positions or velocities, and `joints` the
+        positions with a fixed range. `velocities` marks commands."""
+        sizes, slopes = influence.sizes, influence.slopes
+        self._shares = sizes / (sizes.max(1, keepdims=True) + 1e-300)
+        self._rows = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300)
+        self._joints = joints
+        self._candidates = motions & influence.answers
+        self._velocities = velocities
+
+    def allocate(self, named: Flags, strayed: Flags) -> Allocation:
+        needed = (self._shares[named] >= NEEDED).any(0)
+        movable = needed | ~self._velocities
+        still = self._independent(named, movable)
+        kept = still & (strayed | (self._shares[:, needed] >= DISTURBED).any(1))
+        free = needed | (movable & (self._shares[kept] >= NEEDED).any(0))
+        return Allocation(free, still, kept, _null_space(self._rows[named | kept], free))
+
+    def _independent(self, named: Flags, movable: Flags) -> Flags:
+        """As many readings as can be set along with the named ones, joints first."""
+        fixed = named.copy()
+        least = np.where(self._joints, INDEPENDENT_JOINT, INDEPENDENT)
+        while True:
+            spare = _null_space(self._rows[fixed], movable)
+            independence = np.linalg.norm(self._rows @ spare.T, axis=1)
+            possible = self._candidates & ~fixed & (independence >= least)
+            if not possible.any():
+                return fixed & ~named
+            fixed[np.argmax(possible * (independence + self._joints))] = True
+
+
+def _null_space(rows: Floats, columns: Flags) -> Floats:
+    """Orthonormal directions, within these columns, along which the rows hardly change."""
+    _, strengths, directions = np.linalg.svd(rows[:, columns])
+    weak = directions[np.count_nonzero(strengths > NEEDED) :]
+    spare = np.zeros((len(weak), len(columns)))
+    spare[:, columns] = weak
+    return spare

@@ -1,0 +1,114 @@
+"""Chooses a driver and its limits. What the user does not state comes from the recordings."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.control.limits import Bounds, Limits
+from psm_ros.control.planner import SAMPLES
+from psm_ros.control.policy import Policy
+from psm_ros.core.episode import Floats
+from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+from psm_ros.models.surprise import ALARM
+from psm_ros.runtime.drivers import Acting, Driver, Exploring, Planning
+from psm_ros.runtime.safety.commands import Commands
+from psm_ros.runtime.safety.guard import GuardLink
+from psm_ros.runtime.safety.pilot import Pilot, World
+from psm_ros.runtime.safety.watchdog import Watchdog, stale_after_s
+from psm_ros.runtime.tracker import Tracker
+from psm_ros.runtime.unfitted import Unfitted
+from psm_ros.sensors.quantities import POSITION, VELOCITY
+
+CROSSING_S = 0.5  # by default, the least time in which an explored velocity crosses its range
+
+
+class Options(NamedTuple):
+    """The policy node's parameters. A list has one value, or one for each command."""
+
+    command_min: Sequence[float] = ()
+    command_max: Sequence[float] = ()
+    max_rate: Sequence[float] = ()
+    safe_effort: Sequence[float] = ()
+    interface: str = ""
+    explore: bool = False
+    surprise_threshold: float = ALARM
+    samples: int = SAMPLES
+    device: str = "cpu"
+    seed: int = 0
+
+
+class Setup:
+    """All that is slow to make or may be refused. It serves any number of pilots, one at a time."""
+
+    def __init__(self, source: Any, spec: Spec, options: Options) -> None:
+        """`source` is a model, a policy or `Unfitted`. `spec` has what the robot takes."""
+        if not 2 <= options.samples <= 8192:
+            raise InputError(f"'samples' must be from 2 to 8192, not {options.samples}")
+        self._options = options
+        interfaces = self._commands(spec).interfaces
+        velocities = interfaces == VELOCITY
+        self.tracker = Tracker(source, options.device, options.surprise_threshold, spec)
+        self._limits = _limits(source, options, interfaces, spec.period_s)
+        coverage = getattr(source, "coverage", None)
+        self._bounds = coverage and Bounds.of(coverage, source.action_range, self._limits)
+        self._threshold = options.surprise_threshold
+        self.driver: Driver
+        if isinstance(source, Unfitted) or options.explore:
+            self.driver = Exploring(self._limits, velocities, abs(options.seed))
+            self._threshold = math.inf  # exploring is for meeting what a model does not know
+        elif isinstance(source, Policy):
+            self.driver = Acting(self.tracker.filter)
+        else:
+            self.driver = Planning(self.tracker, self._limits, interfaces.tolist(), options.samples)
+            self._limits = self._limits.including(np.where(velocities, 0.0, np.nan))
+
+    def pilot(self, guard: GuardLink, world: World) -> Pilot:
+        """A disarmed one, with a fresh belief and no goal."""
+        self.tracker.reset()
+        self.driver.goal = None
+        commands = self._commands(self.tracker.spec)
+        watchdog = Watchdog(self.tracker, self._threshold, self._bounds)
+        return Pilot(self.tracker, self.driver, self._limits, commands, watchdog, guard, world)
+
+    def _commands(self, spec: Spec) -> Commands:
+        stale_s = stale_after_s(spec.period_s) / 2
+        return Commands(spec, self._options.interface, self._options.safe_effort, stale_s)
+
+
+def command_range(source: Any, options: Options, count: int) -> Limits:
+    low = _each(options.command_min, "command_min", count)
+    high = _each(options.command_max, "command_max", count)
+    if isinstance(source, Unfitted):
+        if low is None or high is None:
+            raise InputError("without a model, set 'command_min' and 'command_max'")
+        return Limits.within(low, high)
+    least, most = source.action_range
+    return Limits.within(least if low is None else low, most if high is None else high)
+
+
+def _limits(source: Any, options: Options, interfaces: NDArray[np.str_], period_s: float) -> Limits:
+    low, high, _ = command_range(source, options, len(interfaces))
+    positions = interfaces == POSITION
+    if (rate := _each(options.max_rate, "max_rate", len(interfaces))) is not None:
+        if not (rate > 0).all():
+            raise InputError("'max_rate' must be above 0")
+        return Limits.within(low, high, rate * period_s)
+    if isinstance(source, Unfitted):
+        if positions.any():
+            raise InputError("without a model, set 'max_rate' too: it is the speed of the joints")
+        return Limits.within(low, high, (high - low) * min(period_s / CROSSING_S, 1))
+    if not isinstance(source, Policy):
+        return Limits.within(low, high, source.coverage.action_change)
+    # A policy may need its sharpest changes, as to keep its balance, but not to speed up a joint.
+    sustained = source.coverage.action_change if source.coverage else source.network.fastest
+    return Limits.within(low, high, np.where(positions, sustained, source.network.fastest))
+
+
+def _each(given: Sequence[float], name: str, count: int) -> Floats | None:
+    if len(given) not in (0, 1, count):
+        raise InputError(f"'{name}' needs one value or {count}, not {len(given)}")
+    return np.broadcast_to(given, count) if len(given) else None

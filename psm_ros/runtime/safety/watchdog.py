@@ -1,0 +1,130 @@
+"""Watches a filter's inputs and clocks for anything that must stop the robot.
+
+Times in seconds are on an `AwakeClock`. Those in nanoseconds are on the node's ROS clock.
+"""
+
+import math
+
+import numpy as np
+
+from psm_ros.control.limits import Bounds
+from psm_ros.runtime.tracker import Tracker
+from psm_ros.sensors.aligner import Frame
+from psm_ros.sensors.clocks import JUMP_NS
+from psm_ros.sensors.orientation import Values
+from psm_ros.sensors.quantities import POSITION, reading_quantities
+
+STALE_S, STALE_PERIODS = 0.2, 3  # whichever is longer
+SURPRISED_S = 1.0
+# A model of a precise robot is surprised even by a command that comes a few milliseconds late.
+LEAST_MISFIT = 0.03  # of a reading's standard deviation
+OUTSIDE_STEPS = 3  # in a row, since fewer may be a glitch
+
+
+def stale_after_s(period_s: float) -> float:
+    return max(STALE_S, STALE_PERIODS * period_s)
+
+
+class Watchdog:
+    def __init__(self, tracker: Tracker, threshold: float, bounds: Bounds | None) -> None:
+        """Of the readings' `bounds` it watches the positions, which a robot can crash beyond."""
+        spec = tracker.spec
+        self._tracker = tracker
+        self._threshold = threshold
+        self._bounds = bounds
+        self._positions = np.equal(reading_quantities(spec), POSITION)
+        self._stale_s = stale_after_s(max(spec.period_s, 1 / spec.lead.rate_hz))
+        self._limits_s = {
+            s.topic: max(self._stale_s, stale_after_s(1 / s.rate_hz)) for s in spec.observations
+        }
+        self._fields = {source.topic: list(source.fields) for source in spec.sources}
+        self._heard_s = dict.fromkeys(self._limits_s, -math.inf)
+        # The frames since each reading was last there, and the most that it may be gone.
+        self._most_missed = [
+            self._limits_s[s.topic] / spec.period_s for s in spec.observations for _ in s.fields
+        ]
+        self._missed = [0] * len(self._most_missed)
+        self._awaited_s = math.inf  # since when the next frame has been due
+        self._stepped_ns = self._clock_ns = 0
+        # Counts of the latest frames in a row.
+        self._surprised = self._outside = self._unclocked = 0
+        self._event = ""
+
+    def hear(self, topic: str, values: Values, now_s: float) -> None:
+        self._heard_s[topic] = now_s
+        for name in self._fields[topic]:
+            if not math.isfinite(values.get(name, 0)):
+                self.report(f"{topic}/{name} is not finite")
+
+    def stepped(self, frame: Frame, clock_ns: int) -> None:
+        pairs = zip(self._missed, frame.observation, strict=True)
+        self._missed = [(missed + 1) * math.isnan(value) for missed, value in pairs]
+        surprised = self._tracker.alarm.score > self._threshold
+        # A policy cannot tell the size of its errors.
+        surprised = surprised and getattr(self._tracker.filter, "misfit", math.inf) > LEAST_MISFIT
+        self._surprised = (self._surprised + 1) * surprised
+        self._outside = (self._outside + 1) * bool(self._out_of_bounds(margins=2))
+        self._unclocked = (self._unclocked + 1) * (clock_ns == self._stepped_ns)
+        self._stepped_ns = clock_ns
+        self._awaited_s = math.inf
+
+    def commanded(self, now_s: float) -> None:
+        """A frame must follow. Until a command, a simulator in lock-step rightly makes none."""
+        self._awaited_s = min(self._awaited_s, now_s)
+
+    def read_clock(self, clock_ns: int) -> None:
+        if clock_ns < self._clock_ns - JUMP_NS:
+            self.report("the clock jumped back")
+        self._clock_ns = clock_ns
+
+    def report(self, event: str) -> None:
+        self._event = self._event or event
+
+    def start(self) -> None:
+        self._awaited_s, self._event = math.inf, ""
+
+    def objection(self, now_s: float, clock_ns: int) -> str:
+        """Against arming."""
+        if cause := self._out_of_bounds(margins=1) or self._trouble(now_s):
+            return cause
+        if not self._tracker.frame:
+            return "no complete frame has arrived"
+        stale = not clock_ns or abs(clock_ns - self._stepped_ns) > 1e9 * self._stale_s
+        return "the last frame is old: check the stamps, and use_sim_time" if stale else ""
+
+    def fault(self, now_s: float) -> str:
+        if self._tracker.aligner.doubts_clock:
+            return "the readings' clock jumped"
+        if cause := self._event or self._trouble(now_s):
+            return cause
+        # A frame may wait a while for a late sensor, but not this long.
+        overdue = now_s - self._awaited_s > 2 * self._stale_s
+        return "the readings' stamps do not advance" if overdue else ""
+
+    def _trouble(self, now_s: float) -> str:
+        spec = self._tracker.spec
+        for topic, limit_s in self._limits_s.items():
+            if now_s - self._heard_s[topic] > limit_s:
+                return f"no fresh messages on {topic}"
+        for column, (missed, most) in enumerate(zip(self._missed, self._most_missed, strict=True)):
+            if missed > most:
+                return f"no fresh readings of {spec.observation_names[column]}"
+        if self._outside >= OUTSIDE_STEPS:
+            return self._out_of_bounds(margins=2)
+        if self._unclocked * spec.period_s > 2 * self._stale_s:
+            return "the node's clock stands still: check /clock, and use_sim_time"
+        if self._surprised * spec.period_s > SURPRISED_S:
+            channel = self._tracker.alarm.channel
+            return f"the robot is not behaving as in training, most in {channel}"
+        return ""
+
+    def _out_of_bounds(self, margins: int) -> str:
+        if not (self._bounds and (frame := self._tracker.frame)):
+            return ""
+        excess = self._bounds.excess(np.array(frame.observation), margins) * self._positions
+        if not excess[column := int(excess.argmax())]:
+            return ""
+        return (
+            f"{self._tracker.spec.observation_names[column]} is {frame.observation[column]:.3g}, "
+            f"and the recordings cover {self._bounds.describe(column)}"
+        )
