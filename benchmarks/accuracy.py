@@ -11,10 +11,10 @@ from psm_ros.models.spread import NINETY_PERCENT
 SEEDS = (0, 1, 2)
 
 
-def main() -> None:
+def measure(group: str) -> None:
     yardstick, ratios, quick_rows, coverage_rows = reference("yardstick"), [], [], []
     header("Set", "ARX", "GRU", "psm_ros", "÷ better baseline, by seed", "GRU fit (s)", "Fit (s)")
-    for name, train, test in public_sets():
+    for name, train, test in public_sets(group):
         arx = yardstick.score(yardstick.arx(train, test), train, test)
         predicted, gru_s = timed(yardstick.gru, train, test)
         gru, actual = yardstick.score(predicted, train, test), yardstick.windows(test)[3]
@@ -34,6 +34,8 @@ def main() -> None:
         if name == "oscillator":
             printed = [error(fit(train, kind="rff-psr-thesis", seed=s), train, test) for s in SEEDS]
             row("oscillator, rff-psr-thesis", "", "", printed, "", "", "")
+    if not ratios:
+        return
     row("geometric mean", "", "", "", geometric_mean(ratios), "", "")
     for titles, rows in (
         (("Set", "Quick ÷ ARX, by seed", "Fit (s)", "Times faster than the GRU"), quick_rows),
@@ -46,4 +48,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for title, group in (("Development sets", "array_sets"), ("Other robots", "robot_sets")):
+        print(f"\n{title}\n")
+        measure(group)

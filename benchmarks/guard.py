@@ -1,64 +1,114 @@
-"""The time from killing or freezing an armed policy node to the safe command's arrival."""
+"""How soon the safe command arrives, and whether it ever does so needlessly.
+
+Usage: python benchmarks/guard.py [TRIALS], or python benchmarks/guard.py endurance [SECONDS]
+"""
 
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import TwistStamped
 from harness import header, row
-from sensor_msgs.msg import JointState
-from std_srvs.srv import Trigger
-from streams import running
+from rclpy.executors import SingleThreadedExecutor
+from streams import usage
+from support import robots
+from support.controllers import ControlledArm, DiffDrive
+from support.policy import Policy
+from support.ros import Probe, Process, in_one_group, node_command
 
-SPEC = "observations: joint_states\nactions: {topic: joint_commands, fields: velocity.motor}"
-TRIALS = {signal.SIGSTOP: 130, signal.SIGKILL: 8}
+from psm_ros.sensors.messages import JOINT_STATE
+
+SPEED = {"/odom/linear.x": 0.2}
 
 
-def main(spec: Path) -> None:
-    rclpy.init()
-    node, commands = rclpy.create_node("stopwatch"), []
-    node.create_subscription(
-        JointState, "joint_commands", lambda m: commands.append(m.velocity[0]), 10
-    )
-    arm = node.create_client(Trigger, "psm_policy/arm")
+@contextmanager
+def driven(model: Path, make_robot: Callable) -> Iterator[tuple]:
+    """A robot of its own, and a policy node and its guard in one process group."""
+    node, executor = rclpy.create_node("robot"), SingleThreadedExecutor()
+    executor.add_node(node)
+    robot = make_robot(probe := Probe(node, executor))
+    nodes = node_command("guard_node"), node_command("policy_node", model=model)
+    group = Process(in_one_group(*nodes), model.with_suffix(".log"))
+    try:
+        yield probe, robot, Policy(probe), group
+    finally:
+        group.kill()
+        probe.pause(0.5)
+        executor.shutdown()
+        node.destroy_node()
 
-    def spin(seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            rclpy.spin_once(node, timeout_sec=left)
 
-    def trial(pid: int, number: int) -> float:
-        commands.clear()
-        while not (commands and commands[-1]):
-            arm.call_async(Trigger.Request())
-            spin(np.random.uniform(0.3, 0.32))
-        start = time.monotonic()
-        os.kill(pid, number)
-        while commands[-1]:
-            rclpy.spin_once(node)
-        delay_ms = 1e3 * (time.monotonic() - start)
-        os.kill(pid, signal.SIGCONT)
-        spin(0.3)
-        return delay_ms
+def delay_ms(model: Path, cause: str) -> float:
+    with driven(model, DiffDrive) as (probe, rover, policy, group):
+        person = probe.node.create_publisher(TwistStamped, "/cmd_vel", 1)
+        policy.arm()
+        policy.goal(SPEED, duration_s=60.0)
+        policy.stays_armed_for(np.random.uniform(0.5, 0.6))
+        start_s, (action, _, whom) = time.monotonic(), cause.partition(" to the ")
+        if cause == "A goal expires":
+            policy.goal(SPEED)
+            start_s += 0.5
+        elif cause == "Another sender":
+            (theirs := TwistStamped()).twist.linear.x = 0.1
+            person.publish(theirs)
+        else:
+            os.kill(-group.pid if whom == "group" else policy.pid(whom), signal.Signals[action])
+        probe.until(lambda: not rover.command.any(), 5)
+        return 1e3 * (rover.received[-1][0] - start_s)
 
-    header("Signal", "Trials", "Median (ms)", "Longest (ms)")
-    with running("simulator_node", robot="servo"), running("guard_node", use_sim_time=True):
-        for number, count in TRIALS.items():
-            delays: list[float] = []
-            while len(delays) < count:
-                with running(
-                    "policy_node", spec=spec, command_min=1, command_max=2, use_sim_time=True
-                ) as pid:
-                    delays += [
-                        trial(pid, number) for _ in range(1 if number == signal.SIGKILL else count)
-                    ]
-            row(number.name, count, np.median(delays), max(delays))
+
+def delays(folder: Path, trials: int) -> None:
+    model = robots.fitted(folder, robots.base_rows())
+    header("Cause", "Median (ms)", "Longest (ms)")
+    for cause in (
+        "A goal expires",
+        "Another sender",
+        *(f"{name} to the group" for name in ("SIGHUP", "SIGTSTP", "SIGSTOP", "SIGKILL")),
+        *(f"{name} to the guard" for name in ("SIGSTOP", "SIGKILL")),
+    ):
+        found = [delay_ms(model, cause) for _ in range(trials)]
+        row(cause, np.median(found), max(found))
+
+
+def endurance(folder: Path, seconds: float) -> None:
+    """The arm goes from goal to goal, while other processes want both cores."""
+    model = robots.fitted(folder, robots.arm_rows(), quick=False)
+    names = [f"/joint_states/position.{joint}" for joint in ("shoulder", "elbow")]
+    random, reasons = np.random.default_rng(0), []
+    load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        with driven(model, lambda probe: ControlledArm(probe, JOINT_STATE)) as found:
+            probe, arm, policy, _ = found
+            policy.arm()
+            pids = policy.pid("node"), policy.pid("guard")
+            before, start_s = [usage(pid)[0] for pid in pids], time.monotonic()
+            while time.monotonic() < start_s + seconds:
+                policy.goal({random.choice(names): random.uniform(-0.85, 0.85)})
+                probe.pause(2.0)
+                del policy.beats[:-1], arm.received[:], arm.path[:]
+                if not policy.armed:
+                    reasons.append(policy.beats[-1].reason)
+                    policy.arm()
+            loads = 100 * np.subtract([usage(pid)[0] for pid in pids], before) / seconds
+    finally:
+        for process in load:
+            process.kill()
+    header("Seconds", "Needless stops", "CPU of the node and the guard (%)")
+    row(round(seconds), ", ".join([str(len(reasons)), *reasons]), loads)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "spec.yaml").write_text(SPEC)
-        main(Path(folder, "spec.yaml"))
+    rclpy.init()
+    with tempfile.TemporaryDirectory() as scratch:
+        if sys.argv[1:2] == ["endurance"]:
+            endurance(Path(scratch), float((sys.argv[2:] or [600])[0]))
+        else:
+            delays(Path(scratch), int((sys.argv[1:] or [10])[0]))

@@ -35,11 +35,11 @@ def reference(name: str) -> Any:
     return import_module(name)
 
 
-def public_sets() -> Iterable[tuple[str, Episodes, Episodes]]:
-    """Name, training and test episodes: all six, or those named on the command line."""
+def public_sets(group: str = "array_sets") -> Iterable[tuple[str, Episodes, Episodes]]:
+    """Name, training and test episodes: the whole group, or those named in the command."""
     return (
         found
-        for found in reference("real_sets").array_sets()
+        for found in getattr(reference("real_sets"), group)()
         if found[0] in (sys.argv[1:] or found[:1])
     )
 

@@ -15,6 +15,7 @@ from harness import header, row
 from matplotlib.figure import Figure
 
 from psm_ros.core.episode import Floats
+from psm_ros.core.outputs import Output
 from psm_ros.learning.rpsp.settings import PolicySettings
 from psm_ros.learning.rpsp.training import mean_over_training
 from psm_ros.sim.tasks import PRESETS
@@ -42,7 +43,7 @@ def train(path: Path, task: str, seed: int, steps: int | None = None, **settings
             start_s = time.process_time()
             outcome = train_on_task(
                 task,
-                Path(folder, "p.psm"),
+                Output(Path(folder, "p.psm")),
                 steps,
                 seed,
                 PolicySettings(**settings),

@@ -145,7 +145,8 @@ def trainer_load(folder: Path, seconds: float) -> None:
             robot.stream(seconds / 5)
             sizes.append(round(usage(pid)[1]))
         load = 100 * (usage(pid)[0] - before) / seconds
-        lost = sum(robot.latest(TrainerStatus, "/psm_trainer/status").lost)
+        status = robot.latest(TrainerStatus, "/psm_trainer/status")
+        lost = sum(status.lost) if all(status.lost_known) else "unknown"
     with Bag(folder / "episode_0001") as bag:
         stored = sum(topic.messages for topic in bag.topics.values())
     header("Sent", "In the bag", "Counted as lost", "CPU (% of a core)", "MB after each fifth")
