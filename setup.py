@@ -14,7 +14,7 @@ setup(
         "psm_ros": ["py.typed"],
         "psm_ros.definitions": ["*.msg"],
         "psm_ros.evaluation": ["*.html"],
-        "psm_ros.nodes": ["*.xml"],
+        "psm_ros.nodes.ros": ["*.xml"],
         "psm_ros.sim": ["*.xml"],
     },
     # colcon has build/ to itself.

@@ -6,7 +6,7 @@ Usage: python benchmarks/accuracy.py [SET...]
 import numpy as np
 from harness import error, fit, geometric_mean, header, public_sets, reference, row, timed
 
-from psm_ros.models.spread import NINETY_PERCENT
+from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
 SEEDS = (0, 1, 2)
 

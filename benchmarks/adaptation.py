@@ -9,8 +9,8 @@ from support.systems import residuals
 
 import psm_ros
 from psm_ros.core.episode import Episode
-from psm_ros.learning.adaptation import improved
-from psm_ros.runtime.adapter import sizes
+from psm_ros.runtime.adaptation.adapter import sizes
+from psm_ros.runtime.adaptation.improve import improved
 from psm_ros.sim.arm import PERIOD_S, record
 
 CHANGE, MINUTE, SCORED = 3000, 3000, 3000

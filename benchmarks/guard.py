@@ -24,7 +24,7 @@ from support.controllers import ControlledArm, DiffDrive
 from support.policy import Policy
 from support.ros import Probe, Process, in_one_group, node_command
 
-from psm_ros.sensors.messages import JOINT_STATE
+from psm_ros.data.messages.defaults import JOINT_STATE
 
 SPEED = {"/odom/linear.x": 0.2}
 

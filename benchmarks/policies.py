@@ -14,10 +14,10 @@ import numpy as np
 from harness import header, row
 from matplotlib.figure import Figure
 
+from psm_ros.control.rpsp.training.loop import mean_over_training
+from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.episode import Floats
-from psm_ros.core.outputs import Output
-from psm_ros.learning.rpsp.settings import PolicySettings
-from psm_ros.learning.rpsp.training import mean_over_training
+from psm_ros.core.files.outputs import Output
 from psm_ros.sim.tasks import PRESETS
 from psm_ros.workflows.train_policy import train_on_task
 

@@ -22,7 +22,7 @@ from psm_ros.sim.tasks import make_task
 SECONDS, STACK = 300, 4
 
 
-class Watch(BaseCallback):
+class ErrorScale(BaseCallback):
     def __init__(self) -> None:
         super().__init__()
         self.episodes: list[tuple[float, int, float]] = []  # seconds, steps and return
@@ -45,7 +45,7 @@ def main(peer: str, task: str, seed: str, output: str) -> None:
         model = RecurrentPPO("MlpLstmPolicy", tasks, policy_kwargs=small, **options)
     else:
         model = PPO("MlpPolicy", VecFrameStack(tasks, STACK), **options)
-    model.learn(10**9, watch := Watch())
+    model.learn(10**9, watch := ErrorScale())
     Path(output).write_text(json.dumps(watch.episodes))
 
 

@@ -23,8 +23,8 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image, Imu
 from std_srvs.srv import Trigger
 
-from psm_ros.nodes.interfaces import time_message
-from psm_ros.storage.bag import Bag
+from psm_ros.data.bags.bag import Bag
+from psm_ros.nodes.ros.interfaces import time_message
 
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "88"}
 SCRIPTS = Path(__file__).parents[1] / "scripts"

@@ -6,8 +6,8 @@ import numpy as np
 from harness import header, row
 
 import psm_ros
-from psm_ros.models.surprise import ALARM
-from psm_ros.runtime.alarm import HOLD_S
+from psm_ros.models.monitor.surprise import ALARM
+from psm_ros.runtime.tracking.alarm import HOLD_S
 from psm_ros.sim.arm import PERIOD_S, Arm, record, wander
 
 TRIALS, BEFORE, AFTER = 20, 200, 250

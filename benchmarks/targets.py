@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 import psm_ros
 from psm_ros.core.episode import Floats
-from psm_ros.models.spread import NINETY_PERCENT
+from psm_ros.models.monitor.intervals import NINETY_PERCENT
 from psm_ros.sim.arm import PERIOD_S, record
 
 POSITION_NOISE = 0.01  # rad

@@ -17,7 +17,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
-from psm_ros.core.outputs import free_name
+from psm_ros.core.files.outputs import free_name
 
 FILTER = str(Path(__file__).with_name("filter.launch.py"))
 

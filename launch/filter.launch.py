@@ -4,7 +4,7 @@ from pathlib import Path
 
 from launch import LaunchDescription
 
-from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node
+from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node
 
 SETTINGS = Path(__file__).parents[1] / "config" / "filter.yaml"
 ARGUMENTS = {

@@ -7,7 +7,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, Shutdown
 from launch_ros.actions import Node
 
-from psm_ros.nodes.launching import Argument, describe, value
+from psm_ros.nodes.ros.launching import Argument, describe, value
 
 FOLDER = Path(__file__).parents[1] / "gazebo"
 ARGUMENTS = {

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node
+from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node
 
 ARGUMENTS = {
     "robot": Argument(

@@ -5,7 +5,7 @@ from pathlib import Path
 from launch import LaunchContext, LaunchDescription
 from launch_ros.actions import Node
 
-from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node, value
+from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node, value
 
 SETTINGS = Path(__file__).parents[1] / "config" / "policy.yaml"
 ARGUMENTS = {

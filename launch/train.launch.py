@@ -8,7 +8,7 @@ from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import TextSubstitution
 
-from psm_ros.nodes.launching import PLACEMENT, Argument, describe, our_node
+from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node
 
 FILTER = str(Path(__file__).with_name("filter.launch.py"))
 ARGUMENTS = {

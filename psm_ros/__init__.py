@@ -28,13 +28,13 @@ __all__ = [
 if TYPE_CHECKING:
     from psm_ros.control.limits import Limits
     from psm_ros.control.planner import Planner
-    from psm_ros.control.policy import Policy, load_policy
+    from psm_ros.control.rpsp.policy import Policy, load_policy
     from psm_ros.core.errors import InputError
-    from psm_ros.learning.fitting import fit
-    from psm_ros.learning.settings import Settings
-    from psm_ros.learning.stages import Stages
+    from psm_ros.models.fit import fit
     from psm_ros.models.live import Estimate, LiveFilter, Prediction
     from psm_ros.models.model import Model, load
+    from psm_ros.training.settings import Settings
+    from psm_ros.training.stages import Stages
 
 # Names load on first use, so that a filter never imports torch and `psm --help` never numba.
 _HOMES = {
@@ -44,13 +44,13 @@ _HOMES = {
     "LiveFilter": "models.live",
     "Model": "models.model",
     "Planner": "control.planner",
-    "Policy": "control.policy",
+    "Policy": "control.rpsp.policy",
     "Prediction": "models.live",
-    "Settings": "learning.settings",
-    "Stages": "learning.stages",
-    "fit": "learning.fitting",
+    "Settings": "training.settings",
+    "Stages": "training.stages",
+    "fit": "models.fit",
     "load": "models.model",
-    "load_policy": "control.policy",
+    "load_policy": "control.rpsp.policy",
 }
 
 

@@ -7,9 +7,9 @@ from support.kernels import RandomKernel, gram_stages
 
 from findings.systems import oscillator
 from psm_ros import Settings
-from psm_ros.learning.kinds.hse_psr import RIDGES, fit_head, gaussian, gram_regression
-from psm_ros.learning.result import predict_mean
-from psm_ros.learning.scan import all_beliefs
+from psm_ros.models.filters.hse_psr.fit import RIDGES, fit_head, gaussian, gram_regression
+from psm_ros.training.result import predict_mean
+from psm_ros.training.scan import all_beliefs
 
 
 def gram() -> None:

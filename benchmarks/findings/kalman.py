@@ -10,8 +10,8 @@ from sklearn.linear_model import LassoCV
 from support.textbook import LinearSystem, one_step
 
 import psm_ros
-from psm_ros.learning.regressors import fit_regressor
 from psm_ros.numerics.regression import ridge
+from psm_ros.training.regressors import fit_regressor
 
 SYSTEMS = range(100, 108)
 

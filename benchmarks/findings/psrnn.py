@@ -13,8 +13,8 @@ from support.textbook import Chain, bits, chances_of
 from findings.systems import swimming
 from psm_ros import Settings
 from psm_ros.core import tree
-from psm_ros.learning.random_features import Draws
 from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
+from psm_ros.training.random_features import Rng
 
 SEEDS = (0, 1, 2)
 STEPS, BATCH, LENGTH = 1600, 24, 40
@@ -147,8 +147,8 @@ def factored() -> None:
             row(name, *pool.apply(_large, (options,)))
     print()
     header("Terms recovered of 50", "Relative residual: deflation", "ALS")
-    draws = Draws(0, torch.device("cpu"))
-    true = [torch.nn.functional.normalize(draws.normal(50, 200).float()) for _ in range(3)]
+    rng = Rng(0, torch.device("cpu"))
+    true = [torch.nn.functional.normalize(rng.normal(50, 200).float()) for _ in range(3)]
     true[0] /= torch.arange(1, 51)[:, None]
 
     def inner(x, y):
@@ -157,9 +157,9 @@ def factored() -> None:
     for count in (5, 20, 50):
         residuals = []
         for decompose in (deflating, alternating):
-            sketch = TensorSketch([200] * 3, 10, 8192, draws.uniform)
+            sketch = TensorSketch([200] * 3, 10, 8192, rng.uniform)
             sketch.add(*true)
-            found = decompose(sketch, count, draws.normal)
+            found = decompose(sketch, count, rng.normal)
             square = inner(found, found) - 2 * inner(found, true) + inner(true, true)
             residuals.append((square / inner(true, true)) ** 0.5)
         row(count, *residuals)

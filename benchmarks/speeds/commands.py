@@ -12,8 +12,8 @@ from harness import DATA
 from rosbags.highlevel import AnyReader
 from support import bags, joints
 
-from psm_ros.sensors.frames import all_episodes
-from psm_ros.storage.definitions import standard_types
+from psm_ros.data.bags.definitions import standard_types
+from psm_ros.data.frames import all_episodes
 from psm_ros.workflows.survey import read_for, survey
 from speeds.table import Row, least_s
 

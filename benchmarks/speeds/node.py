@@ -16,7 +16,7 @@ from psm_ros.msg import Belief, Prediction
 from streams import SCRIPTS, usage
 from support import joints
 
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages.defaults import stamp_ns
 from speeds.table import Row
 
 

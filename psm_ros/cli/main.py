@@ -10,9 +10,9 @@ from typer import Argument, Option
 from psm_ros.cli import display, policies
 from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath
 from psm_ros.core.errors import InputError
-from psm_ros.core.outputs import check_replaceable, choose_output
-from psm_ros.core.signals import unwind_on_signals
-from psm_ros.learning.settings import KINDS, Job, Settings
+from psm_ros.core.files.outputs import check_replaceable, choose_output
+from psm_ros.core.processes.signals import unwind_on_signals
+from psm_ros.training.settings import KINDS, Job, Settings
 
 app = typer.Typer(
     help="Learn a filter, a predictor or a policy for a robot.",
@@ -73,7 +73,7 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and show its error on held-out data."""
-    from psm_ros.core.model_file import MODEL_FILE
+    from psm_ros.core.files.model_file import MODEL_FILE
     from psm_ros.workflows.survey import MOST_MESSAGES, survey
 
     job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []), workers, scheduler)
@@ -138,7 +138,7 @@ def record_demo(
     seed: Annotated[int, Option(min=0, help="Seed of the motion and the noise.")] = 0,
 ) -> None:
     """Record a bag of a simulated two-joint arm, to try the other commands on."""
-    from psm_ros.workflows.record_demo import record_demo
+    from psm_ros.demos.record_demo import record_demo
 
     record_demo(output, seconds, seed)
     display.console().print(f"Wrote {seconds:g} s of the demo arm to {output}")

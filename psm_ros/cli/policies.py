@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from psm_ros.cli import display
 from psm_ros.cli.options import AsJson, Bags, Device, Seed, SpecPath
-from psm_ros.core.outputs import Output, choose_output
+from psm_ros.core.files.outputs import Output, choose_output
 
 PolicyPath = Annotated[
     Path | None, Option("--output", "-o", help="The policy file.", show_default="a new policy.psm")
@@ -16,7 +16,7 @@ PolicyPath = Annotated[
 
 
 def _policy_output(given: Path | None, *inputs: Path | None) -> Output:
-    from psm_ros.core.model_file import POLICY_FILE
+    from psm_ros.core.files.model_file import POLICY_FILE
 
     return choose_output(given, "policy.psm", POLICY_FILE, inputs)
 
@@ -41,12 +41,12 @@ def train_policy(
     as_json: AsJson = False,
 ) -> None:
     """Train an RPSP policy on a simulated task. Run it again to go on after an interruption."""
-    from psm_ros.learning.rpsp.settings import PolicySettings
+    from psm_ros.control.rpsp.training.settings import PolicySettings
 
     settings = PolicySettings(optimiser, recent, prediction_weight, fixed_filter, random_start)
     target = _policy_output(output)
 
-    from psm_ros.learning.rpsp.training import mean_over_training
+    from psm_ros.control.rpsp.training.loop import mean_over_training
     from psm_ros.workflows.train_policy import FRESH_EPISODES, train_on_task
 
     with display.meter("Training") as progress:

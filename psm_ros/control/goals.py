@@ -10,7 +10,7 @@ from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import Spec
-from psm_ros.sensors.quantities import POSITION, VELOCITY, reading_quantities
+from psm_ros.data.messages.quantities import POSITION, VELOCITY, reading_quantities
 
 MAX_ROWS = 100_000
 RENEWAL_S = 0.5

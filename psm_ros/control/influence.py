@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats
-from psm_ros.models.linear import WINDOW
 from psm_ros.models.model import Model
+from psm_ros.training.settings import WINDOW
 
 type Flags = NDArray[np.bool_]
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.coverage import Coverage
+from psm_ros.models.coverage.ranges import Coverage
 
 STEPS_ACROSS = 5  # by default, the fewest steps in which a command may cross its range
 # A range is taken to reach this much further: a share of itself, and at least this in its units.

@@ -16,9 +16,14 @@ from psm_ros.control.limits import Bounds, Limits
 from psm_ros.control.mppi import Mppi, Task
 from psm_ros.core.episode import Floats, as_floats, as_vector
 from psm_ros.core.errors import InputError
+from psm_ros.data.messages.quantities import (
+    POSITION,
+    VELOCITY,
+    action_interfaces,
+    reading_quantities,
+)
 from psm_ros.models.live import LiveFilter, Prediction
 from psm_ros.models.model import Model
-from psm_ros.sensors.quantities import POSITION, VELOCITY, action_interfaces, reading_quantities
 
 SAMPLES = 12
 SHARES = np.array([1.0, 0.6, 0.3, 0.0])[:, None, None]  # of a plan, which restraint chooses among

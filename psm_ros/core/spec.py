@@ -73,11 +73,15 @@ class Source(_Section):
     clock_offset_s: float = 0.0
 
 
+_Pixels = Annotated[int, Field(ge=1, le=256)]
+
+
 class Sensor(Source):
     unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
     wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
-    components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these two are a camera's
+    components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these three are a camera's
     frame_id: str = ""
+    frame_size: tuple[_Pixels, _Pixels] | None = None  # the width and height of its thumbnails
 
 
 class Command(Source):

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from psm_ros.core.atomic import write_atomically
 from psm_ros.core.errors import InputError
+from psm_ros.core.files.atomic import write_atomically
 from psm_ros.core.spec import Spec
 
 MAX_BYTES = 100_000
@@ -59,6 +59,7 @@ def without_measurements(spec: Spec) -> dict[str, Any]:
     for entry in document["actions"]:
         del entry["held"], entry["joints"], entry["sags"]
     for entry in document["observations"]:
+        del entry["frame_size"]
         camera = entry["components"]
         for key in ("fields", "unbounded", "wrapped") if camera else ("components", "frame_id"):
             del entry[key]

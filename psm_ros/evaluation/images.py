@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psm_ros.core.episode import Floats
-from psm_ros.models.projection import Projection
+from psm_ros.models.cameras.step import Projection
 
 
 def frame_errors(

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from psm_ros.core.episode import Episode, Floats, Integers
 from psm_ros.core.errors import InputError
-from psm_ros.models.linear import WINDOW, linear_inputs, predict_linear
+from psm_ros.models.cameras.step import with_codes
+from psm_ros.models.heads.arx.step import linear_inputs, predict_linear
 from psm_ros.models.model import Model
-from psm_ros.models.projection import with_codes
-from psm_ros.models.smoothing import without_glitches
-from psm_ros.models.units import fill_forward, restore, to_signals
+from psm_ros.numerics.units import fill_forward, restore, to_signals
+from psm_ros.training.settings import WINDOW
+from psm_ros.training.smoothing import without_glitches
 
 BLOCK = 1024
 

@@ -16,7 +16,7 @@ from psm_ros.core.errors import InputError
 from psm_ros.evaluation.images import frame_errors
 from psm_ros.evaluation.runs import Block
 from psm_ros.models.model import Model
-from psm_ros.models.spread import NINETY_PERCENT
+from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
 PREDICTORS = ("model", "hold", "linear")
 WIDTHS = NINETY_PERCENT * np.arange(33) / 16  # of intervals, in standard deviations

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from psm_ros.core.episode import Floats
-from psm_ros.models.spread import NINETY_PERCENT
+from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
 
 def plot_traces(

@@ -1,1 +1,1 @@
-"""State recursions. Nothing here imports torch until a GPU is asked for."""
+"""The learned models. In each component `step.py` runs without torch, and `fit.py` learns."""

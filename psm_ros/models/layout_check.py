@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from psm_ros.core.shapes import Shapes, Sizes, require_constants
-from psm_ros.models.context import INPUT_BUDGET, lags_for
-from psm_ros.models.linear import WINDOW
-from psm_ros.models.projection import FRAME_SIZES, check_cameras
-from psm_ros.models.signs import TIME_CONSTANTS
-from psm_ros.models.spread import CUES
+from psm_ros.models.cameras.step import FRAME_SIZES, check_cameras
+from psm_ros.models.monitor.errors import TIME_CONSTANTS
+from psm_ros.models.monitor.intervals import CUES
+from psm_ros.models.regressor.context import INPUT_BUDGET, lags_for
 from psm_ros.models.state import GLITCH_STEPS, Weights
+from psm_ros.training.settings import WINDOW
 
 if TYPE_CHECKING:
     from psm_ros.models.model import Model

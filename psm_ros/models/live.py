@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats, as_floats, shaped
 from psm_ros.core.errors import InputError
-from psm_ros.models import intervals
-from psm_ros.models.engine import Engine
-from psm_ros.models.linear import WINDOW
-from psm_ros.models.signs import FAST
+from psm_ros.models.engines.protocol import Engine
+from psm_ros.models.monitor import widening as intervals
+from psm_ros.models.monitor.errors import FAST
+from psm_ros.models.monitor.surprise import Surprise, SurpriseScale, surprise
 from psm_ros.models.state import Weights, initial_state
-from psm_ros.models.surprise import Normal, Surprise, surprise
 from psm_ros.numerics.ops import mat, vec
+from psm_ros.training.settings import WINDOW
 
 MAX_STEPS_AHEAD = 1_000_000
 FAR_MORE = 2.0  # times the usual error
@@ -42,7 +42,7 @@ class LiveFilter:
     With many streams, every array that it takes or gives has a row for each in front.
     """
 
-    def __init__(self, weights: Weights, normal: Normal, engine: Engine) -> None:
+    def __init__(self, weights: Weights, normal: SurpriseScale, engine: Engine) -> None:
         self._weights, self._normal = weights, normal
         self._engine = engine
         self._horizon, self._d_o = weights.spread.usual.shape

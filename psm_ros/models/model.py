@@ -11,7 +11,7 @@ from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError, check_whole
-from psm_ros.core.model_file import (
+from psm_ros.core.files.model_file import (
     IMPLIED_LAYOUT,
     MODEL_FILE,
     NO_SPEC,
@@ -20,26 +20,26 @@ from psm_ros.core.model_file import (
     read_model_file,
     write_model_file,
 )
-from psm_ros.core.outputs import check_replaceable
+from psm_ros.core.files.outputs import check_replaceable
 from psm_ros.core.shapes import Shapes
 from psm_ros.core.spec import Spec
-from psm_ros.models.array_engine import ArrayEngine
-from psm_ros.models.balance import Balance, BalancedFilter
-from psm_ros.models.compiled import CompiledEngine
-from psm_ros.models.coverage import Coverage, before_format_3
-from psm_ros.models.engine import Engine
-from psm_ros.models.kinds.layouts import Layout, layout_of
-from psm_ros.models.layout_check import CONSTANTS, checked_layout, checked_weights
-from psm_ros.models.linear import Linear
-from psm_ros.models.live import LiveFilter, discrete_head
-from psm_ros.models.placement import fastest
-from psm_ros.models.projection import (
+from psm_ros.models.cameras.balance import Balance, BalancedFilter
+from psm_ros.models.cameras.step import (
     Projection,
     projection_arrays,
     stored_projections,
 )
+from psm_ros.models.coverage.ranges import Coverage, before_format_3
+from psm_ros.models.engines.arrays import ArrayEngine
+from psm_ros.models.engines.choice import fastest
+from psm_ros.models.engines.compiled import CompiledEngine
+from psm_ros.models.engines.protocol import Engine
+from psm_ros.models.heads.arx.step import Linear
+from psm_ros.models.layout_check import CONSTANTS, checked_layout, checked_weights
+from psm_ros.models.live import LiveFilter, discrete_head
+from psm_ros.models.monitor.surprise import SurpriseScale
+from psm_ros.models.registry import Layout, layout_of
 from psm_ros.models.state import Weights, initial_state
-from psm_ros.models.surprise import Normal
 
 MAX_STREAMS = 100_000
 
@@ -59,7 +59,7 @@ class Baseline(NamedTuple):
 class Model:
     kind: str
     weights: Weights
-    normal: Normal
+    normal: SurpriseScale
     coverage: Coverage
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
     spec: Spec | None = None  # the rest belong to models fitted on bags
@@ -133,7 +133,7 @@ class Model:
         if device == "cpu" and engine != "torch" and not streams:
             return CompiledEngine(*parts) if engine == "numba" else ArrayEngine(*parts)
         place = torch_device(device)
-        from psm_ros.models.tensor_engine import TensorEngine
+        from psm_ros.models.engines.tensors import TensorEngine
 
         return TensorEngine(*parts, place)
 
@@ -163,7 +163,7 @@ def _model(description: dict[str, Any], layout: Layout, arrays: Arrays, prefix: 
     return Model(
         description["kind"],
         weights,
-        tree.build(Normal, arrays, f"{prefix}normal."),
+        tree.build(SurpriseScale, arrays, f"{prefix}normal."),
         coverage,
         baseline=tree.build(Baseline, arrays, f"{prefix}baseline.") if scored else None,
     )

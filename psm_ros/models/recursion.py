@@ -1,13 +1,11 @@
 """One step and one forecast of a whole model, from the data's units to the data's units."""
 
-from psm_ros.models import heads
-from psm_ros.models.estimator import estimate
-from psm_ros.models.linear import WINDOW
-from psm_ros.models.screening import LARGEST_SIGNAL, screen
-from psm_ros.models.signs import evidence, jolted, motion, observe
-from psm_ros.models.spread import widening, with_novelty
+from psm_ros.models import protocols as heads
+from psm_ros.models.monitor.errors import evidence, jolted, motion, observe
+from psm_ros.models.monitor.glitches import LARGEST_SIGNAL, screen
+from psm_ros.models.monitor.intervals import widening, with_novelty
 from psm_ros.models.state import GLITCH_STEPS, State, Weights
-from psm_ros.models.units import restore
+from psm_ros.models.targets.step import estimate
 from psm_ros.numerics.ops import (
     Array,
     any_false,
@@ -18,12 +16,14 @@ from psm_ros.numerics.ops import (
     method,
     part,
     positive,
-    root,
     single,
+    sqrt,
     tile,
     where,
     within,
 )
+from psm_ros.numerics.units import restore
+from psm_ros.training.settings import WINDOW
 
 update_belief = method("update")
 
@@ -37,7 +37,7 @@ def step(weights: Weights, state: State, action: Array, observation: Array) -> S
     held = tile(command, weights.spread.usual.shape[0])
     signal, unscreened, level, past, present, usable = screen(weights, state, held, observation)
 
-    expected = heads.glance(weights.head, state.belief, past, state.past_actions, held)
+    expected = heads.predict_next(weights.head, state.belief, past, state.past_actions, held)
     error = signal - expected
     repeated = double((observation == state.previous) & (observation != 0))
     found = evidence(weights.watch, error, motion(past, d_o), repeated)
@@ -79,7 +79,7 @@ def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tupl
     )
     usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
     std = usual * widening(spread, state.signs, doubt)
-    std = (std + positive(root(least_variance) - std)) * tile(units.scale, steps)
+    std = (std + positive(sqrt(least_variance) - std)) * tile(units.scale, steps)
     return restore(units, state.level, signals), std + 1e-30
 
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.estimator import Estimator
-from psm_ros.models.linear import WINDOW
-from psm_ros.models.signs import Watch
-from psm_ros.models.spread import Spread
-from psm_ros.models.units import Units
+from psm_ros.models.monitor.errors import ErrorScale
+from psm_ros.models.monitor.intervals import Intervals
+from psm_ros.models.targets.step import Estimator
 from psm_ros.numerics.ops import Array
+from psm_ros.numerics.units import Units
+from psm_ros.training.settings import WINDOW
 
 GLITCH_STEPS = 2  # the most readings in a row that are held back as glitches
 NEVER = 1e9  # the age of a channel that has had no reading
@@ -18,10 +18,10 @@ NEVER = 1e9  # the age of a channel that has had no reading
 
 class Weights(NamedTuple):
     units: Units
-    filter: Any  # has `initial` and `update`, as `BeliefFilter` does
+    filter: Any  # has `initial` and `update`, as `RffPsr` does
     head: Any  # see `heads.py`
-    watch: Watch
-    spread: Spread
+    watch: ErrorScale
+    spread: Intervals
     estimator: Estimator
 
     def check_shapes(self, shapes: Shapes) -> None:

@@ -9,20 +9,20 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError
+from psm_ros.data.align.aligner import Frame
+from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.models.model import load
-from psm_ros.models.surprise import ALARM
+from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.msg import Plan
-from psm_ros.nodes.diagnostics import Diagnostics
-from psm_ros.nodes.feed import Feed
-from psm_ros.nodes.interfaces import declare, refuse_misspelt, setting, steady_timer
-from psm_ros.nodes.managed import SUCCESS, ManagedNode
-from psm_ros.nodes.outputs import Outputs, prediction
-from psm_ros.runtime.adapter import Adapter
-from psm_ros.runtime.health import Level, Status
-from psm_ros.runtime.pace import Pace
-from psm_ros.runtime.tracker import MAX_STEPS, Tracker, check_steps
-from psm_ros.sensors.aligner import Frame
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.nodes.publishing.outputs import Outputs, prediction
+from psm_ros.nodes.ros.diagnostics import Diagnostics
+from psm_ros.nodes.ros.feed import Feed
+from psm_ros.nodes.ros.interfaces import declare, refuse_misspelt, setting, steady_timer
+from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
+from psm_ros.runtime.adaptation.adapter import Adapter
+from psm_ros.runtime.tracking.health import Level, Status
+from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.tracker import MAX_STEPS, Tracker, check_steps
 from psm_ros.srv import Load, Predict
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 class FitProcess:
     def __init__(self, **job: Any) -> None:
-        """`job` holds the arguments of `workflows.retrain.main`."""
+        """`job` holds the arguments of `workflows.retrain_process.main`."""
         self.news: dict[str, Any] = {"stage": "Starting", "progress": 0.0}
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "psm_ros.workflows.retrain"],
+            [sys.executable, "-m", "psm_ros.workflows.retrain_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

@@ -8,11 +8,11 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-from psm_ros.core.processes import life_of, own_identity
+from psm_ros.core.processes.identity import life_of, own_identity
 from psm_ros.msg import GuardStatus, Heartbeat
-from psm_ros.nodes.command_messages import command_message
-from psm_ros.nodes.interfaces import message_class, steady_timer
-from psm_ros.nodes.transport import avoid_shared_memory
+from psm_ros.nodes.driving.command_messages import command_message
+from psm_ros.nodes.ros.interfaces import message_class, steady_timer
+from psm_ros.nodes.ros.transport import avoid_shared_memory
 from psm_ros.runtime.safety.guard import Guard
 from psm_ros.runtime.safety.timing import REPEATS, TICK_S, AwakeClock
 

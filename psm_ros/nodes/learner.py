@@ -5,18 +5,18 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from psm_ros.control.policy import Policy
+from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.errors import InputError
-from psm_ros.core.model_file import POLICY_FILE
-from psm_ros.core.outputs import choose_output
-from psm_ros.learning.rpsp.settings import PolicySettings
-from psm_ros.nodes.interfaces import declare, numbers, refuse_misspelt
-from psm_ros.nodes.policy_settings import EACH, load_source
-from psm_ros.nodes.topic_task import TopicTask
+from psm_ros.core.files.model_file import POLICY_FILE
+from psm_ros.core.files.outputs import choose_output
+from psm_ros.data.messages.quantities import EFFORT, require_writable
+from psm_ros.nodes.driving.policy_settings import EACH, load_source
+from psm_ros.nodes.driving.topic_task import TopicTask
+from psm_ros.nodes.ros.interfaces import declare, numbers, refuse_misspelt
 from psm_ros.runtime.safety.setup import Options, command_range
-from psm_ros.runtime.unfitted import Unfitted
-from psm_ros.sensors.quantities import EFFORT, require_writable
-from psm_ros.workflows.train_policy import Course, train_policy
+from psm_ros.runtime.tracking.unfitted import Unfitted
+from psm_ros.workflows.train_policy import TrainingRun, train_policy
 
 LOG_S = 5.0
 
@@ -45,10 +45,10 @@ class LearnerNode(Node):
         limits = command_range(source, stated, len(spec.action_names))
         task = TopicTask(self, Unfitted(spec, source.cameras), limits, episode_steps)
         self._logged_s = 0.0
-        course = Course(
+        run = TrainingRun(
             f"topics, from {path or 'nothing'}", steps, seed, PolicySettings(), spec, start
         )
-        outcome = train_policy([task], course, output, self._log)
+        outcome = train_policy([task], run, output, self._log)
         self.get_logger().info(
             f"Wrote {outcome.path}. Its mean return is {outcome.mean_return:.4g}."
         )

@@ -7,8 +7,10 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from psm_ros.core.errors import InputError
+from psm_ros.data.bags.bag import Bag
+from psm_ros.data.recording import require_readable
 from psm_ros.models.model import load
-from psm_ros.nodes.interfaces import (
+from psm_ros.nodes.ros.interfaces import (
     declare,
     live_name,
     message_class,
@@ -16,8 +18,6 @@ from psm_ros.nodes.interfaces import (
     steady_timer,
     time_message,
 )
-from psm_ros.sensors.recording import require_readable
-from psm_ros.storage.bag import Bag
 
 TICK_S = 0.002
 STALL_S = 0.02

@@ -10,18 +10,18 @@ from std_srvs.srv import Trigger
 
 from psm_ros.control.goals import make_goal
 from psm_ros.core.errors import InputError
-from psm_ros.core.processes import Life, life_of, own_identity
+from psm_ros.core.processes.identity import Life, life_of, own_identity
+from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.msg import Goal, Heartbeat
-from psm_ros.nodes import policy_settings
-from psm_ros.nodes.cockpit import Cockpit
-from psm_ros.nodes.diagnostics import Diagnostics
-from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, setting, steady_timer
-from psm_ros.nodes.managed import SUCCESS, ManagedNode
-from psm_ros.nodes.transport import avoid_shared_memory
-from psm_ros.runtime.health import Level, Status
-from psm_ros.runtime.pace import Pace
+from psm_ros.nodes.driving import policy_settings
+from psm_ros.nodes.driving.pilot_link import PilotLink
+from psm_ros.nodes.ros.diagnostics import Diagnostics
+from psm_ros.nodes.ros.interfaces import declare, refuse_misspelt, serve, setting, steady_timer
+from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
+from psm_ros.nodes.ros.transport import avoid_shared_memory
 from psm_ros.runtime.safety.setup import Setup
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.runtime.tracking.health import Level, Status
+from psm_ros.runtime.tracking.pace import Pace
 from psm_ros.srv import Load
 
 
@@ -39,7 +39,7 @@ class PolicyNode(ManagedNode):
         self._identity = own_identity()
         self._since_s: float | None = None  # when it was first active
         self._loaded: tuple[Setup, list[str]] | None = None
-        self._cockpit: Cockpit | None = None
+        self._cockpit: PilotLink | None = None
         self._heartbeats = self.create_publisher(Heartbeat, "~/heartbeat", 1)
         self.create_subscription(Heartbeat, "~/heartbeat", self._on_heartbeat, 10)
         self._diagnostics = Diagnostics(self, "policy")
@@ -56,7 +56,7 @@ class PolicyNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._loaded is not None
-        self._cockpit = Cockpit(self, *self._loaded, self._beat)
+        self._cockpit = PilotLink(self, *self._loaded, self._beat)
         self._since_s = self._since_s or time.monotonic()
         gc.freeze()  # a full collection of all that is loaded could outlast a heartbeat
         name, topics = self._cockpit.pilot.driver.name, ", ".join(self._loaded[1])
@@ -151,7 +151,7 @@ class PolicyNode(ManagedNode):
                 "end that launch, or give this one another namespace"
             )
 
-    def _active(self) -> Cockpit:
+    def _active(self) -> PilotLink:
         if not self._cockpit:
             raise InputError("the policy node is not active")
         return self._cockpit

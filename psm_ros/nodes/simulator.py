@@ -15,10 +15,10 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError, unknown
+from psm_ros.data.messages.defaults import JOINT_STATE, READERS
 from psm_ros.msg import Reward
-from psm_ros.nodes import interfaces
-from psm_ros.nodes.interfaces import declare, stamped, time_message
-from psm_ros.sensors.messages import JOINT_STATE, READERS
+from psm_ros.nodes.ros import interfaces
+from psm_ros.nodes.ros.interfaces import declare, stamped, time_message
 from psm_ros.sim.arm import CAMERA_STEPS, COMMANDS_TOPIC, IMU_TOPIC, JOINTS_TOPIC, PERIOD_S
 from psm_ros.sim.camera import jpeg
 from psm_ros.sim.mjcf import Mjcf

@@ -9,17 +9,17 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError
-from psm_ros.core.model_file import read_model_spec
+from psm_ros.core.files.model_file import read_model_spec
 from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import read_spec
 from psm_ros.msg import TrainerStatus
 from psm_ros.nodes.fit_process import FitProcess
-from psm_ros.nodes.interfaces import declare, refuse_misspelt, serve, stamped, steady_timer
-from psm_ros.nodes.taps import Tap
-from psm_ros.runtime.pace import Pace
-from psm_ros.runtime.recorder import Recorder
+from psm_ros.nodes.ros.interfaces import declare, refuse_misspelt, serve, stamped, steady_timer
+from psm_ros.nodes.ros.taps import Tap
+from psm_ros.runtime.recording.recorder import Recorder
+from psm_ros.runtime.recording.training_folder import TrainingFolder
+from psm_ros.runtime.tracking.pace import Pace
 from psm_ros.srv import Load
-from psm_ros.storage.training_folder import TrainingFolder
 
 TICK_S = 0.25  # between flushes, so the most that a kill can lose
 

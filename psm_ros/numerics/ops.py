@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from psm_ros.numerics import kernels, linear_kernels, operators  # noqa: F401
-from psm_ros.numerics.kernels import compiled_as
-from psm_ros.numerics.pipeline import INTERNAL
+from psm_ros.numerics.jit import kernels, linear_kernels
+from psm_ros.numerics.jit.kernels import compiled_as
+from psm_ros.numerics.jit.pipeline import INTERNAL
 
 Array = Any
 
@@ -82,8 +82,8 @@ def cos(x: Array) -> Array:
     return _library(x).cos(x)
 
 
-@compiled_as(kernels.squash)
-def squash(x: Array) -> Array:
+@compiled_as(kernels.tanh)
+def tanh(x: Array) -> Array:
     """tanh x"""
     return _library(x).tanh(x)
 
@@ -99,12 +99,12 @@ def exp(x: Array) -> Array:
 
 
 @compiled_as(kernels.each(np.sqrt))
-def root(x: Array) -> Array:
+def sqrt(x: Array) -> Array:
     return x**0.5
 
 
 @compiled_as(kernels.each(abs))
-def magnitude(x: Array) -> Array:
+def absolute(x: Array) -> Array:
     return abs(x)
 
 
@@ -142,7 +142,7 @@ def clip(x: Array, limit: float) -> Array:
 
 
 @equation
-def confine(x: Array, limits: Array) -> Array:
+def clip_each(x: Array, limits: Array) -> Array:
     """`clip`, with a positive limit for each entry."""
     return limits * clip(x / limits, 1.0)
 

@@ -26,10 +26,10 @@ class RelevanceRidge:
         best = cost.argmin(0)
         self.penalty, self._noise = grid[best], noise.gather(0, best[None])[0]
 
-    def weights(self, caution: float = 1.0) -> Tensor:
-        """(features, targets), under `caution` times the penalties."""
+    def weights(self, ridge_factor: float = 1.0) -> Tensor:
+        """(features, targets), under `ridge_factor` times the penalties."""
         return self._root * (
-            self._vectors @ (self._moment / (self._values + caution * self.penalty))
+            self._vectors @ (self._moment / (self._values + ridge_factor * self.penalty))
         )
 
     def update(self) -> tuple[Tensor, Tensor]:

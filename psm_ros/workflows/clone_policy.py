@@ -4,18 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from psm_ros.control.policy import Policy
+from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.rpsp.training.cloning import clone, cloning_error
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.errors import InputError, check_whole
-from psm_ros.core.outputs import Output
-from psm_ros.evaluation.held_out import split
-from psm_ros.learning.cameras import fit_cameras
-from psm_ros.learning.rpsp.cloning import clone, cloning_error
-from psm_ros.learning.settings import Job, Progress
-from psm_ros.models.coverage import Coverage, action_change
-from psm_ros.models.linear import WINDOW
-from psm_ros.models.projection import with_codes
-from psm_ros.sensors.frames import all_episodes
+from psm_ros.core.files.outputs import Output
+from psm_ros.data.frames import all_episodes
+from psm_ros.models.cameras.fit import fit_cameras
+from psm_ros.models.cameras.step import with_codes
+from psm_ros.models.coverage.ranges import Coverage, action_change
+from psm_ros.training.settings import WINDOW, Job, Progress
+from psm_ros.training.splits import split
 from psm_ros.workflows.survey import Survey
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from psm_ros.core.atomic import write_atomically
-from psm_ros.core.outputs import marked
+from psm_ros.core.files.atomic import write_atomically
+from psm_ros.core.files.outputs import marked
+from psm_ros.data.frames import all_episodes
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.models.model import Model
-from psm_ros.sensors.frames import all_episodes
 from psm_ros.workflows.survey import damage, read_for
 
 # Reports of every release start with this style.

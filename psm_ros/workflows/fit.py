@@ -7,17 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from psm_ros.core.corpus import Corpus
-from psm_ros.core.crew import crew_of
 from psm_ros.core.errors import InputError
-from psm_ros.core.outputs import Output
-from psm_ros.evaluation.held_out import SHARE, split
+from psm_ros.core.files.outputs import Output
+from psm_ros.core.processes.workers import open_workers
+from psm_ros.data.frames import all_episodes
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
-from psm_ros.learning.cameras import fit_spec
-from psm_ros.learning.settings import Job, Progress
-from psm_ros.models.linear import WINDOW
+from psm_ros.models.cameras.fit import fit_spec
 from psm_ros.models.model import Model
-from psm_ros.sensors.frames import all_episodes
+from psm_ros.training.settings import WINDOW, Job, Progress
+from psm_ros.training.splits import SHARE, split
 from psm_ros.workflows.fleet import cached
 from psm_ros.workflows.survey import Survey
 
@@ -38,11 +37,11 @@ def fit_bags(
     """A fleet is cached in a folder of its own under `cache`, by default beside the output."""
     spec, notes = found.spec, list[str]()
     with ExitStack() as stack:
-        crew = stack.enter_context(crew_of(job.workers, job.scheduler))
+        worker_map = stack.enter_context(open_workers(job.workers, job.scheduler))
         if found.fleet:
             folder = stack.enter_context(_scratch(cache or output.path.parent))
             corpus, notes = cached(
-                found.fleet, spec, Path(folder), crew, partial(progress, "Reading")
+                found.fleet, spec, Path(folder), worker_map, partial(progress, "Reading")
             )
             corpus = corpus.at_least(WINDOW + job.horizon)
             share = min(MOST_HELD_OUT, round(SHARE * corpus.steps))
@@ -55,7 +54,7 @@ def fit_bags(
                 all_episodes(found.recordings, spec), job.horizon, spec.period_s
             )
             training = Corpus.of(parts)
-        model = fit_spec(training, spec, job, progress, crew)
+        model = fit_spec(training, spec, job, progress, worker_map)
     model.save(path := output.destination())
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))

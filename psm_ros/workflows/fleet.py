@@ -5,16 +5,16 @@ from functools import partial
 from pathlib import Path
 
 from psm_ros.core.corpus import Corpus
-from psm_ros.core.crew import Crew
 from psm_ros.core.errors import InputError
+from psm_ros.core.processes.workers import WorkerMap
 from psm_ros.core.spec import Spec
-from psm_ros.sensors.frames import episodes_in
-from psm_ros.sensors.messages import CAMERAS
-from psm_ros.sensors.readers import DEFAULT_TYPES
-from psm_ros.sensors.recording import is_log, read_pieces, require_readable, topics_of
-from psm_ros.sensors.track import Recording
-from psm_ros.storage.bag import Topic
-from psm_ros.storage.episode_cache import Cached, cache
+from psm_ros.data.bags.bag import Topic
+from psm_ros.data.episode_cache import Cached, cache
+from psm_ros.data.frames import episodes_in
+from psm_ros.data.messages.defaults import CAMERAS
+from psm_ros.data.messages.readers import DEFAULT_TYPES
+from psm_ros.data.recording import is_log, read_pieces, require_readable, topics_of
+from psm_ros.data.track import Recording
 
 PIECE = 100_000  # messages
 PICTURE = 10  # messages that a camera's counts as
@@ -72,13 +72,17 @@ def _for_all(check: Callable[[Path], None], bags: Sequence[Path]) -> None:
 
 
 def cached(
-    bags: Sequence[Path], spec: Spec, folder: Path, crew: Crew, progress: Callable[[float], None]
+    bags: Sequence[Path],
+    spec: Spec,
+    folder: Path,
+    worker_map: WorkerMap,
+    progress: Callable[[float], None],
 ) -> tuple[Corpus, list[str]]:
     """Also the notes on damage. The crew must see the bags and the folder at these paths."""
     episodes, notes = [], []
     jobs = [(bag.resolve(), folder.resolve() / str(number)) for number, bag in enumerate(bags)]
     progress(0.0)
-    for number, (found, damage) in enumerate(crew(partial(_cache_bag, spec), jobs), 1):
+    for number, (found, damage) in enumerate(worker_map(partial(_cache_bag, spec), jobs), 1):
         episodes += found
         notes += damage
         progress(number / len(bags))

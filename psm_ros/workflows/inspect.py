@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.sensors.recording import read_recording
-from psm_ros.sensors.spec_choice import complete_spec
-from psm_ros.sensors.timing import Timing, measure
-from psm_ros.sensors.topic_choice import choose_topics
-from psm_ros.sensors.track import Recording
+from psm_ros.data.infer_spec.complete import complete_spec
+from psm_ros.data.infer_spec.topics import choose_topics
+from psm_ros.data.recording import read_recording
+from psm_ros.data.timing import Timing, measure
+from psm_ros.data.track import Recording
 from psm_ros.workflows.survey import damage
 
 

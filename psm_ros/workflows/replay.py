@@ -6,8 +6,11 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
+from psm_ros.data.bags.writer import bag_writer, header
+from psm_ros.data.frames import samples
+from psm_ros.data.messages.defaults import IMAGE
 from psm_ros.models.model import Model
-from psm_ros.runtime.outputs import (
+from psm_ros.runtime.tracking.outputs import (
     belief_fields,
     estimate_fields,
     image_fields,
@@ -15,10 +18,7 @@ from psm_ros.runtime.outputs import (
     prediction_fields,
     surprise_fields,
 )
-from psm_ros.runtime.tracker import Tracker
-from psm_ros.sensors.frames import samples
-from psm_ros.sensors.messages import IMAGE
-from psm_ros.storage.bag_writer import bag_writer, header
+from psm_ros.runtime.tracking.tracker import Tracker
 from psm_ros.workflows.survey import read_for
 
 MESSAGES = ("Belief", "Prediction", "Surprise", "Estimate")

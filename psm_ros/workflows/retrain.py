@@ -1,33 +1,26 @@
-"""The trainer's fit, as a process that reports in lines of JSON on standard output."""
+"""The trainer's fit: a new model from recorded episodes, kept only if it beats the running one."""
 
-import json
-import os
-import sys
 from pathlib import Path
-from typing import Any
 
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
-from psm_ros.core.signals import unwind_on_signals
 from psm_ros.core.spec import Spec
-from psm_ros.core.spec_file import read_spec, without_measurements
+from psm_ros.core.spec_file import without_measurements
+from psm_ros.data.frames import all_episodes
+from psm_ros.data.infer_spec.complete import complete_spec
+from psm_ros.data.recording import read_recording
+from psm_ros.data.track import Recording
 from psm_ros.evaluation.contest import contest
-from psm_ros.evaluation.held_out import split_each
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
 from psm_ros.evaluation.verdict import verdict
-from psm_ros.learning.cameras import fit_spec
-from psm_ros.learning.settings import Job, Progress
-from psm_ros.models.model import Model, load
-from psm_ros.sensors.frames import all_episodes
-from psm_ros.sensors.recording import read_recording
-from psm_ros.sensors.spec_choice import complete_spec
-from psm_ros.sensors.track import Recording
-from psm_ros.storage.training_folder import TrainingFolder
+from psm_ros.models.cameras.fit import fit_spec
+from psm_ros.models.model import Model
+from psm_ros.runtime.recording.training_folder import TrainingFolder
+from psm_ros.training.settings import Job, Progress
+from psm_ros.training.splits import hold_out_each
 from psm_ros.workflows.survey import damage
-
-NICENESS = 10  # the recorder and the filter come first
 
 
 def retrain(
@@ -94,39 +87,4 @@ def _split(
     recordings: list[Recording], spec: Spec, horizon: int
 ) -> tuple[list[Episode], list[Episode]]:
     episodes = all_episodes(recordings, spec)
-    return split_each(episodes, horizon, spec.period_s)
-
-
-def main(
-    folder: str, bags: list[str], spec: str, model: str, quick: bool, keep_latest: bool
-) -> None:
-    def say(**news: Any) -> None:
-        print(json.dumps(news), flush=True)
-
-    last = None
-
-    def progress(stage: str, done: float) -> None:
-        nonlocal last
-        if last != (last := (stage, round(done, 2))):
-            say(stage=stage, progress=done)
-
-    try:
-        typed, old = read_spec(Path(spec)) if spec else None, load(model) if model else None
-        path, text = retrain(
-            TrainingFolder(Path(folder)),
-            list(map(Path, bags)),
-            typed,
-            old,
-            quick,
-            progress,
-            keep_latest,
-        )
-        say(model=str(path or ""), message=text)
-    except InputError as error:
-        say(model="", message=f"The fit failed: {error}")
-
-
-if __name__ == "__main__":
-    os.nice(NICENESS)
-    unwind_on_signals()
-    main(**json.load(sys.stdin))
+    return hold_out_each(episodes, horizon, spec.period_s)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Source, Spec
 from psm_ros.core.spec_file import read_spec
-from psm_ros.sensors.recording import read_recording
-from psm_ros.sensors.spec_choice import complete_spec
-from psm_ros.sensors.topic_choice import HOW_TO_SETTLE, choose_discrete, choose_topics
-from psm_ros.sensors.track import Recording
+from psm_ros.data.infer_spec.complete import complete_spec
+from psm_ros.data.infer_spec.topics import HOW_TO_SETTLE, choose_discrete, choose_topics
+from psm_ros.data.recording import read_recording
+from psm_ros.data.track import Recording
 from psm_ros.workflows.fleet import index_of, require_topics, size_of
 
 MOST_MESSAGES = 1_000_000  # in memory; past that, only a sample is

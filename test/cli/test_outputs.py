@@ -11,9 +11,9 @@ from support.cli import COMMAND, psm
 
 import psm_ros
 from psm_ros import InputError
-from psm_ros.core.model_file import MODEL_FILE
-from psm_ros.core.outputs import choose_output
-from psm_ros.storage.training_folder import TrainingFolder
+from psm_ros.core.files.model_file import MODEL_FILE
+from psm_ros.core.files.outputs import choose_output
+from psm_ros.runtime.recording.training_folder import TrainingFolder
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ from support.systems import pendulum, relative_error, run
 
 import psm_ros
 from psm_ros import Settings
+from psm_ros.control.rpsp.training.loop import Training
+from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
-from psm_ros.learning.descent import Descent
-from psm_ros.learning.rpsp.settings import PolicySettings
-from psm_ros.learning.rpsp.training import Training
-from psm_ros.models.projection import Projection, placed
-from psm_ros.numerics.graphs import WARM_UP, Replay
+from psm_ros.models.cameras.step import Projection, placed
+from psm_ros.numerics.cuda_graphs import WARM_UP, CudaGraph
+from psm_ros.training.descent import Descent
 
 pytestmark = [
     pytest.mark.slow,
@@ -72,12 +72,12 @@ def test_a_filter_agrees_with_the_cpu_and_never_waits(fitted, waits):
 
 @pytest.mark.parametrize("case", kinds.CASES)
 def test_a_fit_is_as_good_as_the_cpus(case, waits, monkeypatch):
-    monkeypatch.setattr("psm_ros.learning.kinds.rff_psr.ROUNDS", 2)
-    monkeypatch.setattr("psm_ros.learning.kinds.rff_psr.MOST_MEMBERS", 1)
-    monkeypatch.setattr("psm_ros.learning.refinement.CHECKS", 1)
-    monkeypatch.setattr("psm_ros.learning.scan.BURN_IN", 8)
+    monkeypatch.setattr("psm_ros.models.filters.rff_psr.fit.ROUNDS", 2)
+    monkeypatch.setattr("psm_ros.models.filters.rff_psr.fit.MOST_MEMBERS", 1)
+    monkeypatch.setattr("psm_ros.training.refinement.CHECKS", 1)
+    monkeypatch.setattr("psm_ros.training.scan.BURN_IN", 8)
     for name, value in {"NOISES": [0.1], "BURN_IN": 5, "RUN": 20}.items():
-        monkeypatch.setattr(f"psm_ros.learning.targets.{name}", value)
+        monkeypatch.setattr(f"psm_ros.models.targets.fit.{name}", value)
     train, test = kinds.data(case, 1500, 0), kinds.data(case, 100, 1)
     options = {"hse-psr": {"samples": 60}, "factored-psrnn": {"factors": 4}}.get(case, {})
     settings = Settings(refinement_steps=24 * (case != "kalman"), held_steps=1000, **options)
@@ -123,8 +123,8 @@ def test_a_planner_that_has_warmed_up_captures_no_more_graphs(waits, monkeypatch
     model, (observations, actions) = kinds.fitted("kalman"), pendulum(22, 1)
     planner = psm_ros.Planner(model, run(model.filter("cuda"), observations, actions))
     planner.warm_up()
-    call, runs = Replay.__call__, []
-    monkeypatch.setattr(Replay, "__call__", lambda self: runs.append(self._runs) or call(self))
+    call, runs = CudaGraph.__call__, []
+    monkeypatch.setattr(CudaGraph, "__call__", lambda self: runs.append(self._runs) or call(self))
     for reference in ([0.3, np.nan], [0.3, np.nan], [np.nan, 0.1]):
         planner.act(reference, [0])
     assert min(runs) > WARM_UP

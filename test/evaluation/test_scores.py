@@ -4,10 +4,10 @@ from support.systems import residuals
 
 import psm_ros
 from psm_ros.core.episode import Episode
-from psm_ros.evaluation.held_out import split
+from psm_ros.data.frames import episodes_of
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
-from psm_ros.sensors.frames import episodes_of
+from psm_ros.training.splits import split
 from psm_ros.workflows.survey import survey
 
 

@@ -11,7 +11,7 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from ruamel.yaml import YAML
 
-from psm_ros.nodes.interfaces import message_class
+from psm_ros.nodes.ros.interfaces import message_class
 
 
 def copy(source, target, axes="xyz"):

@@ -17,8 +17,8 @@ from psm_ros.srv import Load
 from support.policy import Policy
 from support.trainer import Trainer
 
-from psm_ros.nodes.interfaces import stamped
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages.defaults import stamp_ns
+from psm_ros.nodes.ros.interfaces import stamped
 
 FOLDER, RELAY = ROOT / "gazebo", Path(__file__).with_name("relay.py")
 

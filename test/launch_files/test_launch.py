@@ -16,7 +16,7 @@ from support.policy import Policy
 from support.rover import Rover
 from support.trainer import Trainer
 
-from psm_ros.core.processes import Life, life_of
+from psm_ros.core.processes.identity import Life, life_of
 
 pytestmark = pytest.mark.slow
 

@@ -14,12 +14,12 @@ import psm_ros
 from psm_ros import InputError, LiveFilter
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode
-from psm_ros.learning.scan import all_beliefs
-from psm_ros.learning.timeline import Timeline
-from psm_ros.models.linear import WINDOW
+from psm_ros.models.engines.tensors import TensorEngine
 from psm_ros.models.state import initial_state
-from psm_ros.models.tensor_engine import TensorEngine
-from psm_ros.models.units import to_signals
+from psm_ros.numerics.units import to_signals
+from psm_ros.training.scan import all_beliefs
+from psm_ros.training.settings import WINDOW
+from psm_ros.training.timeline import Timeline
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:A PSRNN ignores")]
 

@@ -8,10 +8,10 @@ from support import kinds
 
 import psm_ros
 from psm_ros import InputError
-from psm_ros.core.model_file import read_model_file, write_model_file
+from psm_ros.core.files.model_file import read_model_file, write_model_file
 from psm_ros.models import layout_check
 
-STORED = sorted(Path(__file__).parents[1].glob("*/stored/*.psm"))
+STORED = sorted(Path(__file__).parents[1].glob("**/stored/*.psm"))
 
 
 def narrowed(arrays):
@@ -24,7 +24,7 @@ def require_refusals(path, monkeypatch, load):
     arrays, description = read_model_file(path)
     load(path)
     for name, damaged in narrowed(arrays):
-        for module in ("models.model", "control.policy"):
+        for module in ("models.model", "control.rpsp.policy"):
             monkeypatch.setattr(
                 f"psm_ros.{module}.read_model_file", lambda _, d=damaged: (d, description)
             )

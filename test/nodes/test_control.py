@@ -17,7 +17,7 @@ from std_srvs.srv import Trigger
 from support.policy import Policy
 
 import psm_ros
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.sim.tasks import make_task
 from psm_ros.workflows.train_policy import episode_return
 

@@ -16,7 +16,7 @@ from std_msgs.msg import Float64MultiArray
 from support.controllers import ControlledArm
 from support.policy import Policy
 
-from psm_ros.sensors.messages import ARRAY, JOINT_STATE, JOINT_TRAJECTORY
+from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, JOINT_TRAJECTORY
 
 SHOULDER = "/joint_states/position.shoulder"
 

@@ -15,7 +15,7 @@ from geometry_msgs.msg import TwistStamped
 from support.controllers import DiffDrive
 from support.policy import Policy
 
-from psm_ros.core.processes import Life, life_of
+from psm_ros.core.processes.identity import Life, life_of
 
 SPEED = "/odom/linear.x"
 

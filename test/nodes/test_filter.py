@@ -23,7 +23,7 @@ from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 from support.rover import Rover
 
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages.defaults import stamp_ns
 
 pytestmark = pytest.mark.slow
 

@@ -20,11 +20,11 @@ from sensor_msgs.msg import Image
 from support.rover import Rover
 
 import psm_ros
-from psm_ros.nodes.interfaces import message_class
-from psm_ros.runtime.tracker import Tracker
-from psm_ros.sensors.messages import TWIST, stamp_ns
-from psm_ros.sensors.readers import reader
-from psm_ros.storage.definitions import types_for
+from psm_ros.data.bags.definitions import types_for
+from psm_ros.data.messages.defaults import TWIST, stamp_ns
+from psm_ros.data.messages.readers import reader
+from psm_ros.nodes.ros.interfaces import message_class
+from psm_ros.runtime.tracking.tracker import Tracker
 
 
 def test_twist_serves_for_twist_stamped(start, probe, rover_model):
@@ -88,7 +88,7 @@ def test_a_node_has_one_thread_for_its_arithmetic(start, tmp_path):
         "print('threads', {cv2.getNumThreads(), *pools})\n"
         "raise SystemExit\n"
     )
-    code = f"import sys; sys.path.append({str(tmp_path)!r}); import psm_ros.nodes.process as p"
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); import psm_ros.nodes.ros.process as p"
     many = ["env", "OMP_NUM_THREADS=8", "OPENBLAS_NUM_THREADS=8"]
     node = start([*many, sys.executable, "-c", f"{code}; p.run('peek:Node')"])
     node.wait()
@@ -96,7 +96,9 @@ def test_a_node_has_one_thread_for_its_arithmetic(start, tmp_path):
 
 
 def test_a_missing_library_names_the_interpreter(start):
-    node = start([sys.executable, "-c", "import psm_ros.nodes.process as p; p.run('absent:Node')"])
+    node = start(
+        [sys.executable, "-c", "import psm_ros.nodes.ros.process as p; p.run('absent:Node')"]
+    )
     assert node.wait() == 1
     assert f"{sys.executable} cannot import absent" in node.output
 

@@ -19,8 +19,8 @@ from nav_msgs.msg import Odometry
 from psm_ros.msg import Belief, Prediction
 from support.rover import Rover
 
-from psm_ros.nodes.interfaces import stamped
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages.defaults import stamp_ns
+from psm_ros.nodes.ros.interfaces import stamped
 
 pytestmark = pytest.mark.slow
 

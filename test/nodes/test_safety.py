@@ -18,8 +18,8 @@ from lifecycle_msgs.srv import ChangeState
 from support.plant import Plant
 from support.policy import Policy
 
-from psm_ros.sensors import messages
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.messages import defaults as messages
+from psm_ros.data.messages.defaults import stamp_ns
 
 
 def policy_command(folder, fields, kind="", **parameters):

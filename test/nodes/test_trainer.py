@@ -21,10 +21,10 @@ from sensor_msgs.msg import Image, Imu, JointState
 from support.rover import Rover
 from support.trainer import Trainer
 
-from psm_ros.nodes.interfaces import time_message
-from psm_ros.sensors.messages import stamp_ns
+from psm_ros.data.bags.bag import Bag
+from psm_ros.data.messages.defaults import stamp_ns
+from psm_ros.nodes.ros.interfaces import time_message
 from psm_ros.sim.arm import JOINTS, wander
-from psm_ros.storage.bag import Bag
 
 pytestmark = pytest.mark.slow
 

@@ -4,9 +4,9 @@ import torch
 from numba import njit
 
 from psm_ros.numerics import ops
-from psm_ros.numerics.blocks import borrowed, copy
+from psm_ros.numerics.jit.blocks import borrowed, copy
+from psm_ros.numerics.jit.scratch import release
 from psm_ros.numerics.regression import nested_ridge, principal_axes
-from psm_ros.numerics.scratch import release
 
 RANDOM = np.random.default_rng(0)
 
@@ -26,7 +26,7 @@ def compiled(function, like, *inputs):
 
 def test_compiled_cosine_and_tanh_are_accurate():
     x = np.linspace(-30, 30, 20001, dtype=np.float32)
-    both = compiled(lambda x: ops.join(ops.cos(x), ops.squash(x)), np.tile(x, 2), x).reshape(2, -1)
+    both = compiled(lambda x: ops.join(ops.cos(x), ops.tanh(x)), np.tile(x, 2), x).reshape(2, -1)
     np.testing.assert_allclose(both[0], np.cos(x.astype(float)), atol=4e-6)
     np.testing.assert_allclose(both[1], np.tanh(x.astype(float)), atol=5e-7)
 

@@ -3,9 +3,9 @@
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
-from psm_ros.sensors.frames import episodes_of
-from psm_ros.sensors.messages import ARRAY, IMU, JOINT_STATE, ODOMETRY, TWIST, TWIST_STAMPED
-from psm_ros.storage.definitions import standard_types
+from psm_ros.data.bags.definitions import standard_types
+from psm_ros.data.frames import episodes_of
+from psm_ros.data.messages.defaults import ARRAY, IMU, JOINT_STATE, ODOMETRY, TWIST, TWIST_STAMPED
 from psm_ros.workflows.survey import survey
 
 START_NS = 1_700_000_000 * 10**9

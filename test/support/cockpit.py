@@ -7,7 +7,7 @@ import numpy as np
 import psm_ros
 from psm_ros import InputError
 from psm_ros.control.goals import make_goal
-from psm_ros.core.processes import Life
+from psm_ros.core.processes.identity import Life
 from psm_ros.runtime.safety.guard import Guard, GuardLink
 from psm_ros.runtime.safety.pilot import World
 from psm_ros.runtime.safety.setup import Options, Setup

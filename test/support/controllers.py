@@ -11,8 +11,8 @@ from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
-from psm_ros.nodes.interfaces import message_class, stamped
-from psm_ros.sensors.messages import ARRAY, JOINT_STATE, stamp_ns
+from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, stamp_ns
+from psm_ros.nodes.ros.interfaces import message_class, stamped
 from support.robots import Base, SaggingArm
 
 

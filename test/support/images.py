@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from psm_ros.sensors.messages import COMPRESSED_IMAGE, IMAGE
+from psm_ros.data.messages.defaults import COMPRESSED_IMAGE, IMAGE
 from support.bags import Messages
 
 MAKE = Messages()

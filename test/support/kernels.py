@@ -5,12 +5,12 @@ from typing import NamedTuple
 import torch
 
 from psm_ros.core.episode import Episode
-from psm_ros.learning.kinds import hse_psr
-from psm_ros.learning.random_features import Draws
-from psm_ros.learning.settings import Settings
-from psm_ros.learning.stages import Stages
-from psm_ros.learning.timeline import Timeline
-from psm_ros.learning.units import standardise
+from psm_ros.models.filters.hse_psr import fit as hse_psr
+from psm_ros.training.cleaning import standardise
+from psm_ros.training.random_features import Rng
+from psm_ros.training.settings import Settings
+from psm_ros.training.stages import Stages
+from psm_ros.training.timeline import Timeline
 
 
 class RandomKernel(NamedTuple):
@@ -20,8 +20,8 @@ class RandomKernel(NamedTuple):
 
     @classmethod
     def maker(cls, count, seed):
-        draws = Draws(seed, torch.device("cpu"))
-        return lambda x: cls(*hse_psr.gaussian(x), draws.normal(x.shape[1], count // 2))
+        rng = Rng(seed, torch.device("cpu"))
+        return lambda x: cls(*hse_psr.gaussian(x), rng.normal(x.shape[1], count // 2))
 
     def features(self, scaled):
         angles = scaled @ self.frequencies
@@ -34,4 +34,4 @@ class RandomKernel(NamedTuple):
 def gram_stages(episodes, samples):
     signals = standardise([Episode(*pair) for pair in episodes], ())[1]
     [fold] = Timeline(signals, 10, torch.device("cpu")).folds(1)
-    return Stages(fold, Settings(), Draws(0, fold.device), hse_psr.HISTORY, hse_psr.FUTURE, samples)
+    return Stages(fold, Settings(), Rng(0, fold.device), hse_psr.HISTORY, hse_psr.FUTURE, samples)

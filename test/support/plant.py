@@ -4,8 +4,8 @@ import time
 
 from sensor_msgs.msg import JointState
 
-from psm_ros.nodes.interfaces import message_class, stamped
-from psm_ros.sensors.readers import reader
+from psm_ros.data.messages.readers import reader
+from psm_ros.nodes.ros.interfaces import message_class, stamped
 
 
 class Plant:

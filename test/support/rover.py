@@ -3,8 +3,8 @@
 from psm_ros.msg import Belief, Prediction
 from rclpy.qos import qos_profile_sensor_data
 
-from psm_ros.nodes.interfaces import message_class
-from psm_ros.storage.definitions import standard_types
+from psm_ros.data.bags.definitions import standard_types
+from psm_ros.nodes.ros.interfaces import message_class
 from support import bags
 
 

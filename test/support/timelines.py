@@ -1,7 +1,7 @@
 """Two sensors and a command, for feeding an aligner."""
 
 from psm_ros.core.spec import Command, Sensor, Spec
-from psm_ros.sensors.aligner import Aligner
+from psm_ros.data.align.aligner import Aligner
 
 MS = 1_000_000
 START = 1_000_000 * MS

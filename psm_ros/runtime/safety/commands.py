@@ -13,10 +13,9 @@ import numpy as np
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Command, Spec
-from psm_ros.runtime.safety.joint import Joint
-from psm_ros.sensors.messages import TWISTS
-from psm_ros.sensors.orientation import Values
-from psm_ros.sensors.quantities import (
+from psm_ros.data.messages.defaults import TWISTS
+from psm_ros.data.messages.orientation import Values
+from psm_ros.data.messages.quantities import (
     EFFORT,
     POSITION,
     VELOCITY,
@@ -25,6 +24,7 @@ from psm_ros.sensors.quantities import (
     position_field,
     require_writable,
 )
+from psm_ros.runtime.safety.joint import Joint
 
 type Messages = dict[str, Values]
 """For each command topic that is to be written, the value of every entry."""

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from psm_ros.core.processes import Life
+from psm_ros.core.processes.identity import Life
 from psm_ros.runtime.safety.timing import GUARD_SILENT_S, HUNG_S, REPEATS, UNSEEN_S
 
 SETTLE_S = 0.5  # for the robot to find a guard that has found it

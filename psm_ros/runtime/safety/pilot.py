@@ -25,16 +25,16 @@ from psm_ros.control.goals import Goal
 from psm_ros.control.limits import Bounds, Limits
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.runtime.drivers import Driver
+from psm_ros.data.align.aligner import Frame
+from psm_ros.data.messages.quantities import POSITION
+from psm_ros.data.messages.readers import Content
 from psm_ros.runtime.safety.commands import Commands, Messages
+from psm_ros.runtime.safety.drivers import Driver
 from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.senders import Senders, outcome_of
 from psm_ros.runtime.safety.timing import HUNG_S, REPEATS, AwakeClock
 from psm_ros.runtime.safety.watchdog import Watchdog
-from psm_ros.runtime.tracker import Tracker
-from psm_ros.sensors.aligner import Frame
-from psm_ros.sensors.quantities import POSITION
-from psm_ros.sensors.readers import Content
+from psm_ros.runtime.tracking.tracker import Tracker
 
 
 class State(Enum):

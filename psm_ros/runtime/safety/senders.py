@@ -7,10 +7,10 @@ was sent accounts for one that is heard, which catches even a sender of the very
 import math
 from collections import defaultdict, deque
 
+from psm_ros.data.messages.orientation import Values
+from psm_ros.data.messages.readers import Content
+from psm_ros.data.messages.trajectories import Trajectory
 from psm_ros.runtime.safety.commands import Messages
-from psm_ros.sensors.orientation import Values
-from psm_ros.sensors.readers import Content
-from psm_ros.sensors.trajectories import Trajectory
 
 IN_FLIGHT = 200  # messages that may be on their way back
 QUIET_S = 0.15  # after which another sender is taken to have finished

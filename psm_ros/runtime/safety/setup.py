@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 
 from psm_ros.control.limits import Bounds, Limits
 from psm_ros.control.planner import SAMPLES
-from psm_ros.control.policy import Policy
+from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.models.surprise import ALARM
-from psm_ros.runtime.drivers import Acting, Driver, Exploring, Planning
+from psm_ros.data.messages.quantities import POSITION, VELOCITY
+from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.safety.commands import Commands
+from psm_ros.runtime.safety.drivers import Acting, Driver, Exploring, Planning
 from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.pilot import Pilot, World
 from psm_ros.runtime.safety.watchdog import Watchdog, stale_after_s
-from psm_ros.runtime.tracker import Tracker
-from psm_ros.runtime.unfitted import Unfitted
-from psm_ros.sensors.quantities import POSITION, VELOCITY
+from psm_ros.runtime.tracking.tracker import Tracker
+from psm_ros.runtime.tracking.unfitted import Unfitted
 
 CROSSING_S = 0.5  # by default, the least time in which an explored velocity crosses its range
 

@@ -8,11 +8,11 @@ import math
 import numpy as np
 
 from psm_ros.control.limits import Bounds
-from psm_ros.runtime.tracker import Tracker
-from psm_ros.sensors.aligner import Frame
-from psm_ros.sensors.clocks import JUMP_NS
-from psm_ros.sensors.orientation import Values
-from psm_ros.sensors.quantities import POSITION, reading_quantities
+from psm_ros.data.align.aligner import Frame
+from psm_ros.data.align.clocks import JUMP_NS
+from psm_ros.data.messages.orientation import Values
+from psm_ros.data.messages.quantities import POSITION, reading_quantities
+from psm_ros.runtime.tracking.tracker import Tracker
 
 STALE_S, STALE_PERIODS = 0.2, 3  # whichever is longer
 SURPRISED_S = 1.0

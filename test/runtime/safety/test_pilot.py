@@ -7,14 +7,14 @@ from support.cockpit import Rig, setup_of
 from support.robots import Base, SaggingArm
 
 from psm_ros import InputError
-from psm_ros.core.processes import Life
+from psm_ros.core.processes.identity import Life
 from psm_ros.core.spec import Spec
-from psm_ros.runtime.drivers import Driver
+from psm_ros.runtime.safety.drivers import Driver
 from psm_ros.runtime.safety.guard import Guard, GuardLink
 from psm_ros.runtime.safety.joint import Joint
 from psm_ros.runtime.safety.senders import Senders
 from psm_ros.runtime.safety.setup import Options, Setup
-from psm_ros.runtime.unfitted import Unfitted
+from psm_ros.runtime.tracking.unfitted import Unfitted
 
 ENTRIES = [f"position.{joint}" for joint in SaggingArm.joints]
 

@@ -10,7 +10,7 @@ from support.cockpit import Rig, setup_of
 from support.robots import Base
 
 from psm_ros import InputError
-from psm_ros.core.processes import Life
+from psm_ros.core.processes.identity import Life
 
 DEADLINE_S = 0.1
 HUNG_S = 0.3  # for which a stalled node, or a silent sensor, may leave the robot moving

@@ -1,0 +1,1 @@
+"""Recurrent predictive state policies (thesis chapter 7)."""

@@ -1,0 +1,1 @@
+"""Trains a policy by reinforcement learning, or clones one from recorded commands."""

@@ -1,0 +1,115 @@
+"""The model file: safetensors, with one JSON document as metadata. See docs/model.md."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from psm_ros.core.errors import InputError
+from psm_ros.core.files.atomic import write_atomically
+from psm_ros.core.files.outputs import FileType
+from psm_ros.core.spec import Spec
+
+FORMAT_VERSION = 3
+POLICY = "policy"  # the kind of a file that holds one
+CHECKPOINT = "checkpoint"  # of a policy's training
+NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
+
+# What files before format 3 took for granted. These are facts of those files, and never change.
+IMPLIED_LAYOUT = {
+    "window": 20,
+    "glitch_steps": 2,
+    "input_budget": 128,
+    "signs": 5,
+    "cues": 5,
+    "frame_height": 48,
+    "frame_width": 64,
+}
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def _sort_of(path: Path) -> str | None:
+    """From the header alone, so that a model with damaged arrays may still be replaced."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            kind = json.loads((file.metadata() or {})["psm_ros"])["model"]["kind"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        return None
+    return kind if kind in (POLICY, CHECKPOINT) else "model"
+
+
+MODEL_FILE = FileType("model file", lambda path: _sort_of(path) == "model")
+POLICY_FILE = FileType("policy file", lambda path: _sort_of(path) == POLICY)
+
+
+def write_model_file(path: Path, arrays: Arrays, description: dict[str, Any]) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    document = {
+        "format_version": FORMAT_VERSION,
+        "checksum": _checksum(arrays, description),
+        "model": description,
+    }
+    write_atomically(path, safetensors.numpy.save(arrays, {"psm_ros": json.dumps(document)}))
+
+
+def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    if not path.exists():
+        raise InputError(f"model file {path} does not exist")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a model file")
+    if path.stat().st_size == 0:
+        raise InputError(f"model file {path} is empty")
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            document = json.loads((file.metadata() or {})["psm_ros"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = int(document["format_version"])
+        if version <= FORMAT_VERSION:
+            intact = document["checksum"] == _checksum(arrays, document["model"])
+    except OSError as error:
+        raise InputError(f"cannot read model file {path}: {error}") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is corrupt or not a psm_ros model file ({error})") from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"model file {path} has format version {version}, and this psm_ros reads up to "
+            f"{FORMAT_VERSION}; upgrade psm_ros"
+        )
+    if not intact:
+        raise InputError(f"model file {path} is corrupt: its checksum does not match")
+    return _from_version_1(arrays) if version == 1 else arrays, document["model"]
+
+
+def _from_version_1(arrays: Arrays) -> Arrays:
+    """Its estimator had no anchor, and its limit was on the estimate itself: an anchor at zero."""
+    d_o, d_a = len(arrays["units.mean"]), len(arrays["units.action_mean"])
+    d_t, lags = len(arrays["estimator.limit"]), min(max(128 // (d_o + d_a), 3), 16)
+    width = (d_o + lags * (d_o + d_a) + len(arrays["estimator.memory.mean"])) * bool(d_t)
+    shapes = {
+        "frequencies": (width, 2),
+        "phases": (2,),
+        "readout": (d_t, width + 2),
+        "bias": (d_t,),
+    }
+    return arrays | {f"estimator.anchor.{n}": np.zeros(s, np.float32) for n, s in shapes.items()}
+
+
+def read_model_spec(path: Path) -> Spec:
+    """For a process that has no use for the model itself, which is slow to import."""
+    if not (spec := read_model_file(path)[1].get("spec")):
+        raise InputError(NO_SPEC)
+    return Spec.model_validate(spec)
+
+
+def _checksum(arrays: Arrays, description: dict[str, Any]) -> int:
+    checksum = zlib.crc32(json.dumps(description).encode())
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum

@@ -1,0 +1,1 @@
+"""Other processes: workers, signals, and telling whether one is alive."""

@@ -1,0 +1,1 @@
+"""Turns stamped samples from many topics into evenly spaced frames."""

@@ -1,0 +1,1 @@
+"""Reads and writes bags, and knows nothing of what their messages mean."""

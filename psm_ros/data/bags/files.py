@@ -1,0 +1,101 @@
+"""Finds the files of a bag, and opens each in whatever state it was left."""
+
+import shutil
+import sqlite3
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import zstandard
+from rosbags import rosbag1, rosbag2
+from ruamel.yaml import YAML, YAMLError
+
+from psm_ros.core.errors import InputError
+from psm_ros.data.bags.cut_mcap import CutMcap, is_cut
+
+SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+
+
+def bag_files(path: Path, notes: list[str]) -> list[Path]:
+    """`path` is a folder, its metadata.yaml, or one file."""
+    if not path.exists():
+        raise InputError(f"bag {path} does not exist")
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if not folder.is_dir() and not path.name.endswith(SUFFIXES):
+        raise InputError(f"{path} is not a bag: expected a folder, or a .mcap, .db3 or .bag file")
+    files = (_listed(folder, notes) or _found(folder)) if folder.is_dir() else [path]
+    # A recorder that died just after a split leaves its last file with nothing in it.
+    if not (filled := [file for file in files if file.stat().st_size]):
+        raise InputError(f"bag {files[0]} is empty: the file has no bytes")
+    notes += [f"{file} has no bytes, and is left out." for file in files if file not in filled]
+    return filled
+
+
+def _listed(folder: Path, notes: list[str]) -> list[Path]:
+    """All else in metadata.yaml is in the files too, so a damaged one does not matter."""
+    try:
+        metadata = YAML(typ="safe").load(folder / "metadata.yaml")["rosbag2_bagfile_information"]
+        listed = [folder / Path(name).name for name in metadata["relative_file_paths"]]
+    except (OSError, YAMLError, KeyError, TypeError, RecursionError):
+        return []
+    if present := [file for file in listed if file.is_file()]:
+        notes += [f"{file} is missing, and is left out." for file in listed if file not in present]
+    return present
+
+
+def _found(folder: Path) -> list[Path]:
+    files = {file for file in folder.iterdir() if file.name.endswith(SUFFIXES)}
+    files -= {file.with_name(file.name + ".zstd") for file in files}  # rosbag2 unpacks in place
+    if not files:
+        raise InputError(f"{folder} is not a bag: it holds no .mcap, .db3 or .bag file")
+    # rosbag2 names the pieces of one split recording NAME_0, NAME_1 and so on.
+    plain = sorted(Path(file.name.removesuffix(".zstd")) for file in files)
+    names = {name.stem.rstrip("0123456789") + name.suffix for name in plain}
+    if len(files) > 1 and (len(names) > 1 or plain[0].suffix == ".bag"):
+        raise InputError(
+            f"{folder} holds several bags; name them, as in {folder}/*{plain[0].suffix}"
+        )
+    return sorted(files, key=lambda file: (len(file.name), file.name))
+
+
+def open_file(file: Path, stack: ExitStack, notes: list[str]) -> Any:
+    """A reader with `connections` and `messages`, as in rosbags. The file is never changed."""
+    name = file
+    if file.suffix == ".zstd":
+        file = _scratch(stack) / file.stem
+        with zstandard.open(name) as packed, file.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+    if file.suffix == ".bag":
+        return stack.enter_context(rosbag1.Reader(file))
+    if file.suffix == ".db3":
+        file = _settled(file, _scratch(stack) / "bag.db3")
+    elif is_cut(file):
+        reader = CutMcap(file)
+        notes.append(f"{name} is cut short. {reader.loss}")
+        return reader
+    return stack.enter_context(rosbag2.Reader(file))
+
+
+def _settled(database: Path, copy: Path) -> Path:
+    """rosbags ignores a journal, which after a crash holds the last messages.
+
+    It also misreads a path with '#', '?' or '%' in it, so it always gets a plain name.
+    """
+    journals = [
+        end
+        for end in ("-wal", "-journal")
+        if (journal := Path(f"{database}{end}")).is_file() and journal.stat().st_size
+    ]
+    if not journals:
+        copy.symlink_to(database.resolve())
+        return copy
+    for end in ("", *journals):
+        shutil.copyfile(f"{database}{end}", f"{copy}{end}")
+    with closing(sqlite3.connect(copy)) as connection:
+        connection.execute("PRAGMA journal_mode = DELETE")
+    return copy
+
+
+def _scratch(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(TemporaryDirectory(prefix="psm-")))

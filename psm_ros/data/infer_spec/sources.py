@@ -1,0 +1,118 @@
+"""Completes one topic's part of a spec. What the user stated stays; the rest is chosen."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from psm_ros.core.errors import InputError, unknown
+from psm_ros.core.spec import MAX_RATE_HZ, Command, Sensor, Source, Target
+from psm_ros.data.frames import require_fields
+from psm_ros.data.infer_spec.fields import Fields
+from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, TWISTS, unit
+from psm_ros.data.messages.paths import matching
+from psm_ros.data.messages.readers import require_same_sort
+from psm_ros.data.timing import measure, stamps_advance
+from psm_ros.data.track import Recording, Track
+
+TWIST_TIMEOUT_S = 0.5  # as in ros2_controllers' diff_drive_controller
+
+
+def complete_source[AnySource: Source](
+    source: AnySource, recordings: list[Recording], components: int, notes: list[str]
+) -> AnySource | None:
+    """None, with a note, if it has nothing to offer. A camera gets `components` unless it says."""
+    tracks = [recording.tracks[source.topic] for recording in recordings]
+    kind, fields, topic = tracks[0].type, Fields(tracks), source.topic
+    _require_role(source, kind)
+    stated = source.model_dump(exclude_unset=True)
+    units = {
+        name: typed
+        for path, typed in source.fields.items()
+        for name in matching(path, tracks[0].fields) or [path]
+    }
+    for recording, track in zip(recordings, tracks, strict=True):
+        checked = source.model_copy(update={"type": kind, "fields": units})
+        require_same_sort(checked, track.type, recording.path)
+        require_fields(recording, checked)
+    if kind in CAMERAS:
+        components = stated["components"] = stated.get("components") or components
+        names = [f"code.{index}" for index in range(components)] * _changes(tracks)
+    else:
+        choose = {Sensor: fields.readings, Target: fields.bounded}.get(
+            type(source), fields.commands
+        )
+        names = list(units) or choose()
+    if not names:
+        notes.append(f"{topic} is left out, as its values never change.")
+        return None
+    # A headerless type keeps `use_stamps`, which then costs nothing.
+    use_stamps = source.use_stamps and all(
+        stamps_advance(t) or not t.stamp_ns.any() for t in tracks
+    )
+    rate_hz = float(np.median([measure(t, use_stamps, tuple(names)).rate_hz for t in tracks]))
+    if not rate_hz and not isinstance(source, Command):
+        notes.append(f"{topic} is left out, as it has too few messages.")
+        return None
+    if rate_hz > MAX_RATE_HZ and not isinstance(source, Command):
+        raise InputError(
+            f"{topic} comes at {rate_hz:.3g} Hz, past the limit of {MAX_RATE_HZ:g} Hz; "
+            "check the unit of its times"
+        )
+    chosen: dict[str, Any] = {}
+    if isinstance(source, Command):
+        chosen = silence(topic, kind, names, rate_hz)
+    elif isinstance(source, Sensor) and kind not in CAMERAS:
+        for key, test in (("unbounded", fields.is_unbounded), ("wrapped", fields.is_wrapped)):
+            chosen[key] = [name for name in names if test(name)]
+            if key in stated:
+                stated[key] = [n for path in stated[key] for n in _among(path, topic, tracks[0])]
+    else:
+        chosen = {"frame_id": tracks[0].frame_id}
+    measured = {
+        "type": kind,
+        "fields": {name: units.get(name) or unit(kind, name) for name in names},
+        "use_stamps": use_stamps,
+        "rate_hz": rate_hz,
+    }
+    whole = source.model_validate(chosen | stated | measured)
+    if isinstance(whole, Command) and whole.timeout_s and whole.idle is None:
+        if "timeout_s" in stated:
+            raise InputError(f"{topic} has a timeout_s, so it needs an idle value too")
+        return whole.model_copy(update={"timeout_s": None})
+    return whole
+
+
+def _require_role(source: Source, kind: str) -> None:
+    if kind == JOINT_TRAJECTORY and not isinstance(source, Command):
+        raise InputError(f"{source.topic} is a JointTrajectory, so list it under 'actions'")
+    if kind not in CAMERAS:
+        if isinstance(source, Sensor) and source.components:
+            raise InputError(f"{source.topic} is no camera, so it takes no 'components'")
+    elif not isinstance(source, Sensor):
+        raise InputError(f"{source.topic} is a camera, so list it under 'observations'")
+    elif source.fields or source.unbounded or source.wrapped:
+        raise InputError(f"{source.topic} is a camera, so it takes 'components' and no fields")
+
+
+def _among(path: str, topic: str, track: Track) -> list[str]:
+    if not (names := matching(path, track.fields)):
+        raise InputError(f"{topic}: {unknown('field', path, track.fields)}")
+    return names
+
+
+def _changes(tracks: list[Track]) -> bool:
+    """An overview holds one frame of each recording, which does not tell."""
+    first, *others = (item for track in tracks for item in track.items if item)
+    return len(others) < len(tracks) or any((o.pixels != first.pixels).any() for o in others)
+
+
+def silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str, float | None]:
+    """Base drivers stop when commands do. Joint controllers hold the last one."""
+    if kind in TWISTS:
+        timeout_s = max(TWIST_TIMEOUT_S, round(1.5 / rate_hz, 2) if rate_hz >= 0.9 else 0)
+        return {"idle": 0.0, "timeout_s": timeout_s}
+    at_rest = all(
+        re.search("(?i)velocity|effort|torque|force", topic + n.partition(".")[0]) for n in names
+    )
+    return {"idle": 0.0 if at_rest else None}

@@ -1,0 +1,1 @@
+"""Takes the numbers out of ROS messages, whether rclpy or rosbags made them."""

@@ -1,0 +1,134 @@
+"""The default fields of common types. The same readers take rclpy and rosbags messages."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psm_ros.data.messages.orientation import Values, up
+
+IMU = "sensor_msgs/msg/Imu"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+ODOMETRY = "nav_msgs/msg/Odometry"
+TWIST = "geometry_msgs/msg/Twist"
+TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
+POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+ARRAY = "std_msgs/msg/Float64MultiArray"
+WRENCH_STAMPED = "geometry_msgs/msg/WrenchStamped"
+LASER_SCAN = "sensor_msgs/msg/LaserScan"
+JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+STRING = "std_msgs/msg/String"
+DISCRETE = re.compile(r"std_msgs/msg/(Bool|String|Byte|Char|U?Int\d+(MultiArray)?)")
+TWISTS, CAMERAS = (TWIST, TWIST_STAMPED), (IMAGE, COMPRESSED_IMAGE)
+
+COMMAND_WORDS = re.compile(
+    r"(?<![a-z])(cmd|commands?|commanded|targets?|goals?|desired|setpoints?|references?|teleop)(?![a-z])",
+    re.IGNORECASE,
+)
+SECTORS = 16
+
+
+class Reader(NamedTuple):
+    """`read` gives every field that the message holds. One that it lacks is absent, not zero."""
+
+    read: Callable[[Any], Values]
+    units: dict[str, str]  # by the first part of a field's name; all such parts are here
+
+    def owns(self, field: str) -> bool:
+        return re.split(r"[.\[]", field)[0] in self.units
+
+
+def unit(kind: str, field: str) -> str:
+    default = READERS.get(JOINT_STATE if kind == JOINT_TRAJECTORY else kind)
+    return default.units.get(field.partition(".")[0], "") if default else ""
+
+
+def stamp_ns(message: Any) -> int:
+    """The header's stamp or the message's own, or 0 if there is none."""
+    stamp = getattr(getattr(message, "header", message), "stamp", None)
+    return stamp.sec * 10**9 + stamp.nanosec if stamp and hasattr(stamp, "nanosec") else 0
+
+
+def frame_id(message: Any) -> str:
+    """The frame that the message's fields are in."""
+    own = getattr(getattr(message, "header", None), "frame_id", "")
+    return str(getattr(message, "child_frame_id", own))
+
+
+def _vector(name: str, vector: Any) -> Values:
+    return {name + ".x": vector.x, name + ".y": vector.y, name + ".z": vector.z}
+
+
+def _imu(message: Any) -> Values:
+    """By the message's definition, a covariance that starts with -1 marks a part as absent."""
+    values: Values = {}
+    if message.angular_velocity_covariance[0] != -1:
+        values |= _vector("angular_velocity", message.angular_velocity)
+    if message.linear_acceleration_covariance[0] != -1:
+        values |= _vector("linear_acceleration", message.linear_acceleration)
+    if message.orientation_covariance[0] != -1:
+        values |= up(message.orientation)
+    return values
+
+
+def _joint_state(message: Any) -> Values:
+    names = message.name
+    values: Values = {}
+    for quantity in ("position", "velocity", "effort"):
+        numbers = getattr(message, quantity).tolist()
+        if len(numbers) == len(names):
+            values |= {f"{quantity}.{n}": x for n, x in zip(names, numbers, strict=True)}
+    return values
+
+
+def _twist(twist: Any) -> Values:
+    return _vector("linear", twist.linear) | _vector("angular", twist.angular)
+
+
+def _pose(message: Any) -> Values:
+    return _vector("position", message.pose.position) | up(message.pose.orientation)
+
+
+def _array(message: Any) -> Values:
+    return {f"data.{index}": value for index, value in enumerate(message.data.tolist())}
+
+
+def _wrench(message: Any) -> Values:
+    return _vector("force", message.wrench.force) | _vector("torque", message.wrench.torque)
+
+
+def _scan(message: Any) -> Values:
+    """The nearest return in each sector. By REP 117, -inf is too near and +inf too far."""
+    ranges, low, high = np.asarray(message.ranges, float), message.range_min, message.range_max
+    high = high if low < high < math.inf else math.nan
+    valid = ((ranges >= low) & (ranges > 0)) | (ranges == -math.inf)
+    ranges = np.where(valid, np.fmin(ranges, high).clip(low), np.nan)
+    sectors = min(SECTORS, len(ranges))
+    nearest = np.fmin.reduceat(ranges, np.arange(sectors) * len(ranges) // max(sectors, 1))
+    return {
+        f"nearest.{index}": value
+        for index, value in enumerate(nearest.tolist())
+        if not math.isnan(value)
+    }
+
+
+_TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}
+
+# Odometry offers its body-frame twist only: a pose says where the robot is, not how it behaves.
+READERS = {
+    IMU: Reader(_imu, {"angular_velocity": "rad/s", "linear_acceleration": "m/s^2", "up": ""}),
+    JOINT_STATE: Reader(
+        _joint_state, {"position": "rad or m", "velocity": "rad/s or m/s", "effort": "N m or N"}
+    ),
+    ODOMETRY: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
+    TWIST: Reader(_twist, _TWIST_UNITS),
+    TWIST_STAMPED: Reader(lambda message: _twist(message.twist), _TWIST_UNITS),
+    POSE_STAMPED: Reader(_pose, {"position": "m", "up": ""}),
+    ARRAY: Reader(_array, {"data": ""}),
+    WRENCH_STAMPED: Reader(_wrench, {"force": "N", "torque": "N m"}),
+    LASER_SCAN: Reader(_scan, {"nearest": "m"}),
+}

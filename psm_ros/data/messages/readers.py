@@ -1,0 +1,66 @@
+"""Chooses how a topic's messages are read, for bags and live topics alike."""
+
+import math
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Source
+from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, READERS, STRING, TWISTS
+from psm_ros.data.messages.orientation import Values
+from psm_ros.data.messages.paths import dotted, read_paths
+from psm_ros.data.messages.trajectories import Trajectory, read_trajectory
+
+CSV = "csv"
+DEFAULT_TYPES = (*READERS, *CAMERAS, JOINT_TRAJECTORY)
+
+Content = Values | Trajectory | Thumbnail
+
+
+def reader(kind: str, fields: Collection[str] = ()) -> Callable[[Any], Content]:
+    """Gives the type's default fields, and any other `fields` by their paths."""
+    if kind in CAMERAS:
+        from psm_ros.data.messages.images import thumbnail  # OpenCV is slow to import
+
+        return thumbnail
+    if kind == JOINT_TRAJECTORY:
+        return read_trajectory
+    if kind == STRING:
+        return _mode_reader([field for field in fields if field.startswith("data.")])
+    default = READERS.get(kind)
+    if not default:
+        return partial(read_paths, paths=[dotted(field) for field in fields or [""]])
+    paths = [dotted(field) for field in fields if field and not default.owns(field)]
+    if not paths:
+        return default.read
+    return lambda message: read_paths(message, paths) | default.read(message)
+
+
+def _mode_reader(fields: list[str]) -> Callable[[Any], Values]:
+    """Each text has a field, which is 1 while that text is sent."""
+    if not fields:
+        return lambda message: {f"data.{message.data}": 1.0}
+    return lambda message: {name: float(name[5:] == message.data) for name in fields}
+
+
+def in_order(content: Values | Trajectory, fields: Collection[str]) -> list[float]:
+    """What `Aligner.push` takes."""
+    if isinstance(content, Trajectory):
+        return content.flat(fields)
+    return [content.get(name, math.nan) for name in fields]
+
+
+def interchangeable(recorded: str, found: str) -> bool:
+    """Whether a live topic of type `found` surely means what a `recorded` one did."""
+    if recorded == CSV:
+        return found not in (*CAMERAS, JOINT_TRAJECTORY)
+    return recorded == found or any({recorded, found} <= {*kinds} for kinds in (TWISTS, CAMERAS))
+
+
+def require_same_sort(source: Source, found: str, place: object) -> None:
+    """Numbers can come from any type that has fields of the same names."""
+    for kinds in (CAMERAS, (JOINT_TRAJECTORY,)):
+        if source.type and (source.type in kinds) != (found in kinds):
+            raise InputError(f"{source.topic} in {place} has type {found}, not {source.type}")

@@ -1,0 +1,60 @@
+"""Measures a recorded topic's rate, gaps and clock."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psm_ros.core.episode import Floats, Integers
+from psm_ros.data.track import Track
+
+GAP_PERIODS = 3.0
+
+
+class Timing(NamedTuple):
+    rate_hz: float
+    gaps: int
+    longest_gap_s: float
+    offset_s: float | None  # stamp minus receive time
+
+
+def stamps_advance(track: Track) -> bool:
+    """False for stamps that are absent, stuck, or only in whole seconds."""
+    return len(np.unique(track.stamp_ns)) > len(track.stamp_ns) / 8 and bool(track.stamp_ns.any())
+
+
+def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ()) -> Timing:
+    """The rate is that of the rarest of `fields`, since publishers may share a topic."""
+    stamped = use_stamps and stamps_advance(track)
+    times = times_of(track, stamped)
+    if fields and not track.items:
+        times = times[max((np.isnan(track.fields[f]) for f in fields), key=np.sum) == 0]
+    steps = np.diff(times) / 1e9
+    steps = steps[steps > 0]
+    offset = _median_s((track.stamp_ns - track.receive_ns)[track.stamp_ns > 0]) if stamped else None
+    if not len(steps):
+        return Timing(0.0, 0, 0.0, offset)
+    # The mean is right under jitter and bursts, once long silences and dropouts are left out.
+    period = steps[steps <= 1.5 * np.quantile(steps, 0.8)].mean()
+    gaps = steps[steps > GAP_PERIODS * period]
+    return Timing(float(1 / period), len(gaps), float(gaps.max(initial=0)), offset)
+
+
+def offset_from(track: Track, lead: Track, lead_stamped: bool) -> float:
+    """How far a topic's stamps are ahead of the lead sensor's, for messages received together."""
+    start, lead_times = lead.receive_ns[0], times_of(lead, lead_stamped)
+    rows = (track.stamp_ns > 0) & (track.receive_ns >= start)
+    rows &= track.receive_ns <= lead.receive_ns[-1]
+    if not rows.any():
+        return 0.0
+    then = np.interp(
+        track.receive_ns[rows] - start, lead.receive_ns - start, lead_times - lead_times[0]
+    )
+    return _median_s(track.stamp_ns[rows] - lead_times[0] - then)
+
+
+def times_of(track: Track, stamped: bool) -> Floats:
+    return np.where(stamped & (track.stamp_ns > 0), track.stamp_ns, track.receive_ns)
+
+
+def _median_s(nanoseconds: Floats | Integers) -> float:
+    return float(np.median(nanoseconds)) / 1e9

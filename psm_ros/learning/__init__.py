@@ -1,1 +1,0 @@
-"""From episodes to model parameters, in torch."""

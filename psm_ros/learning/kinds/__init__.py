@@ -1,1 +1,0 @@
-"""A module for each kind, with its `fit`. See docs/family.md."""

@@ -1,1 +1,0 @@
-"""Trains recurrent predictive state policies (thesis chapter 7)."""

@@ -1,0 +1,1 @@
+"""Turns camera frames into a few readings, and keeps them from drowning the other sensors."""

@@ -1,0 +1,115 @@
+"""A camera's frames as a few numbers, and back (thesis 6.5.2)."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.core import tree
+from psm_ros.core.devices import torch_device
+from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.errors import InputError
+from psm_ros.core.files.model_file import Arrays
+from psm_ros.core.shapes import Shapes, Sizes
+from psm_ros.core.spec import Spec
+from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
+
+Singles = NDArray[np.float32]
+BATCH = 512  # frames
+FRAME_SIZES = {"frame_height": HEIGHT, "frame_width": WIDTH}
+
+
+class Projection(NamedTuple):
+    """frame = mean + code · axes + detail. The filter predicts the code, and the detail fades."""
+
+    mean: Singles  # (pixels,)
+    axes: Singles  # (components, pixels), orthonormal or zero
+    persistence: Floats  # the share of the detail that is left after each step, (horizon,)
+    variance: Floats  # of training frames, summed over pixels, (1,)
+    is_depth: NDArray[np.bool_]  # (1,)
+    aspect: Floats  # (1,)
+
+    def centred(self, pictures: Sequence[Thumbnail]) -> Singles:
+        """A row for each. A pixel of unknown depth counts as its mean."""
+        return np.nan_to_num(np.array([p.values() for p in pictures]) - self.mean, copy=False)
+
+    def encode(self, pictures: Sequence[Thumbnail]) -> Singles:
+        """A row for each. The mean and the axes may be tensors: see `on`."""
+        for picture in pictures:
+            picture.require_like(bool(self.is_depth[0]), self.aspect[0])
+        if isinstance(self.axes, np.ndarray):
+            return self.centred(pictures) @ self.axes.T
+        pixels = self.axes.new_tensor(np.array([p.values() for p in pictures]))
+        return ((pixels - self.mean).nan_to_num(0) @ self.axes.T).cpu().numpy()
+
+    def on(self, device: Any) -> "Projection":
+        """A copy that encodes on this torch device, and does nothing else."""
+        import torch
+
+        mean, axes = (torch.tensor(x, device=device) for x in (self.mean, self.axes))
+        return self._replace(mean=cast(Singles, mean), axes=cast(Singles, axes))
+
+    def split(self, pictures: Sequence[Thumbnail]) -> tuple[Singles, Singles]:
+        """The codes and the details."""
+        centred = self.centred(pictures)
+        codes = centred @ self.axes.T
+        return codes, centred - codes @ self.axes
+
+    def imagine(self, code: Floats, last: Thumbnail, steps: int) -> Singles:
+        """The frame `steps` after `last`, given its code, in the units of `Thumbnail.values`."""
+        horizon = len(self.persistence)
+        left = self.persistence[min(steps, horizon) - 1] ** max(steps / horizon, 1)
+        pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
+        return pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(HEIGHT, WIDTH)
+
+    def check_shapes(self, shapes: Shapes, components: int) -> None:
+        pixels = shapes["frame_height"] * shapes["frame_width"]
+        shapes.require(mean=(pixels,), axes=(components, pixels), persistence=("horizon",))
+        shapes.vectors(1, "variance", "is_depth", "aspect")
+
+
+def projection_arrays(cameras: dict[str, Projection]) -> Arrays:
+    parts = (tree.leaves(one, f"cameras.{index}.") for index, one in enumerate(cameras.values()))
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def stored_projections(arrays: Arrays, spec: Spec | None) -> dict[str, Projection]:
+    topics = enumerate(spec.cameras if spec else ())
+    return {topic: tree.build(Projection, arrays, f"cameras.{index}.") for index, topic in topics}
+
+
+def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> Episode:
+    """The episode with each camera's columns filled in from its pictures."""
+    observations = episode.observations.copy()
+    for topic, columns in spec.cameras.items():
+        row = episode.pictures[topic]
+        seen = np.flatnonzero([picture is not None for picture in row])
+        for steps in np.array_split(seen, -(-len(seen) // BATCH)) if len(seen) else ():
+            observations[steps, columns] = encode(cameras, topic, row[steps].tolist())
+    return episode._replace(observations=observations)
+
+
+def encode(cameras: dict[str, Projection], topic: str, pictures: Sequence[Thumbnail]) -> Singles:
+    try:
+        return cameras[topic].encode(pictures)
+    except InputError as error:
+        raise InputError(f"{topic} is not the camera that was fitted: {error}") from error
+
+
+def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]:
+    if not device.startswith("cuda"):
+        return cameras
+    return {topic: one.on(torch_device(device)) for topic, one in cameras.items()}
+
+
+def check_cameras(cameras: dict[str, Projection], spec: Spec | None, sizes: Sizes) -> None:
+    """Also that the spec has a name for each column, as it alone fixes their order."""
+    if spec is None:
+        return
+    for index, (topic, columns) in enumerate(spec.cameras.items()):
+        shapes = Shapes(cameras[topic], sizes, f"cameras.{index}.")
+        cameras[topic].check_shapes(shapes, columns.stop - columns.start)
+    for name, names in (("observations", spec.observation_names), ("actions", spec.action_names)):
+        if len(names) != sizes[name]:
+            raise InputError(f"its spec names {len(names)} {name}, and its arrays {sizes[name]}")

@@ -1,0 +1,1 @@
+"""What the recordings showed of a robot, which limits how it is driven by default."""

@@ -1,0 +1,1 @@
+"""Run a model's equations: compiled by numba, under NumPy, or under torch."""

@@ -1,0 +1,1 @@
+"""A folder for each kind of model. `models/registry.py` lists them."""

@@ -1,0 +1,1 @@
+"""factored_psrnn"""

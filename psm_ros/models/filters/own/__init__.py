@@ -1,0 +1,1 @@
+"""A filter class that the user wrote. See docs/family.md."""

@@ -1,0 +1,1 @@
+"""rff_psr_thesis"""

@@ -1,0 +1,1 @@
+"""Heads turn a belief and the coming commands into predicted readings."""

@@ -1,0 +1,1 @@
+"""The default head: a linear path, corrected by an ensemble that reads the belief."""

@@ -1,0 +1,89 @@
+"""Fits the one-step map of a roll-out in closed form."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from psm_ros.models.heads.arx.step import Linear
+from psm_ros.models.heads.ensemble.rollout import roll_out
+from psm_ros.models.heads.ensemble.what_if import WhatIfJudge
+from psm_ros.models.regressor.context import BeliefScaler, lags_for, scaled_belief
+from psm_ros.models.regressor.fit_context import (
+    LINEAR_BELIEF,
+    NONLINEAR_ACTIONS,
+    NONLINEAR_BELIEF,
+    contexts,
+    fading,
+    scales,
+)
+from psm_ros.models.regressor.layer import Layer
+from psm_ros.models.regressor.search import Budget, Choice, More, Samples, search
+from psm_ros.training.random_features import Rng
+from psm_ros.training.remainder import added
+from psm_ros.training.scan import all_beliefs
+from psm_ros.training.timeline import Timeline, in_blocks, thin
+
+
+def one_step_samples(
+    memory: BeliefScaler, timeline: Timeline, beliefs: Tensor, most: int, scaled_by: int
+) -> Samples:
+    """Up to `most`. A dictionary fits only samples with the same scales, hence `scaled_by`."""
+    every = _origins(timeline)
+    usual, _ = _pairs(memory, timeline, beliefs, thin(every, scaled_by))
+    x, y = _pairs(memory, timeline, beliefs, thin(every, most))
+    return Samples(x, y, timeline.widths[0], usual.mean(0), scales(usual, beliefs.shape[1]))
+
+
+def further_samples(memory: BeliefScaler, timeline: Timeline, weights: Any) -> More | None:
+    """Those in the timeline's rest, under the filter `weights`."""
+
+    def sums(of: Callable[[Tensor, Tensor], list[Tensor]], chunk: Timeline) -> list[Tensor]:
+        beliefs = all_beliefs(weights, chunk)
+        return added(of(*_pairs(memory, chunk, beliefs, at)) for at in in_blocks(_origins(chunk)))
+
+    return timeline.remainder and (
+        lambda of: timeline.remainder.total("a one-step map", partial(sums, of))
+    )
+
+
+def _origins(timeline: Timeline) -> Tensor:
+    return timeline.origins(lags_for(*timeline.widths) + 1, 2)
+
+
+def _pairs(
+    memory: BeliefScaler, timeline: Timeline, beliefs: Tensor, at: Tensor
+) -> tuple[Tensor, Tensor]:
+    reading, action, _ = timeline.future(at, 1)
+    x = torch.cat([action, contexts(memory, timeline, beliefs[at], at)], 1)
+    return x, torch.cat(
+        [reading - timeline.past(at, 1)[0], scaled_belief(memory, beliefs[at + 1])], 1
+    )
+
+
+def rolled(
+    one_step: Layer, memory: BeliefScaler, timeline: Timeline, beliefs: Tensor, origins: Tensor
+) -> Tensor:
+    """Predictions for a whole horizon from each origin, given the belief there."""
+    start, reading = contexts(memory, timeline, beliefs, origins), timeline.past(origins, 1)[0]
+    return roll_out(one_step, start, reading, timeline.future(origins)[1], timeline.horizon)
+
+
+def search_one_step(
+    samples: Samples,
+    memory: BeliefScaler,
+    timeline: Timeline,
+    beliefs: Tensor,
+    linear: Linear,
+    budget: Budget,
+    rng: Rng,
+) -> tuple[Choice, Layer]:
+    d_q, judge = beliefs.shape[1], WhatIfJudge(memory, timeline, beliefs, linear, rng)
+    # Recent steps matter most, and most robots respond about linearly to their commands.
+    now = samples.x.new_ones(timeline.widths[1])
+    nonlinear = fading(timeline, d_q, 0.6, NONLINEAR_ACTIONS, NONLINEAR_BELIEF)
+    linearly = fading(timeline, d_q, 0.8, 1.0, LINEAR_BELIEF)
+    priors = torch.cat([NONLINEAR_ACTIONS * now, nonlinear]), torch.cat([now, linearly])
+    return search(samples, priors, judge, budget, rng)[:2]

@@ -1,0 +1,100 @@
+"""The default head: a linear path, corrected by the mean of a few members that read the belief."""
+
+from typing import NamedTuple
+
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
+from psm_ros.models.heads.ensemble.decoder import Decoder, decode
+from psm_ros.models.heads.ensemble.rollout import roll_out
+from psm_ros.models.protocols import Forecast
+from psm_ros.models.regressor.context import BeliefScaler, context
+from psm_ros.models.regressor.layer import Layer, apply_layer
+from psm_ros.numerics.ops import (
+    Array,
+    absolute,
+    clip_each,
+    double,
+    equation,
+    join,
+    part,
+    positive,
+    single,
+)
+from psm_ros.training.settings import WINDOW
+
+DISSENT = 1.5  # the least standard deviation, in those of the members about their mean
+
+
+class Ensemble(NamedTuple):
+    """The first index of each array in `one_steps` and `decoders` is the member."""
+
+    memory: BeliefScaler
+    linear: Linear
+    one_steps: Layer
+    decoders: Decoder
+    share: Array  # of the roll-outs against the decoders, from 0 to 1, (horizon·d_o,)
+    reach: Array  # how far a roll-out may depart from the linear path, (horizon·d_o,)
+
+    def predict(
+        self,
+        belief: Array,
+        past_observations: Array,
+        past_actions: Array,
+        actions: Array,
+        steps: int,
+    ) -> Forecast:
+        reading = part(past_observations, 0, past_observations.shape[-1] // WINDOW)
+        rows, members = steps * reading.shape[-1], self.one_steps.bias.shape[0]
+        inputs = linear_inputs(past_observations, past_actions, actions)
+        direct = predict_linear(self.linear, inputs, rows)
+        start = context(self.memory, belief, past_observations, past_actions)
+        total = squares = doubt = direct - direct
+        for member in range(members):
+            one_step, decoder = (
+                pick_layer(self.one_steps, member),
+                pick_decoder(self.decoders, member),
+            )
+            decoded = double(decode(decoder, start, reading, direct, actions))
+            rolled = roll_out(one_step, start, reading, actions, steps)
+            gap = clip_each(rolled - direct, self.reach[:rows]) - decoded
+            correction = decoded + self.share[:rows] * gap
+            total, squares = total + correction, squares + correction * correction
+            doubt = doubt + absolute(gap)
+        mean = total / members
+        # Members part ways on commands unlike any in training, even if each is within its range.
+        dissent = DISSENT**2 * positive(squares / members - mean * mean)
+        return Forecast(direct + mean, doubt / members, dissent)
+
+    def predict_next(
+        self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
+    ) -> Array:
+        """The next reading by one member's one-step map, which is cheap enough for every step."""
+        d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
+        start = context(self.memory, belief, past_observations, past_actions)
+        out = apply_layer(pick_layer(self.one_steps, 0), join(single(part(actions, 0, d_a)), start))
+        return part(past_observations, 0, d_o) + part(out, 0, d_o)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        width = shapes.check("memory")
+        outputs = shapes["observations"] + len(self.memory.mean)
+        shapes.check("linear")
+        shapes.check("one_steps", shapes["actions"] + width, outputs, "members")
+        shapes.check("decoders", width, "members")
+        shapes.vectors(shapes["horizon"] * shapes["observations"], "share", "reach")
+
+
+@equation
+def pick_layer(s: Layer, k: int) -> Layer:
+    return Layer(s.frequencies[k], s.phases[k], s.readout[k], s.bias[k])
+
+
+@equation
+def pick_decoder(s: Decoder, k: int) -> Decoder:
+    return Decoder(
+        s.encoder[k],
+        s.encoder_bias[k],
+        s.transition[k],
+        s.transition_bias[k],
+        s.readout[k],
+        s.gain[k],
+    )

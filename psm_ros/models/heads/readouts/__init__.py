@@ -1,0 +1,1 @@
+"""Linear and softmax heads, which any filter can use."""

@@ -1,0 +1,57 @@
+"""Heads that read a belief linearly, with a map for each step ahead (thesis 4.2.2)."""
+
+from typing import NamedTuple
+
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.protocols import Forecast, plain
+from psm_ros.models.symbols.step import moments
+from psm_ros.numerics.ops import Array, double, join, matvec, method, part, softmax, vecmat
+from psm_ros.training.settings import WINDOW
+
+chances = method("chances")
+
+
+class LinearHead(NamedTuple):
+    """Γ q + U a, where U is zero for every later action. One that ignores actions has no U."""
+
+    weights: Array  # [Γ U], (horizon·d_o, q + horizon·d_a)
+    bias: Array
+
+    def predict(
+        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
+    ) -> Forecast:
+        rows = steps * (readings.shape[-1] // WINDOW)
+        inputs = part(join(double(belief), actions), 0, self.weights.shape[1])
+        return plain(matvec(self.weights[:rows], inputs) + self.bias[:rows])
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        rows = shapes["horizon"] * shapes["observations"]
+        reads_actions = self.weights.shape[-1:] != (shapes["belief"],)
+        inputs = shapes["belief"] + reads_actions * shapes["horizon"] * shapes["actions"]
+        shapes.require(weights=(rows, inputs), bias=(rows,))
+
+
+class SoftmaxHead(NamedTuple):
+    """Multinomial logistic regression of each coming symbol. It ignores actions."""
+
+    weights: Array  # (horizon, q, symbols)
+    bias: Array  # (horizon, symbols)
+    symbols: Array  # their values, (symbols, d_o)
+
+    def chances(self, belief: Array, actions: Array, steps: int) -> Array:
+        found = part(belief, 0, 0)
+        for k in range(steps):
+            found = join(found, softmax(vecmat(belief, self.weights[k]) + self.bias[k]))
+        return found
+
+    def predict(
+        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
+    ) -> Forecast:
+        return moments(chances(self, belief, actions, steps), self.symbols)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.require(
+            weights=("horizon", "belief", "symbols"),
+            bias=("horizon", "symbols"),
+            symbols=("symbols", "observations"),
+        )

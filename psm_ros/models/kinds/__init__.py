@@ -1,1 +1,0 @@
-"""The filters and heads of the kinds other than the default. See docs/family.md."""

@@ -1,0 +1,1 @@
+"""Judges a running filter by its own errors: glitches, intervals and surprise."""

@@ -1,0 +1,53 @@
+"""How unlike its training data a robot has behaved in the last twenty steps or so."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psm_ros.core.episode import Floats
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.monitor.errors import ODD, STILL
+
+ALARM = 5.0
+FROZEN = 0.7  # the sign of stillness after ten identical readings
+LEAST_JOLTS = 2  # in a row; one alone is a glitch
+LARGEST = 99.0
+
+
+class Surprise(NamedTuple):
+    """`score` is -log10 of the share of normal steps that are at least this unusual."""
+
+    score: float
+    channel: int  # the observation that adds most to it
+
+
+class SurpriseScale(NamedTuple):
+    """What the signs were like on validation data."""
+
+    gain: Floats  # 1 / the spread of each channel's ODD sign
+    restless: Floats  # 1 for a channel so noisy that a repeated reading means a frozen sensor
+    levels: Floats  # of `unusualness`, rising
+    scores: Floats  # at those levels
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("observations", "gain", "restless")
+        shapes.vectors(shapes.own("levels"), "levels", "scores")
+
+
+def unusualness(odd: Floats) -> Floats:
+    """The 4-norm, which notices one bad channel among many. Small errors do not count."""
+    return (np.maximum(odd, 0) ** 4).sum(-1) ** 0.25
+
+
+def surprise(normal: SurpriseScale, signs: Floats, jolts: Floats) -> Surprise:
+    table = signs.reshape(5, -1)
+    odd, still = table[ODD] * normal.gain, table[STILL] * normal.restless
+    score, stillest = (
+        float(np.interp(unusualness(odd), normal.levels, normal.scores)),
+        still.argmax(),
+    )
+    if still[stillest] > FROZEN:
+        return Surprise(max(score, ALARM * float(still[stillest]) / FROZEN), int(stillest))
+    if jolts[hardest := jolts.argmax()] >= LEAST_JOLTS:
+        return Surprise(max(score, ALARM + 1), int(hardest))
+    return Surprise(score, int(odd.argmax()))

@@ -1,0 +1,1 @@
+"""Discrete readings and commands, as the HMM and the PSRNNs take them."""

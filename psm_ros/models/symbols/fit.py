@@ -1,0 +1,81 @@
+"""Finds the symbols of discrete readings and commands."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from psm_ros.core.episode import Episode, Floats, Integers
+from psm_ros.core.errors import InputError
+from psm_ros.models.symbols.step import Alphabet, Codebook
+from psm_ros.training.random_features import Rng
+from psm_ros.training.timeline import Timeline, thin
+
+MOST_SYMBOLS = 64
+MOST_COMMANDS, CLUSTERS = 16, 4
+COMMON = 0.005  # of the steps; a rarer command is taken for the nearest common one
+
+
+def require_discrete(episodes: list[Episode], names: list[str]) -> None:
+    rows, _ = distinct_rows(_complete(episodes))
+    if len(rows) > MOST_SYMBOLS:
+        counts = [len(np.unique(column)) for column in rows.T]
+        raise InputError(
+            f"an hmm needs discrete readings, with at most {MOST_SYMBOLS} joint values. These have "
+            f"{len(rows)}, and {names[int(np.argmax(counts))]} alone has {max(counts)}; select "
+            "modes or contacts only, or choose another kind"
+        )
+
+
+def looks_discrete(episodes: list[Episode]) -> bool:
+    """Whole numbers, and few joint values."""
+    table = _complete(episodes)
+    return bool((table == table.round()).all()) and len(distinct_rows(table)[0]) <= MOST_SYMBOLS
+
+
+def _complete(episodes: list[Episode]) -> Floats:
+    table = np.concatenate([episode.observations for episode in episodes])
+    if not len(table := table[~np.isnan(table).any(1)]):
+        raise InputError("too little data: no step has all of its readings")
+    return table
+
+
+def distinct_rows(table: Floats) -> tuple[Floats, Integers]:
+    """In order, with their counts. `np.unique` on rows is many times slower."""
+    codes = np.zeros(len(table), np.int64)
+    for column in table.T:
+        values = np.unique(column)
+        codes = codes * len(values) + np.searchsorted(values, column)
+        if codes.max() > len(table):
+            codes = np.unique(codes, return_inverse=True)[1]
+    counts, example = np.bincount(codes), np.zeros(codes.max() + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return table[example[counts > 0]], counts[counts > 0]
+
+
+def fit_alphabet(timeline: Timeline) -> tuple[Alphabet, Tensor]:
+    """Also the symbols' values."""
+    symbols, _ = distinct_rows(timeline.observations[timeline.known.all(1)].cpu().numpy())
+    levels = [(i, value) for i, column in enumerate(symbols.T) for value in np.unique(column)]
+    channels, values = (np.array(column) for column in zip(*levels, strict=True))
+    arrays = np.eye(symbols.shape[1])[:, channels], values, -1 * (symbols[:, channels] != values).T
+    single = timeline.observations.new_empty(0).float()
+    alphabet = Alphabet(*(single.new_tensor(x).contiguous() for x in arrays))
+    return alphabet, timeline.observations.new_tensor(symbols)
+
+
+def fit_codebook(timeline: Timeline, rng: Rng) -> Codebook:
+    """The common commands, or the centres of k-means if the commands are continuous."""
+    actions = timeline.actions[timeline.position >= 0]
+    rows, counts = distinct_rows(actions.cpu().numpy())
+    common = counts >= COMMON * len(actions)
+    centres = actions.new_tensor(rows[common])
+    if common.sum() > MOST_COMMANDS or counts[common].sum() < 0.7 * len(actions):
+        sample = thin(actions, 5000)
+        centres = rng.choice(actions.new_tensor(rows), CLUSTERS).unique(dim=0)
+        for _ in range(20):
+            nearest = torch.cdist(sample, centres).argmin(1)
+            centres = torch.stack([sample[nearest == k].mean(0) for k in nearest.unique()])
+    gap = torch.pdist(centres).min() if len(centres) > 1 else 1.0
+    sharpness = 100 / gap**2
+    slopes, offsets = sharpness * centres.mT, -sharpness * centres.square().sum(1) / 2
+    return Codebook(slopes.float().contiguous(), offsets.float())

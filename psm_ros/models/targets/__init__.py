@@ -1,0 +1,1 @@
+"""Estimates quantities that only the training data had, such as motion capture."""

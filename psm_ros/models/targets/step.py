@@ -1,0 +1,60 @@
+"""Estimates targets: quantities that were measured in training, and are not now."""
+
+from typing import NamedTuple
+
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.regressor.context import BeliefScaler, context
+from psm_ros.models.regressor.layer import Layer, apply_layer
+from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part
+
+
+class Estimator(NamedTuple):
+    """Without targets its arrays are empty.
+
+    Feedback lets `layer` integrate, but also run away. So it is kept near `anchor`, which has none.
+    """
+
+    memory: BeliefScaler
+    anchor: Layer  # from a context to the standardised estimate
+    layer: Layer  # from `with_feedback` to the same
+    limit: Array  # on their difference, (d_t,)
+    mean: Array  # these three are in the data's units, (d_t,)
+    scale: Array
+    std: Array
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("targets", "limit", "mean", "scale", "std")
+        if not (targets := shapes["targets"]):
+            return  # nothing else is read
+        width = shapes.check("memory")
+        shapes.check("anchor", width, targets)
+        # It has products with the last reading and its change, or with nothing.
+        has_products = len(self.layer.frequencies) > width + targets
+        mixed = 2 * shapes["observations"] * has_products
+        shapes.check("layer", width + targets * (1 + mixed), targets)
+
+
+@equation
+def with_feedback(now: Array, last: Array, mixed: int) -> Array:
+    """A context, the last estimate, and its products with the context's first `mixed` entries.
+
+    Hidden quantities often evolve bilinearly, as a direction turns with a gyroscope's reading.
+    """
+    return join(now, last, outer(last, part(now, 0, mixed)))
+
+
+@equation
+def next_estimate(layer: Layer, limit: Array, anchor: Array, now: Array, last: Array) -> Array:
+    mixed = (layer.frequencies.shape[0] - now.shape[-1]) // last.shape[-1] - 1
+    return anchor + clip_each(apply_layer(layer, with_feedback(now, last, mixed)) - anchor, limit)
+
+
+@equation
+def estimate(
+    model: Estimator, last: Array, belief: Array, past_observations: Array, past_actions: Array
+) -> Array:
+    """The standardised targets at the end of the newest step in the windows."""
+    if not last.shape[-1]:
+        return last
+    now = context(model.memory, belief, past_observations, past_actions)
+    return next_estimate(model.layer, model.limit, apply_layer(model.anchor, now), now, last)

@@ -1,0 +1,1 @@
+"""The ROS side of sending commands, for the policy, guard and learner nodes."""

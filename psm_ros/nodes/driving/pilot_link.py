@@ -1,0 +1,123 @@
+"""Connects a pilot to a robot's topics and to the guard, for as long as a policy node is active.
+
+It only carries messages. The rules are all in `runtime.safety`.
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from psm_ros.core.errors import InputError
+from psm_ros.core.processes.identity import interruption, life_of, own_identity
+from psm_ros.data.align.aligner import Frame
+from psm_ros.data.messages.readers import Content, reader
+from psm_ros.msg import GuardStatus
+from psm_ros.nodes.driving.commander import Commander
+from psm_ros.nodes.ros.feed import Feed
+from psm_ros.nodes.ros.inputs import DEPTH
+from psm_ros.nodes.ros.interfaces import live_name, message_class, setting, steady_timer
+from psm_ros.nodes.ros.publishers import reliability
+from psm_ros.runtime.safety.guard import GuardLink
+from psm_ros.runtime.safety.pilot import State, World
+from psm_ros.runtime.safety.setup import Setup
+from psm_ros.runtime.safety.timing import REPEATS, TICK_S
+
+
+class PilotLink:
+    def __init__(
+        self, node: Node, setup: Setup, outputs: list[str], beat: Callable[..., None]
+    ) -> None:
+        """`outputs` are the topics to send to. `beat` publishes a heartbeat with given fields."""
+        self._node = node
+        self._publish_beat = beat
+        spec = setup.tracker.spec
+        self._commander = Commander(node, spec, outputs)
+        self._preview = Commander(node, spec, [f"~/preview{c.topic}" for c in spec.actions])
+        guard = GuardLink(own_identity(), life_of, setting(node, "require_guard", bool))
+        world = World(time.monotonic, self._clock_ns, interruption, self._commander.send)
+        self.pilot = setup.pilot(guard, world)
+        self._was_armed = self._stepped = False
+        self.feed = Feed(node, setup.tracker, self._on_frame, self._on_content)
+        self._subscriptions = [node.create_subscription(GuardStatus, "~/guard", self._on_guard, 10)]
+        self._relayed: set[str] = set()  # the command topics that it writes only through a mux
+        for command, output in zip(spec.actions, outputs, strict=True):
+            if output != node.resolve_topic_name(live_name(node, command.topic)):
+                self._relayed.add(command.topic)
+                hear = partial(self._on_output, command.topic, reader(command.type))
+                qos = QoSProfile(reliability=reliability(False), depth=DEPTH)
+                kind = message_class(command.type)
+                self._subscriptions.append(node.create_subscription(kind, output, hear, qos))
+        self._timer = steady_timer(node, TICK_S, self._tick)
+
+    def arm(self) -> None:
+        if cause := self._commander.mismatch():
+            raise InputError(cause)
+        self.pilot.arm()
+        self.beat()
+        self.pilot.step()  # a simulator in lock-step sends nothing new until it has a command
+
+    def stop(self, reason: str) -> None:
+        """Disarm, and repeat the safe command now, for a process that will not tick again."""
+        self.pilot.disarm(reason)
+        if not self._was_armed:  # a node that is refused as a twin must not be heard at all
+            return
+        self.beat()
+        for _ in range(REPEATS - 1):
+            time.sleep(TICK_S / 4)
+            self.pilot.tick()
+
+    def close(self, reason: str) -> None:
+        self.stop(reason)
+        self._node.destroy_timer(self._timer)
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+        self.feed.inputs.close()
+        self._commander.close()
+        self._preview.close()
+
+    def act(self) -> None:
+        """Once for all the frames that the waiting messages have completed."""
+        stepped, self._stepped = self._stepped, False
+        if stepped and (self.pilot.armed or self._preview.heard):
+            messages = self.pilot.step()
+            if self._preview.heard:
+                self._preview.send(messages, messages)
+
+    def wake(self) -> None:
+        """After a goal. While nothing is sent, a simulator in lock-step makes no frames."""
+        self._stepped |= self.pilot.state is State.HOLDING and not self.pilot.safe_command()
+
+    def beat(self) -> None:
+        pilot = self.pilot
+        safe = self._commander.described(pilot.safe_command())
+        self._publish_beat(
+            armed=pilot.armed, reason=pilot.reason, safe=safe, guard=pilot.guard.guard
+        )
+        if self._was_armed and not pilot.armed:
+            self._node.get_logger().warning(f"disarmed: {pilot.reason}")
+        self._was_armed = pilot.armed
+
+    def _clock_ns(self) -> int:
+        return int(self._node.get_clock().now().nanoseconds)
+
+    def _on_content(self, topic: str, content: Content) -> None:
+        self.pilot.hear(topic, content, relayed=topic in self._relayed)
+
+    def _on_output(self, topic: str, read: Callable[[Any], Content], message: Any) -> None:
+        self.pilot.hear(topic, read(message))
+
+    def _on_frame(self, frame: Frame) -> None:
+        self.pilot.observe(frame)
+        self._stepped = True
+
+    def _on_guard(self, status: GuardStatus) -> None:
+        answer = status.guard, status.follows, status.cause, status.ready
+        self.pilot.guard.hear(*answer, self.pilot.now_s())
+
+    def _tick(self) -> None:
+        self.pilot.tick()
+        self.beat()

@@ -1,0 +1,73 @@
+"""The policy node's parameters, and the set-up that they describe."""
+
+from pathlib import Path
+from typing import Any
+
+from rclpy.node import Node
+
+from psm_ros.control.planner import SAMPLES
+from psm_ros.control.rpsp.policy import load_policy
+from psm_ros.core.errors import InputError
+from psm_ros.core.files.model_file import POLICY_FILE
+from psm_ros.core.spec_file import read_spec
+from psm_ros.models.model import load
+from psm_ros.models.monitor.surprise import ALARM
+from psm_ros.nodes.driving.controllers import as_controlled
+from psm_ros.nodes.driving.live_spec import as_listened_to, live_spec
+from psm_ros.nodes.ros.interfaces import declare, live_name, numbers, setting
+from psm_ros.runtime.safety.setup import Options, Setup
+from psm_ros.runtime.tracking.unfitted import Unfitted
+
+EACH = "One value, or one for each command."
+PARAMETERS = (
+    ("model", "", "A model to plan with, or a policy."),
+    ("spec", "", "Without a model, the spec of a robot to explore."),
+    ("explore", False, "With a model, explore in place of planning."),
+    ("command_min", (), f"By default the least in training. {EACH}"),
+    ("command_max", (), f"By default the greatest in training. {EACH}"),
+    ("max_rate", (), f"In a command's units a second; by default as in training. {EACH}"),
+    ("safe_effort", (), f"The effort to send on stopping. {EACH}"),
+    ("interface", "", "What a Float64MultiArray commands: position, velocity or effort."),
+    ("command_type", "", "Such as geometry_msgs/msg/Twist; by default what the robot takes."),
+    ("output_topic", "", "Where to send commands, if not to the recorded topic."),
+    ("surprise_threshold", ALARM, "A second above this surprise score disarms."),
+    ("samples", SAMPLES, "Plans that the planner draws in each step."),
+    ("device", "cpu", "Where a model runs: cpu, cuda, cuda:N, or auto for the faster."),
+    ("seed", 0, "Of the exploration."),
+    ("require_guard", True, "Arm only while a guard node answers."),
+)
+
+
+def declare_all(node: Node) -> None:
+    for name, default, description in PARAMETERS:
+        declare(node, name, default, description + " Read on configure.", read_only=False)
+
+
+def load_source(node: Node, path: str) -> Any:
+    """A model, a policy, or with no path the stand-in for a robot that has neither."""
+    if path:
+        file = Path(path).expanduser()
+        return load_policy(file) if file.is_file() and POLICY_FILE.holds(file) else load(file)
+    if not (spec := setting(node, "spec", str)):
+        raise InputError("set 'model' to a model or a policy, or 'spec' to explore without one")
+    return Unfitted(live_spec(node, read_spec(Path(spec).expanduser())))
+
+
+def set_up(node: Node, source: Any) -> tuple[Setup, list[str]]:
+    """Also the topics to send to."""
+    spec, output = source.require_spec(), setting(node, "output_topic", str)
+    if not spec.actions:
+        raise InputError("this model knows no commands, so it cannot drive a robot")
+    if output and len(spec.actions) > 1:
+        raise InputError("'output_topic' serves for one command topic only; remap the others")
+    options = Options._make(
+        numbers(node, name) if default == () else setting(node, name, type(default))
+        for name, default in Options._field_defaults.items()
+    )
+    names = [node.resolve_topic_name(output or live_name(node, c.topic)) for c in spec.actions]
+    stated = setting(node, "command_type", str)
+    sent = [
+        as_controlled(node, as_listened_to(node, command, name, stated), name, options.interface)
+        for command, name in zip(spec.actions, names, strict=True)
+    ]
+    return Setup(source, spec.model_copy(update={"actions": sent}), options), names

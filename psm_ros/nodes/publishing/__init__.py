@@ -1,0 +1,1 @@
+"""The messages that the filter node publishes."""

@@ -1,0 +1,1 @@
+"""The ROS plumbing that the nodes share."""

@@ -1,0 +1,87 @@
+"""What the launch files share. It needs only ROS, as `ros2` may run outside the venv."""
+
+import atexit
+import logging
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from psm_ros.core.processes.identity import LAUNCHER, own_identity
+
+
+class Argument(NamedTuple):
+    description: str
+    default: str | None = ""  # None if it must be given
+    kind: type | None = None  # of the node's parameter of the same name, if it is one
+
+
+PLACEMENT = {
+    "namespace": Argument("For nodes and topics"),
+    "remap": Argument("Topics to rename, as 'imu:=imu/data,a:=b'"),
+    "use_sim_time": Argument("true takes the time from /clock", kind=bool),
+}
+
+
+def describe(
+    arguments: dict[str, Argument], build: Callable[[LaunchContext], list[Any]]
+) -> LaunchDescription:
+    declared = (
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (description, default, _) in arguments.items()
+    )
+    return LaunchDescription([*declared, OpaqueFunction(function=build)])
+
+
+def value(name: str, kind: type) -> ParameterValue:
+    return ParameterValue(LaunchConfiguration(name), value_type=kind)
+
+
+def our_node(
+    context: LaunchContext,
+    executable: str,
+    arguments: dict[str, Argument],
+    parameters: dict[str, Any] | None = None,
+    essential: bool = False,
+) -> Node:
+    """Arguments that are not empty become parameters, over those in any `params_file`.
+
+    The node ends with the launch. If it is `essential`, the launch ends with it too.
+    """
+    given = {name: context.launch_configurations[name] for name in arguments}
+    files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
+    if files and not files[0].is_file():  # launch_ros would only warn, and run without it
+        raise FileNotFoundError(f"params_file {files[0]} does not exist")
+    typed = {name: value(name, a.kind) for name, a in arguments.items() if a.kind and given[name]}
+    rules = given.get("remap", "").replace(",", " ").split()
+    return Node(
+        package="psm_ros",
+        executable=executable,
+        namespace=given["namespace"] or None,
+        parameters=[*files, *filter(None, [typed | (parameters or {})])],
+        ros_arguments=[word for rule in rules for word in ("--remap", rule)],
+        output="screen",
+        additional_env={LAUNCHER: own_identity()},
+        on_exit=partial(_on_exit, essential),
+    )
+
+
+def _on_exit(essential: bool, event: Any, context: LaunchContext) -> Shutdown | None:
+    if context.is_shutdown:
+        return None
+    if status := event.returncode:
+        atexit.register(_exit_with, status if status > 0 else 128 - status)
+    return Shutdown(reason=f"{event.process_name} has ended") if essential else None
+
+
+def _exit_with(status: int) -> None:
+    """`ros2 launch` has no way to pass a node's status on, and would end with 0."""
+    logging.shutdown()
+    os._exit(status)

@@ -1,0 +1,1 @@
+"""Compiles the equations. Only this package imports numba, private parts included."""

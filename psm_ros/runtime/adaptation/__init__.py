@@ -1,0 +1,1 @@
+"""Keeps a running model up to date with a robot that changes."""

@@ -1,0 +1,1 @@
+"""Records a live robot's topics as episodes, for the trainer."""

@@ -1,0 +1,1 @@
+"""Keeps a filter in step with a live robot."""

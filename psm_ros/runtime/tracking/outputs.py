@@ -1,0 +1,65 @@
+"""The fields of a filter's messages, less their header, for nodes and bags alike."""
+
+from typing import Any
+
+import numpy as np
+
+from psm_ros.core.spec import Sensor, Spec
+from psm_ros.core.thumbnail import HEIGHT
+from psm_ros.runtime.tracking.tracker import Outlook, Tracker
+
+MAX_WIDTH = 4096
+
+
+def belief_fields(tracker: Tracker) -> dict[str, Any]:
+    return {"step": tracker.steps, "state": tracker.filter.belief}
+
+
+def surprise_fields(tracker: Tracker) -> dict[str, Any]:
+    alarm = tracker.alarm
+    return {"score": alarm.score, "alarm": bool(alarm.cause), "channel": alarm.channel}
+
+
+def estimate_fields(tracker: Tracker) -> dict[str, Any]:
+    spec, (mean, std) = tracker.spec, tracker.filter.estimate()
+    return {"names": spec.target_names, "units": spec.target_units, "mean": mean, "std": std}
+
+
+def image_topic(camera: Sensor) -> str:
+    """Below the node's name. The image is never compressed, so its name must not say so."""
+    return "prediction" + camera.topic.removesuffix("/compressed").removesuffix("/compressedDepth")
+
+
+def image_fields(tracker: Tracker, camera: Sensor, outlook: Outlook) -> tuple[int, dict[str, Any]]:
+    """The time that the prediction ends, and the frame then, in the camera's proportions."""
+    import cv2
+
+    projection, steps = tracker.model.cameras[camera.topic], len(outlook.mean)
+    code = outlook.mean[-1, tracker.spec.cameras[camera.topic]]
+    width = int(np.clip(round(HEIGHT * projection.aspect[0]), 1, MAX_WIDTH))
+    depth = projection.is_depth[0]
+    pixels = cv2.resize(
+        projection.imagine(code, tracker.pictures[camera.topic], steps), (width, HEIGHT)
+    )
+    pixels = pixels.astype("<f4") if depth else (255 * pixels).round().astype(np.uint8)
+    return outlook.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
+        "height": HEIGHT,
+        "width": width,
+        "encoding": "32FC1" if depth else "mono8",
+        "is_bigendian": 0,
+        "step": width * pixels.itemsize,
+        "data": pixels.view(np.uint8).ravel(),
+    }
+
+
+def prediction_fields(spec: Spec, outlook: Outlook) -> dict[str, Any]:
+    return {
+        "period_s": spec.period_s,
+        "steps": len(outlook.mean),
+        "names": spec.observation_names,
+        "units": spec.observation_units,
+        "mean": outlook.mean.ravel(),
+        "std": outlook.std.ravel(),
+        "action_names": spec.action_names,
+        "actions": outlook.actions.ravel(),
+    }

@@ -1,0 +1,28 @@
+"""Stands where a model would, so that a robot can be explored before it has one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from psm_ros.core.spec import Spec
+from psm_ros.models.monitor.surprise import Surprise
+
+
+@dataclass
+class Unfitted:
+    """It is its own filter, and is never surprised."""
+
+    spec: Spec
+    cameras: dict[str, Any] = field(default_factory=dict)
+    surprise = Surprise(0.0, 0)
+
+    def require_spec(self) -> Spec:
+        return self.spec
+
+    def filter(self, device: str) -> "Unfitted":
+        return self
+
+    def reset(self) -> None:
+        pass
+
+    def update(self, action: Any, observation: Any) -> None:
+        pass

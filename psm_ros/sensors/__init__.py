@@ -1,1 +1,0 @@
-"""From messages and bags to frames."""

@@ -1,0 +1,80 @@
+"""Chooses each channel's scale, and turns training episodes into clean signals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.errors import InputError
+from psm_ros.numerics.units import Units, fill_forward, to_signals
+from psm_ros.training.smoothing import smoothed, without_glitches
+
+SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
+JUMP_MARGIN = 1.5  # on the largest jump in training
+LEAST_JUMP = 3.0  # standard deviations that are always believed
+
+
+def standardise(
+    episodes: list[Episode], unbounded: Sequence[int], discrete: bool = False
+) -> tuple[Units, list[Episode]]:
+    """The units, and the episodes as signals in which glitches are missing readings."""
+    observations = np.concatenate([episode.observations for episode in episodes])
+    actions = np.concatenate([episode.actions for episode in episodes])
+    _require_values(observations, "observation")
+    # A channel that never moved is best predicted by its last reading, whatever that is.
+    relative = np.nanmax(observations, 0) == np.nanmin(observations, 0)
+    if relative.all():
+        raise InputError("no observation ever changes, so there is nothing to learn")
+    relative[list(unbounded)] = True
+    relative &= not discrete
+
+    zeros, ones = np.zeros(len(relative)), np.ones(len(relative))
+    plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2])
+    signals = [to_signals(plain, episode) for episode in episodes]
+    readings = np.concatenate([signal.observations for signal in signals])
+    _require_values(readings, "observation")
+    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
+    if discrete:  # a contact of one step is no glitch
+        mean, gain, scale = centre(readings, "observation")
+        units = plain._replace(mean=mean, gain=gain, scale=scale)
+        return units, [to_signals(units, episode) for episode in episodes]
+    smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)))
+    lasting = np.ptp(smooth, axis=0)
+    spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
+    # A channel whose motion is mostly in brief pulses has nothing to judge a glitch by.
+    judged = (lasting > 0) & (spikes.mean(0) < 0.03)
+    readings[spikes & judged] = np.nan
+
+    mean, gain, scale = centre(readings, "observation")
+    parts = np.split((readings - mean) * gain, ends)
+    brief, real = _largest_jump(parts), _largest_jump(np.split(smooth * gain, ends))
+    jump = np.clip(JUMP_MARGIN * brief, LEAST_JUMP, np.maximum(SPIKE + 1, JUMP_MARGIN * real))
+    units = plain._replace(mean=mean, gain=gain, scale=scale, glitch_gain=judged / jump)
+    return units, [s._replace(observations=o) for o, s in zip(parts, signals, strict=True)]
+
+
+def _largest_jump(parts: list[Floats]) -> Floats:
+    return np.fmax.reduce(np.abs(np.concatenate([np.diff(p, axis=0) for p in parts])), initial=0)
+
+
+def _require_values(table: Floats, name: str) -> None:
+    if len(empty := np.flatnonzero(np.isnan(table).all(0))):
+        raise InputError(f"{name} channel {empty[0]} is always missing")
+
+
+def clean_signals(units: Units, episodes: list[Episode]) -> list[Episode]:
+    """Further episodes in known units, with their glitches as missing readings."""
+    signals = (to_signals(units, episode) for episode in episodes)
+    return [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
+
+
+def centre(table: Floats, name: str) -> tuple[Floats, Floats, Floats]:
+    """The mean, the gain and the scale of each column."""
+    _require_values(table, name)
+    moves = np.nanmax(table, 0) > np.nanmin(table, 0)
+    scale = np.nanstd(table, 0) * moves
+    return np.nanmean(table, 0), _inverse(scale), scale
+
+
+def _inverse(values: Floats) -> Floats:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

@@ -1,0 +1,64 @@
+"""The data that a timeline in memory leaves out. Regressions sum over it, a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from psm_ros.core.corpus import CHUNK, Corpus
+from psm_ros.core.processes.workers import WorkerMap
+from psm_ros.numerics.threads import one_thread
+from psm_ros.numerics.units import Units
+from psm_ros.training.cleaning import clean_signals
+from psm_ros.training.settings import Progress
+from psm_ros.training.timeline import Timeline
+
+Sums = Callable[[Timeline], Sequence[Tensor]]
+"""It may be sent to another process, so it should hold little."""
+
+
+@dataclass(frozen=True)
+class Remainder:
+    corpus: Corpus
+    units: Units
+    horizon: int
+    device: torch.device
+    worker_map: WorkerMap
+    progress: Progress
+
+    def total(self, name: str, sums: Sums) -> list[Tensor]:
+        work = partial(_chunk_sums, sums, self.units, self.horizon, self.device)
+
+        def reported() -> Iterable[Sequence[Tensor]]:
+            chunks = self.corpus.steps / CHUNK
+            for index, found in enumerate(self.worker_map(work, self.corpus.chunks())):
+                self.progress(f"Summing for {name}", min(index / chunks, 0.99))
+                yield found
+            self.progress(f"Summing for {name}", 1.0)
+
+        return added(reported())
+
+    def stretches(self, places: Tensor, length: int) -> Timeline:
+        corpus = self.corpus.stretches(places.tolist(), length)
+        return _timeline(corpus, self.units, self.horizon, self.device)
+
+
+def added(terms: Iterable[Sequence[Tensor]]) -> list[Tensor]:
+    """Entry by entry. An empty term counts as zero."""
+    total: list[Tensor] = []
+    for term in filter(None, terms):
+        total = [a + b for a, b in zip(total, term, strict=True)] if total else list(term)
+    return total
+
+
+def _chunk_sums(
+    sums: Sums, units: Units, horizon: int, device: torch.device, chunk: Corpus
+) -> Sequence[Tensor]:
+    with one_thread(), torch.no_grad():
+        return sums(_timeline(chunk, units, horizon, device))
+
+
+def _timeline(corpus: Corpus, units: Units, horizon: int, device: torch.device) -> Timeline:
+    return Timeline(clean_signals(units, corpus.load()), horizon, device)

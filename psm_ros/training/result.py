@@ -1,0 +1,42 @@
+"""What the fit of any kind of model gives."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from psm_ros.models.protocols import Forecast
+from psm_ros.training.timeline import Timeline, thin
+
+
+class Validation(NamedTuple):
+    """A head that never saw the fold's validation data, and the beliefs that it reads there."""
+
+    fold: Timeline
+    head: Any
+    beliefs: Tensor
+
+
+class KindFit(NamedTuple):
+    filter: Any
+    head: Any
+    checks: list[Validation]
+    cautions: tuple[str, ...] = ()
+    slow: bool = False  # too slow to run over all the data
+
+
+def channel_errors(result: KindFit) -> Tensor:
+    """Mean squares on the first fold's validation data, which is the same for any channels."""
+    fold, head, beliefs = result.checks[0]
+    origins = thin(fold.origins(validation=True), 1000)
+    predictions = predict_head(head, fold, beliefs[origins], origins).mean
+    return fold.residuals(predictions, origins).square().mean((0, 1))
+
+
+def predict_mean(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
+    return predict_head(head, timeline, beliefs, origins).mean
+
+
+def predict_head(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:
+    """A horizon of predictions from each origin, given the belief there."""
+    actions = timeline.future(origins)[1]
+    return head.predict(beliefs, *timeline.past(origins), actions, timeline.horizon)

@@ -1,0 +1,54 @@
+"""Runs the filter over many stretches of a timeline at once."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from psm_ros.models.filters.rff_psr.step import RffPsr, condition
+from psm_ros.numerics.features import embed
+from psm_ros.training.timeline import Timeline
+
+STRETCH = 96
+BURN_IN = 48
+ROWS = 512
+
+
+class Filtered(NamedTuple):
+    weights: Any
+    beliefs: Tensor  # before every step of a timeline
+
+
+def scan(weights: Any, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
+    """The belief before each step of `rows`, (stretches, steps), given that before the first."""
+    actions, observations = (x[rows.mT].float() for x in (timeline.actions, timeline.observations))
+    update = weights.update
+    if isinstance(weights, RffPsr):  # whose features are worth making all at once
+        observations = embed(weights.observation_features, observations)
+        actions, update = embed(weights.action_features, actions), partial(condition, weights)
+    fresh = (timeline.position[rows.mT] <= 0)[..., None]
+    beliefs = [torch.where(fresh[0], weights.initial, first)]
+    for a, o, restart in zip(actions, observations, fresh[1:], strict=False):
+        beliefs.append(torch.where(restart, weights.initial, update(beliefs[-1], a, o)))
+    return torch.stack(beliefs, 1)
+
+
+@torch.no_grad()
+def all_beliefs(weights: Any, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
+    """The belief before every step, or at least before the `needed` ones.
+
+    Stretches run side by side, each from BURN_IN steps early, by when its start is forgotten.
+    """
+    total = len(timeline.position)
+    every = torch.arange(total, device=timeline.position.device)
+    starts = ((every if needed is None else needed) // STRETCH).unique() * STRETCH
+    beliefs = weights.initial.repeat(total, 1)
+    for batch in starts.split(ROWS):
+        rows = (batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)).clamp(
+            0, total - 1
+        )
+        found, kept = scan(weights, timeline, rows, weights.initial), rows[:, BURN_IN:]
+        once = kept.diff(dim=1, prepend=kept[:, :1] - 1) > 0
+        beliefs[kept[once]] = found[:, BURN_IN:][once]
+    return beliefs

@@ -1,0 +1,129 @@
+"""Training episodes laid end to end, and the windows that the regressions are made of."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from psm_ros.core.episode import Episode
+from psm_ros.numerics.units import fill_forward
+from psm_ros.training.settings import WINDOW
+
+VALIDATION_SHARE = 0.15
+BLOCK = 2048
+MOST_BLOCKS = 6
+MOST_VALIDATION_ORIGINS = 2000
+
+
+class Timeline:
+    """Standardised steps in one array. An *origin* is the index of the first step to predict.
+
+    Each episode is preceded by WINDOW copies of its first step, as in a live filter, and no window
+    crosses from one episode to the next. Validation steps are never the target of a regression.
+    """
+
+    def __init__(
+        self, signals: list[Episode], horizon: int, device: torch.device, discrete: bool = False
+    ) -> None:
+        self.horizon, self.device, self.discrete = horizon, device, discrete
+        self.observations = self.lay([fill_forward(e.observations) for e in signals])
+        self.actions = self.lay([e.actions for e in signals])
+        self.known = self.lay([~np.isnan(e.observations) for e in signals])
+        self.position = torch.cat([torch.arange(-WINDOW, e.steps, device=device) for e in signals])
+        self.is_validation = torch.zeros_like(self.position, dtype=torch.bool)
+        self.validation = self.position[:0]
+        self.remainder: Any = None  # see `remainder.py`; None if this is all the data
+
+    def lay(self, parts: list[NDArray[Any]]) -> Tensor:
+        """A value for each step, from an array for each episode."""
+        padded = [np.concatenate([p[:1].repeat(WINDOW, 0), p]) for p in parts]
+        return torch.tensor(np.concatenate(padded), device=self.device)
+
+    def folds(self, count: int) -> list["Timeline"]:
+        """Views that each keep other blocks for validation.
+
+        The blocks are spread over all the data, since the end of a recording is often just rest.
+        """
+        usable = self.position >= WINDOW
+        total = int(usable.sum())
+        blocks = int(np.clip(VALIDATION_SHARE * total // (3 * self.horizon), 1, MOST_BLOCKS))
+        length = max(2 * self.horizon, round(VALIDATION_SHARE * total / blocks))
+        stride, views = total // blocks, [copy.copy(self) for _ in range(count)]
+        for index, view in enumerate(views):
+            start = (stride - length) // 2 + index * stride // count
+            view.is_validation = usable & ((usable.cumsum(0) - 1 - start) % stride < length)
+            view.validation = thin(view.origins(validation=True), MOST_VALIDATION_ORIGINS // count)
+        return views
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return self.observations.shape[1], self.actions.shape[1]
+
+    def origins(
+        self, history: int = WINDOW, steps: int | None = None, validation: bool | None = False
+    ) -> Tensor:
+        """Those with `history` real steps behind them and `steps` of the wanted part ahead.
+
+        `validation=None` takes both parts. Windows that hold a filled-in reading are left out,
+        as long as most windows do not.
+        """
+        steps = steps or self.horizon
+        wanted = self.position >= history
+        if validation is not None:
+            wanted &= self.is_validation == validation
+        if len(wanted) < steps:
+            return self.position[:0]
+        found = wanted.unfold(0, steps, 1).all(1).nonzero()[:, 0]
+        gaps = (~self.known.all(1)).cumsum(0)
+        whole = found[gaps[found + steps - 1] == gaps[found - history]]
+        return whole if 2 * len(whole) > len(found) else found
+
+    def past(self, origins: Tensor, steps: int = WINDOW) -> tuple[Tensor, Tensor]:
+        """Observations and actions before each origin, end to end, newest first."""
+        rows = origins[:, None] - torch.arange(1, steps + 1, device=self.device)
+        return _gather(self.observations, rows), _gather(self.actions, rows)
+
+    def future(self, origins: Tensor, steps: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Observations, actions, and which observations are real, from each origin on."""
+        rows = origins[:, None] + torch.arange(steps or self.horizon, device=self.device)
+        return (
+            _gather(self.observations, rows),
+            _gather(self.actions, rows),
+            _gather(self.known, rows),
+        )
+
+    def residuals(self, predictions: Tensor, origins: Tensor) -> Tensor:
+        """Of shape (origins, horizon, channels), and zero where the reading is missing."""
+        actual, _, known = self.future(origins)
+        return ((predictions - actual) * known).unflatten(1, (self.horizon, -1))
+
+    def error(self, predictions: Tensor, origins: Tensor) -> float:
+        """The mean squared residual; infinite if the predictions broke down."""
+        return float(self.residuals(predictions, origins).square().mean().nan_to_num(np.inf))
+
+
+def _gather(table: Tensor, rows: Tensor) -> Tensor:
+    return table.index_select(0, rows.flatten()).view(len(rows), rows.shape[1] * table.shape[1])
+
+
+def thin(origins: Tensor, most: int) -> Tensor:
+    """At most `most` of them, evenly spread."""
+    if len(origins) <= most:
+        return origins
+    return origins[torch.arange(most, device=origins.device) * len(origins) // most]
+
+
+def in_blocks(origins: Tensor) -> Sequence[Tensor]:
+    """Few enough at a time for their windows to stay small."""
+    return origins.split(BLOCK) if len(origins) else ()
+
+
+def in_runs(origins: Tensor, most: int, length: int) -> Tensor:
+    """About `most` of them, as evenly spread rows of `length` neighbours."""
+    length = min(length, len(origins))
+    starts = torch.arange(0, len(origins) - length + 1, length, device=origins.device)
+    return origins.unfold(0, length, 1)[thin(starts, max(1, most // length))]
