@@ -31,21 +31,21 @@ if TYPE_CHECKING:
     from psm_ros.control.rpsp.policy import Policy, load_policy
     from psm_ros.core.errors import InputError
     from psm_ros.models.fit import fit
-    from psm_ros.models.live import Estimate, LiveFilter, Prediction
+    from psm_ros.models.live_filter import Estimate, LiveFilter, Prediction
     from psm_ros.models.model import Model, load
     from psm_ros.training.settings import Settings
     from psm_ros.training.stages import Stages
 
 # Names load on first use, so that a filter never imports torch and `psm --help` never numba.
 _HOMES = {
-    "Estimate": "models.live",
+    "Estimate": "models.live_filter",
     "InputError": "core.errors",
     "Limits": "control.limits",
-    "LiveFilter": "models.live",
+    "LiveFilter": "models.live_filter",
     "Model": "models.model",
     "Planner": "control.planner",
     "Policy": "control.rpsp.policy",
-    "Prediction": "models.live",
+    "Prediction": "models.live_filter",
     "Settings": "training.settings",
     "Stages": "training.stages",
     "fit": "models.fit",

@@ -61,19 +61,6 @@ class Corpus:
         """Without the shorter parts."""
         return replace(self, parts=[part for part in self.parts if part.steps >= steps])
 
-    def split(self, steps: int, length: int) -> tuple["Corpus", "Corpus"]:
-        """About `steps`, in evenly spread stretches of up to `length`, and the rest."""
-        share, owed, taken, rest = steps / max(self.steps, 1), length / 2, [], []
-        for part in self.parts:
-            done = 0
-            for start, stop in _cuts(part.steps, length):
-                if (owed := owed + share * (stop - start)) >= stop - start:
-                    owed -= stop - start
-                    rest += [part.within(done, start)] * (start > done)
-                    taken.append(part.within(start, done := stop))
-            rest += [part.within(done, part.steps)] * (part.steps > done)
-        return replace(self, parts=taken), replace(self, parts=rest)
-
     def chunks(self) -> Iterator["Corpus"]:
         """Of about CHUNK steps."""
         parts, steps = [], 0

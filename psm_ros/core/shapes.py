@@ -7,7 +7,7 @@ takes its value from the file's layout, or else where it is first met, and has i
 
 from typing import Any
 
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 
 type Sizes = dict[str, int]
 
@@ -44,6 +44,10 @@ class Shapes:
     def vectors(self, size: int | str, *fields: str) -> None:
         self.require(**dict.fromkeys(fields, (size,)))
 
+    def between(self, field: str, least: int, most: int) -> None:
+        """For a field that is a whole number."""
+        check_whole(f"'{self.own(field)}'", getattr(self._part, field), least, most)
+
     def factor(self, name: str, field: str, other: int) -> int:
         """The size `name`, where an array's last axis is the product of it and `other`."""
         length = (0, *getattr(self._part, field).shape)[-1]
@@ -55,10 +59,3 @@ class Shapes:
 
     def within(self, field: str) -> "Shapes":
         return Shapes(getattr(self._part, field), self._sizes, f"{self._prefix}{field}.")
-
-
-def require_constants(stated: Sizes, ours: Sizes) -> None:
-    """A file that was made for other windows or lags would give other results."""
-    for name, value in ours.items():
-        if stated.get(name) != value:
-            raise InputError(f"its '{name}' is {stated.get(name)}, and this psm_ros runs {value}")

@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from psm_ros.core.thumbnail import HEIGHT, WIDTH
 from psm_ros.evaluation.runs import Block
 from psm_ros.models.model import Model
 
@@ -31,7 +30,7 @@ def plot_frames(model: Model, topic: str, block: Block, rows: slice) -> Figure |
         )
         images = np.array([pictures[t].values(), imagined.ravel(), pictures[t + horizon].values()])
         low, high = np.nanmin(images), np.nanmax(images)
-        for panel, image in zip(column, images.reshape(3, HEIGHT, WIDTH), strict=True):
+        for panel, image in zip(column, images.reshape(3, *imagined.shape), strict=True):
             panel.imshow(image, "gray", vmin=low, vmax=high, extent=(0, aspect, 0, 1))
             panel.set(xticks=[], yticks=[])
         column[0].set_title(f"at {(block.start + t) * spec.period_s:.1f} s", fontsize=10)

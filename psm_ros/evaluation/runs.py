@@ -11,9 +11,9 @@ from psm_ros.core.errors import InputError
 from psm_ros.models.cameras.step import with_codes
 from psm_ros.models.heads.arx.step import linear_inputs, predict_linear
 from psm_ros.models.model import Model
+from psm_ros.models.protocols import Window
 from psm_ros.numerics.units import fill_forward, restore, to_signals
-from psm_ros.training.settings import WINDOW
-from psm_ros.training.smoothing import without_glitches
+from psm_ros.training.cleaning import without_glitches
 
 BLOCK = 1024
 
@@ -34,9 +34,9 @@ class Block(NamedTuple):
 
 def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
     longest = max((episode.steps for episode in episodes), default=0)
-    if longest < WINDOW + model.horizon:
+    if longest < model.window + model.horizon:
         raise InputError(
-            f"too little data: scoring needs {WINDOW + model.horizon} frames in a row, "
+            f"too little data: scoring needs {model.window + model.horizon} frames in a row, "
             f"and the longest run has {longest}"
         )
     for episode in episodes:
@@ -52,10 +52,10 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
     targets = len(model.weights.estimator.mean)
     if truth is None:
         truth = np.full((episode.steps, targets), np.nan)
-    for t in range(min(WINDOW, episode.steps)):
+    for t in range(min(model.window, episode.steps)):
         live.update(actions[t], episode.observations[t])
     last = episode.steps - horizon
-    for start in range(WINDOW, last + 1, BLOCK):
+    for start in range(model.window, last + 1, BLOCK):
         origins = np.arange(start, min(start + BLOCK, last + 1))
         made, beliefs, estimates = [], [], np.empty((2, len(origins), targets))
         for t in origins.tolist():
@@ -90,12 +90,16 @@ def _linear(model: Model, episode: Episode) -> Callable[[Integers], Floats]:
         unaided = _linear(blind, episode._replace(observations=episode.observations[:, columns]))
 
     def predict(origins: Integers) -> Floats:
-        past = origins[:, None] - 1 - np.arange(WINDOW)
+        past = origins[:, None] - 1 - np.arange(model.window)
         future = origins[:, None] + np.arange(horizon)
-        windows = (
+        readings, actions, plans = (
             x.reshape(len(x), x[0].size) for x in (signals[past], commands[past], commands[future])
         )
-        direct = predict_linear(linear, linear_inputs(*windows), horizon * len(units.mean))
+        direct = predict_linear(
+            linear,
+            linear_inputs(Window(readings, actions, model.window), plans),
+            horizon * len(units.mean),
+        )
         found = restore(units, levels[origins - 1], direct).reshape(len(origins), horizon, -1)
         if model.blind:
             found[..., columns] = np.where(sighted, found[..., columns], unaided(origins))

@@ -1,10 +1,10 @@
-"""`psm_ros.fit`: from arrays to a model."""
+"""From data to a model. `fit_model` is the whole of it, and `psm_ros.fit` its form for arrays."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,45 +13,29 @@ from psm_ros.core import tree
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.devices import has_gpu, torch_device
 from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
-from psm_ros.core.errors import check_whole
 from psm_ros.core.processes.workers import WorkerMap, open_workers
 from psm_ros.core.spec import Spec
+from psm_ros.models.cameras.fit import balanced, fit_cameras, without_cameras
+from psm_ros.models.cameras.step import placed, with_codes
 from psm_ros.models.coverage.excitation import excitation
 from psm_ros.models.coverage.ranges import Coverage, action_change, reading_range
-from psm_ros.models.filters.factored_psrnn import fit as factored_psrnn
-from psm_ros.models.filters.hmm import fit as hmm
-from psm_ros.models.filters.hse_psr import fit as hse_psr
-from psm_ros.models.filters.kalman import fit as kalman
-from psm_ros.models.filters.own import fit as own
-from psm_ros.models.filters.psrnn import fit as psrnn
-from psm_ros.models.filters.rff_psr import fit as rff_psr
-from psm_ros.models.filters.rff_psr_thesis import fit as thesis
 from psm_ros.models.heads.arx.fit import fit_arx
+from psm_ros.models.job import Job
 from psm_ros.models.model import Baseline, Model
 from psm_ros.models.monitor.fit import calibrate
-from psm_ros.models.registry import kind_name
-from psm_ros.models.state import Weights
-from psm_ros.models.symbols.fit import looks_discrete, require_discrete
-from psm_ros.models.targets.fit import fit_estimator, no_estimator
+from psm_ros.models.recursion import Weights
+from psm_ros.models.registry import fitter_of, kind_named, name_of
+from psm_ros.models.symbols.fit import is_discrete
+from psm_ros.models.targets.fit import fit_estimator
 from psm_ros.numerics.threads import one_thread
 from psm_ros.training.cleaning import standardise
 from psm_ros.training.random_features import Rng
 from psm_ros.training.remainder import Remainder
 from psm_ros.training.result import channel_errors
-from psm_ros.training.sampling import held_part, too_little
-from psm_ros.training.scan import all_beliefs
-from psm_ros.training.settings import Job, Progress, Settings
-from psm_ros.training.timeline import Timeline
+from psm_ros.training.settings import Progress, Settings, ignore_progress
+from psm_ros.training.splits import read_sample, too_little
+from psm_ros.training.timeline import Timeline, to_numpy
 
-FITTERS = {
-    "rff-psr": rff_psr.fit,
-    "rff-psr-thesis": thesis.fit,
-    "kalman": kalman.fit,
-    "hmm": hmm.fit,
-    "hse-psr": hse_psr.fit,
-    "psrnn": psrnn.fit,
-    "factored-psrnn": factored_psrnn.fit,
-}
 LEAST_ORIGINS = 20
 GPU_STEPS = 100_000
 
@@ -89,63 +73,75 @@ def fit(
     job = Job(kind, horizon, seed, quick, device, settings or Settings(), workers, scheduler)
     corpus = Corpus.of(as_episodes(observations, actions, targets))
     with open_workers(workers, scheduler) as worker_map:
-        model = fit_episodes(
-            corpus, job, progress, unbounded=unbounded, worker_map=worker_map
+        model = fit_model(
+            corpus, job, progress or ignore_progress, unbounded=unbounded, worker_map=worker_map
         ).model
     for caution in model.cautions:
         warnings.warn(caution, stacklevel=2)
     return model
 
 
-def fit_episodes(
+@one_thread()
+def fit_model(
     corpus: Corpus,
     job: Job,
-    progress: Progress | None = None,
+    progress: Progress,
     spec: Spec | None = None,
     unbounded: Sequence[int] = (),
     worker_map: WorkerMap = map,
 ) -> Fitted:
-    """With a spec, the model also carries the baseline that `psm eval` compares it with."""
-    device, (episodes, rest) = _device(job.device, corpus.steps), held_part(corpus, job)
-    for column in unbounded:
-        check_whole("an unbounded column", column, 0, episodes[0].observations.shape[1] - 1)
-    discrete = _is_discrete(episodes, job.kind, spec)
-    unbounded = spec.unbounded_columns if spec else unbounded
-    units, signals = standardise(episodes, unbounded, discrete)
+    device = _device(job.device, corpus.steps)
+    rng = Rng(int(job.seed), device)
+    settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
+
+    # Read what fits in memory. Regressions sum over the remainder, a chunk at a time.
+    episodes, remainder = read_sample(corpus, job.horizon, settings.held_steps)
+
+    # Encode each camera's frames as a few readings.
+    cameras = fit_cameras(episodes, spec, job.horizon, progress)
+    if spec and cameras:
+        encode = partial(with_codes, spec=spec, cameras=placed(cameras, job.device))
+        episodes = list(map(encode, episodes))
+        remainder = remainder.then(encode)
+
+    # Clean: standardise the channels, and mark glitches as missing.
+    discrete = isinstance(job.kind, str) and is_discrete(kind_named(job.kind), episodes, spec)
+    units, signals = standardise(episodes, spec.unbounded_columns if spec else unbounded, discrete)
+
+    # Split off validation data.
     timeline = Timeline(signals, job.horizon, device, discrete)
-    report, rng = progress or (lambda *_: None), Rng(int(job.seed), device)
-    timeline.remainder = (
-        Remainder(rest, units, job.horizon, device, worker_map, report) if rest.parts else None
-    )
+    if remainder.parts:
+        timeline.remainder = Remainder(remainder, units, job.horizon, device, worker_map, progress)
     [fold] = timeline.folds(1)
     if len(fold.origins()) < LEAST_ORIGINS or not len(fold.validation):
         raise too_little(corpus, job.horizon)
 
-    settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
-    names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
-    with one_thread():
-        fitter = FITTERS[job.kind] if isinstance(job.kind, str) else partial(own.fit, job.kind)
-        result = fitter(timeline, settings, rng, report)
-        watch, spread, normal = calibrate(
-            result, timeline, torch.tensor(units.unbounded, device=device)
-        )
-        estimator = no_estimator()
-        if episodes[0].targets is not None:
-            report("Learning the targets", 0.0)
-            beliefs = None if result.slow else all_beliefs(result.filter, timeline)
-            estimator = fit_estimator(episodes, fold, beliefs, settings, rng)
-            report("Learning the targets", 1.0)
-        learned, cautions = excitation(timeline, names)
-        errors = to_numpy(channel_errors(result))
-        linear = tree.apply(to_numpy, fit_arx(fold)) if spec else None
-    weights = tree.apply(
-        to_numpy, Weights(units, result.filter, result.head, watch, spread, estimator)
+    # Fit the filter and then the head. A kind does both, since it may refine them together.
+    fitted = fitter_of(job.kind)(timeline, settings, rng, progress)
+
+    # Calibrate the intervals and the surprise, and learn any targets.
+    monitor = calibrate(fitted, timeline, units)
+    estimator = fit_estimator(episodes, fold, fitted, settings, rng, progress)
+    weights = Weights(units, fitted.filter, fitted.head, monitor, estimator, timeline.window)
+    weights = tree.apply(to_numpy, weights)
+
+    learned, cautions = excitation(timeline, spec)
+    model = Model(
+        kind=name_of(job.kind),
+        spec=spec,
+        cameras=cameras,
+        weights=weights,
+        coverage=Coverage(*reading_range(weights), action_change(episodes), learned),
+        cautions=fitted.cautions + cautions,
+        baseline=_baseline(episodes, fold, weights) if spec else None,
     )
-    sizes = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
-    baseline = linear and Baseline(linear, sizes * (units.gain > 0))
-    coverage = Coverage(*reading_range(weights), action_change(episodes), learned)
-    cautions = result.cautions + cautions
-    model = Model(kind_name(job.kind), weights, normal, coverage, cautions, spec, baseline)
+    errors = to_numpy(channel_errors(fitted))
+
+    # Cameras could drown the other sensors, so those also get a model of their own.
+    if spec and cameras and spec.plain_columns:
+        corpus, spec = without_cameras(corpus, spec)
+        blind = fit_model(corpus, job, partial(_as_blind, progress), spec, (), worker_map)
+        model = balanced(model, errors, *blind)
     return Fitted(model, errors)
 
 
@@ -156,12 +152,10 @@ def _device(name: str, steps: int) -> torch.device:
     return torch_device(name)
 
 
-def _is_discrete(episodes: list[Episode], kind: str | type, spec: Spec | None) -> bool:
-    if kind == "hmm":
-        columns = [f"observation {i}" for i in range(episodes[0].observations.shape[1])]
-        require_discrete(episodes, spec.observation_names if spec else columns)
-    return kind == "hmm" or (kind in ("psrnn", "factored-psrnn") and looks_discrete(episodes))
+def _baseline(episodes: list[Episode], fold: Timeline, weights: Weights) -> Baseline:
+    spread = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
+    return Baseline(tree.apply(to_numpy, fit_arx(fold)), spread * (weights.units.gain > 0))
 
 
-def to_numpy(array: Any) -> np.ndarray:
-    return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
+def _as_blind(progress: Progress, stage: str, done: float) -> None:
+    progress(f"{stage}, without cameras", done)

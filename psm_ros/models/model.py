@@ -1,45 +1,22 @@
-"""A fitted model: parameters and a spec, never a belief."""
+"""A fitted model: a filter, a head and their optional parts, which `psm_ros.load` opens."""
 
 import os
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 from psm_ros.core import tree
-from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
-from psm_ros.core.errors import InputError, check_whole
-from psm_ros.core.files.model_file import (
-    IMPLIED_LAYOUT,
-    MODEL_FILE,
-    NO_SPEC,
-    POLICY,
-    Arrays,
-    read_model_file,
-    write_model_file,
-)
-from psm_ros.core.files.outputs import check_replaceable
-from psm_ros.core.shapes import Shapes
-from psm_ros.core.spec import Spec
+from psm_ros.core.errors import check_whole
+from psm_ros.core.files.model_file import MODEL_FILE, NO_SPEC
+from psm_ros.core.shapes import Shapes, Sizes
 from psm_ros.models.cameras.balance import Balance, BalancedFilter
-from psm_ros.models.cameras.step import (
-    Projection,
-    projection_arrays,
-    stored_projections,
-)
-from psm_ros.models.coverage.ranges import Coverage, before_format_3
-from psm_ros.models.engines.arrays import ArrayEngine
-from psm_ros.models.engines.choice import fastest
-from psm_ros.models.engines.compiled import CompiledEngine
-from psm_ros.models.engines.protocol import Engine
+from psm_ros.models.coverage.ranges import Coverage
+from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.heads.arx.step import Linear
-from psm_ros.models.layout_check import CONSTANTS, checked_layout, checked_weights
-from psm_ros.models.live import LiveFilter, discrete_head
-from psm_ros.models.monitor.surprise import SurpriseScale
-from psm_ros.models.registry import Layout, layout_of
-from psm_ros.models.state import Weights, initial_state
+from psm_ros.models.learned import Learned, Leaves, load_as, optional
+from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest
+from psm_ros.models.recursion import Weights
+from psm_ros.models.registry import kind_named
 
 MAX_STREAMS = 100_000
 
@@ -55,33 +32,35 @@ class Baseline(NamedTuple):
         shapes.vectors("observations", "spread")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    kind: str
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(Learned):
+    """Tracks a robot and predicts what commands will do. `psm_ros.fit` makes one."""
+
+    FILE_TYPE = MODEL_FILE
+    NO_SPEC = NO_SPEC
+    NOT_ONE = "is a policy, which acts but does not predict; it is no model"
+
     weights: Weights
-    normal: SurpriseScale
-    coverage: Coverage
+    coverage: Coverage = field()
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
-    spec: Spec | None = None  # the rest belong to models fitted on bags
-    baseline: Baseline | None = None
-    cameras: dict[str, Projection] = field(default_factory=dict)  # by topic, in the spec's order
-    blind: "tuple[Model, Balance] | None" = None
+    baseline: Baseline | None = None  # if it has a spec
+    blind: "tuple[Model, Balance] | None" = None  # if it has cameras and other sensors
 
     @property
     def horizon(self) -> int:
         """The number of steps ahead that the model was trained to predict."""
-        return len(self.weights.spread.usual)
+        return len(self.weights.monitor.intervals.usual)
+
+    @property
+    def window(self) -> int:
+        """The steps that a new filter needs to warm up."""
+        return self.weights.window
 
     @property
     def action_range(self) -> tuple[Floats, Floats]:
-        """The least and the greatest value of each action in training."""
-        units, spread, d_o = self.weights.units, self.weights.spread, len(self.weights.units.mean)
-        scale = 1 / np.where(units.action_gain > 0, units.action_gain, np.inf)
-        middle, half = (
-            units.action_mean + scale * spread.centre[d_o:],
-            scale * spread.half_range[d_o:],
-        )
-        return middle - half, middle + half
+        low, high = self.weights.trained_range()
+        d_o = self.weights.widths[0]
+        return low[d_o:], high[d_o:]
 
     @property
     def symbols(self) -> Floats:
@@ -89,106 +68,72 @@ class Model:
         units = self.weights.units
         return (units.mean + units.scale * discrete_head(self.weights).symbols).round(9) + 0.0
 
-    def require_spec(self) -> Spec:
-        if self.spec is None:
-            raise InputError(NO_SPEC)
-        return self.spec
+    @property
+    def library(self) -> str:
+        """What runs one stream of it on the CPU: numba, numpy or torch."""
+        return kind_named(self.kind, type(self.weights.filter)).engine
 
     def filter(self, device: str = "cpu") -> LiveFilter:
         """A new filter in its initial state, on `cpu`, `cuda`, or with `auto` the faster."""
-        return fastest(self._filter, device)
+        return on_fastest(self._filter, device)
 
     def filters(self, count: int, device: str = "cpu") -> LiveFilter:
         """One filter for `count` independent streams, under torch."""
         check_whole("count", count, 1, MAX_STREAMS)
-        return fastest(lambda name: self._filter(name, count), device)
+        return on_fastest(lambda name: self._filter(name, (count,)), device)
 
-    def _filter(self, device: str, *streams: int) -> LiveFilter:
-        parts = self.weights, self.normal, self._engine(device, *streams)
-        if self.blind:
-            return BalancedFilter(*parts, self.blind[0]._filter(device, *streams), self.blind[1])
-        return LiveFilter(*parts)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file. It replaces a model, whole or not at all, and nothing else."""
-        check_replaceable(Path(path), MODEL_FILE)
-        description = {
-            "kind": self.kind,
-            "spec": self.spec and self.spec.model_dump(),
-            "cautions": self.cautions,
-            "layout": checked_layout(self, CONSTANTS),
-        }
-        write_model_file(Path(path), _arrays(self), description)
+    def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
+        engine = make_engine(self.weights, self.library, device, streams)
+        if not self.blind:
+            return LiveFilter(self.weights, engine)
+        blind, balance = self.blind
+        return BalancedFilter(self.weights, engine, blind._filter(device, streams), balance)
 
     def __repr__(self) -> str:
-        units = self.weights.units
+        d_o, d_a = self.weights.widths
         return (
-            f"Model(kind={self.kind!r}, observations={len(units.mean)}, "
-            f"actions={len(units.action_mean)}, horizon={self.horizon})"
+            f"Model(kind={self.kind!r}, observations={d_o}, actions={d_a}, horizon={self.horizon})"
         )
 
-    def _engine(self, device: str, *streams: int) -> Engine:
-        parts = self.weights, initial_state(self.weights, *streams)
-        engine = layout_of(self.kind, type(self.weights.filter)).engine
-        if device == "cpu" and engine != "torch" and not streams:
-            return CompiledEngine(*parts) if engine == "numba" else ArrayEngine(*parts)
-        place = torch_device(device)
-        from psm_ros.models.engines.tensors import TensorEngine
+    def description(self) -> dict[str, Any]:
+        return super().description() | {"cautions": self.cautions}
 
-        return TensorEngine(*parts, place)
+    def parts(self) -> dict[str, Any]:
+        found = {"": self.weights} | super().parts()
+        if self.baseline:
+            found["baseline."] = self.baseline
+        if self.blind:
+            blind, found["balance."] = self.blind
+            found |= {f"blind.{prefix}": part for prefix, part in blind.parts().items()}
+        return found
+
+    def layout(self, stated: Sizes) -> Sizes:
+        if self.blind:
+            sizes = self.blind[0].layout(_under("blind.", stated))
+            stated = stated | {f"blind.{name}": size for name, size in sizes.items()}
+        return super().layout(stated)
+
+    @classmethod
+    def from_file(
+        cls, leaves: Leaves, description: Leaves, own: type | None, **shared: Any
+    ) -> Self:
+        kind = kind_named(description["kind"], own)
+        if balance := optional(Balance, leaves, "balance."):
+            shared["blind"] = cls.from_file(_under("blind.", leaves), description, own), balance
+        return cls(
+            kind=description["kind"],
+            weights=tree.build(Weights, leaves, filter=kind.filter, head=kind.head),
+            coverage=tree.build(Coverage, leaves, "coverage."),
+            cautions=tuple(description["cautions"]),
+            baseline=optional(Baseline, leaves, "baseline."),
+            **shared,
+        )
 
 
-def _arrays(model: Model, prefix: str = "") -> Arrays:
-    arrays = tree.leaves(model.weights, prefix)
-    for name in ("normal", "coverage", "baseline"):
-        if (part := getattr(model, name)) is not None:
-            arrays |= tree.leaves(part, f"{prefix}{name}.")
-    arrays |= projection_arrays(model.cameras)
-    if model.blind:
-        arrays |= _arrays(model.blind[0], "blind.") | tree.leaves(model.blind[1], "balance.")
-    return arrays
-
-
-def _model(description: dict[str, Any], layout: Layout, arrays: Arrays, prefix: str = "") -> Model:
-    weights = tree.build(Weights, arrays, prefix, filter=layout.filter, head=layout.head)
-    if "layout" in description:
-        coverage = tree.build(Coverage, arrays, f"{prefix}coverage.")
-    else:
-        checked_weights(weights, IMPLIED_LAYOUT)
-        numbered = [f"action {index}" for index in range(len(weights.units.action_mean))]
-        spec = description["spec"] and Spec.model_validate(description["spec"])
-        names = spec.action_names if spec else numbered
-        coverage = before_format_3(weights, description["cautions"], names)
-    scored = f"{prefix}baseline.spread" in arrays
-    return Model(
-        description["kind"],
-        weights,
-        tree.build(SurpriseScale, arrays, f"{prefix}normal."),
-        coverage,
-        baseline=tree.build(Baseline, arrays, f"{prefix}baseline.") if scored else None,
-    )
+def _under(prefix: str, named: Leaves) -> dict[str, Any]:
+    return {name.removeprefix(prefix): x for name, x in named.items() if name.startswith(prefix)}
 
 
 def load(path: str | os.PathLike[str], kind: type | None = None) -> Model:
-    """`kind` is needed only for a model of your own class."""
-    arrays, description = read_model_file(Path(path))
-    if description.get("kind") == POLICY:
-        raise InputError(f"{path} is a policy, which acts but does not predict; it is no model")
-    try:
-        layout = layout_of(description["kind"], kind)
-        spec = description["spec"] and Spec.model_validate(description["spec"])
-        model = replace(
-            _model(description, layout, arrays),
-            cautions=tuple(description["cautions"]),
-            spec=spec,
-            cameras=stored_projections(arrays, spec),
-        )
-        if "balance.columns" in arrays:
-            blind = _model(description, layout, arrays, "blind.")
-            model = replace(model, blind=(blind, tree.build(Balance, arrays, "balance.")))
-        checked_layout(model, description.get("layout", IMPLIED_LAYOUT))
-    except InputError as error:
-        raise InputError(f"cannot open model file {path}: {error}") from error
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"model file {path} is not one this psm_ros knows: {error!r}") from error
-    return model
+    """Open a model file. `kind` is needed only for a model of your own class."""
+    return load_as(path, Model, own=kind)

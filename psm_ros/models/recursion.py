@@ -1,91 +1,112 @@
 """One step and one forecast of a whole model, from the data's units to the data's units."""
 
-from psm_ros.models import protocols as heads
-from psm_ros.models.monitor.errors import evidence, jolted, motion, observe
+from typing import NamedTuple
+
+import numpy as np
+
+from psm_ros.core.episode import Floats
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.monitor.glitches import LARGEST_SIGNAL, screen
-from psm_ros.models.monitor.intervals import widening, with_novelty
-from psm_ros.models.state import GLITCH_STEPS, State, Weights
-from psm_ros.models.targets.step import estimate
-from psm_ros.numerics.ops import (
-    Array,
-    any_false,
-    clip,
-    double,
-    equation,
-    join,
-    method,
-    part,
-    positive,
-    single,
-    sqrt,
-    tile,
-    where,
-    within,
-)
-from psm_ros.numerics.units import restore
-from psm_ros.training.settings import WINDOW
+from psm_ros.models.monitor.step import Monitor, follow_errors, forecast_std
+from psm_ros.models.protocols import Filter, Head, Window, predict, predict_next, update
+from psm_ros.models.state import State
+from psm_ros.models.targets.step import Estimator, estimate
+from psm_ros.numerics.ops import Array, clip, join, part, shift_in, single, tile, where, within
+from psm_ros.numerics.units import Units, restore
 
-update_belief = method("update")
+NEVER = 1e9  # the age of a channel that has had no reading
+MAX_WINDOW = 10_000
 
 
-@equation
-def step(weights: Weights, state: State, action: Array, observation: Array) -> State:
-    """The next state. A missing action is the last one; an unusable reading is its prediction."""
-    units, d_o, d_a = weights.units, observation.shape[-1], action.shape[-1]
-    command = (action - units.action_mean) * units.action_gain
-    command = where(within(command, LARGEST_SIGNAL), command, part(state.past_actions, 0, d_a))
-    held = tile(command, weights.spread.usual.shape[0])
-    signal, unscreened, level, past, present, usable = screen(weights, state, held, observation)
+class Weights(NamedTuple):
+    """All that a step depends on."""
 
-    expected = heads.predict_next(weights.head, state.belief, past, state.past_actions, held)
-    error = signal - expected
-    repeated = double((observation == state.previous) & (observation != 0))
-    found = evidence(weights.watch, error, motion(past, d_o), repeated)
-    # Errors made on a window that is still partly made up say nothing about the robot.
-    filled = state.steps >= WINDOW
-    signs = observe(weights.watch, state.signs, found, usable & filled)
-    jolt = jolted(weights.watch, state.signs, past, unscreened - expected) & present & filled
+    units: Units
+    filter: Filter
+    head: Head
+    monitor: Monitor
+    estimator: Estimator  # of targets; it is empty if there are none
+    window: int  # the steps of the past that are kept
 
-    belief = update_belief(weights.filter, state.belief, single(command), single(signal))
-    past, commands = push(past, signal, state.steps), push(state.past_actions, command, state.steps)
-    return State(
-        belief,
-        estimate(weights.estimator, state.targets, belief, past, commands),
-        past,
-        commands,
-        join(unscreened, part(state.unscreened, 0, (GLITCH_STEPS - 1) * d_o)),
-        observation,
-        level,
-        (state.age + 1) * ~usable,
-        (state.doubted + present) * ~usable,
-        signs,
-        (state.jolts + 1) * jolt,
-        state.steps + 1,
-    )
+    @property
+    def widths(self) -> tuple[int, int]:
+        return len(self.units.mean), len(self.units.action_mean)
 
+    def initial_state(self) -> State:
+        d_o, d_a = self.widths
+        return State(
+            belief=self.filter.initial,
+            targets=np.zeros_like(self.estimator.limit),
+            past_observations=np.zeros(self.window * d_o),
+            past_actions=np.zeros(self.window * d_a),
+            unscreened=np.zeros(self.units.glitch_steps * d_o),
+            previous=np.full(d_o, np.nan),
+            level=self.units.mean,
+            age=np.full(d_o, NEVER),
+            held_back=np.zeros(d_o),
+            averages=np.zeros_like(self.monitor.errors.rates),
+            jolts=np.zeros(d_o),
+            steps=np.zeros(1),
+        )
 
-@equation
-def forecast(weights: Weights, state: State, actions: Array, steps: int) -> tuple[Array, Array]:
-    """The next `steps` observations and their standard deviations, end to end.
+    def step(self, state: State, action: Array, observation: Array) -> State:
+        """A missing action is the last one, and an unusable reading is its prediction."""
+        command = (action - self.units.action_mean) * self.units.action_gain
+        last_command = part(state.past_actions, 0, action.shape[-1])
+        command = where(within(command, LARGEST_SIGNAL), command, last_command)
+        held = tile(command, self.monitor.intervals.usual.shape[0])
+        reading = screen(self, state, held, observation)
 
-    `actions` are a whole horizon of them, end to end.
-    """
-    units, spread, past = weights.units, weights.spread, state.past_observations
-    horizon, d_o = spread.usual.shape
-    commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
-    commands = clip(commands, LARGEST_SIGNAL)
-    signals, doubt, least_variance = heads.predict(
-        weights.head, state.belief, past, state.past_actions, commands, steps
-    )
-    usual = with_novelty(spread, part(past, 0, d_o), signals, commands)
-    std = usual * widening(spread, state.signs, doubt)
-    std = (std + positive(sqrt(least_variance) - std)) * tile(units.scale, steps)
-    return restore(units, state.level, signals), std + 1e-30
+        past = Window(reading.past, state.past_actions, self.window)
+        expected = predict_next(self.head, state.belief, past, held)
+        averages, jolts = follow_errors(self.monitor, state, past, observation, reading, expected)
 
+        belief = update(self.filter, state.belief, single(command), single(reading.signal))
+        # The first step fills the window, as if the robot had been still.
+        observations = shift_in(past.observations, reading.signal, state.steps)
+        past = Window(observations, shift_in(past.actions, command, state.steps), self.window)
+        return State(
+            belief,
+            estimate(self.estimator, state.targets, belief, past),
+            past.observations,
+            past.actions,
+            part(join(reading.unscreened, state.unscreened), 0, state.unscreened.shape[-1]),
+            observation,
+            reading.level,
+            (state.age + 1) * ~reading.usable,
+            (state.held_back + reading.present) * ~reading.usable,
+            averages,
+            jolts,
+            state.steps + 1,
+        )
 
-@equation
-def push(window: Array, row: Array, steps: Array) -> Array:
-    """Shift `row` in. The first row fills the window, as if the robot had been still."""
-    shifted = join(row, part(window, 0, (WINDOW - 1) * row.shape[-1]))
-    started = ~within(steps, 0.0)
-    return where(started, shifted, tile(row, WINDOW)) if any_false(started) else shifted
+    def forecast(self, state: State, actions: Array, steps: int) -> tuple[Array, Array]:
+        """The next observations and their standard deviations. `actions` fill a whole horizon."""
+        units = self.units
+        horizon = self.monitor.intervals.usual.shape[0]
+        commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
+        commands = clip(commands, LARGEST_SIGNAL)
+        past = Window(state.past_observations, state.past_actions, self.window)
+        signals = predict(self.head, state.belief, past, commands, steps)
+        std = forecast_std(self.monitor, state, signals, commands) * tile(units.scale, steps)
+        return restore(units, state.level, signals.mean), std + 1e-30
+
+    def trained_range(self) -> tuple[Floats, Floats]:
+        """The least and the greatest of each observation, and then of each action, in training."""
+        units = self.units
+        intervals = self.monitor.intervals
+        action_scale = 1 / np.where(units.action_gain > 0, units.action_gain, np.inf)
+        scale = np.append(units.scale, action_scale)
+        middle = np.append(units.mean, units.action_mean) + scale * intervals.centre
+        return middle - scale * intervals.half_range, middle + scale * intervals.half_range
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.between("window", 3, MAX_WINDOW)
+        shapes.check("units")
+        shapes.check("monitor")
+        if hasattr(self.filter, "check_shapes"):
+            shapes.check("filter")
+        else:  # a user's own class runs under torch, which checks shapes itself
+            shapes.within("filter").vectors("belief", "initial")
+        shapes.check("head")
+        shapes.check("estimator")

@@ -1,48 +1,62 @@
-"""The classes that a model of each kind is made of."""
+"""The kinds of model. To add one, make its folder in `filters/` and name it in `KINDS`.
 
-from typing import Any, NamedTuple
+The folder's `__init__.py` declares a `KIND`, its `step.py` holds the filter, and its `fit.py` has a
+function `fit`. Each is imported only when it is needed, so running a model never imports torch.
+"""
+
+from functools import partial
+from importlib import import_module
+from types import UnionType
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from psm_ros.core.errors import InputError, unknown
-from psm_ros.models.filters.hmm.step import Hmm
-from psm_ros.models.filters.hse_psr.step import GramFilter, GramHead
-from psm_ros.models.filters.kalman.step import Kalman
-from psm_ros.models.filters.psrnn.step import FactoredPsrnn, Psrnn
-from psm_ros.models.filters.rff_psr.step import RffPsr
-from psm_ros.models.filters.rff_psr_thesis.step import ThesisHead
-from psm_ros.models.heads.ensemble.step import Ensemble
-from psm_ros.models.heads.readouts.step import LinearHead, SoftmaxHead
 
-OWN = "own:"  # starts the kind of a user's class
+if TYPE_CHECKING:
+    from psm_ros.models.protocols import Filter, Head
+    from psm_ros.training.result import Fitter
 
-
-class Layout(NamedTuple):
-    filter: Any
-    head: Any
-    engine: str = "numba"  # on the CPU; or numpy or torch
-
-
-LAYOUTS = {
-    "rff-psr": Layout(RffPsr, Ensemble),
-    "rff-psr-thesis": Layout(RffPsr, ThesisHead),
-    "kalman": Layout(Kalman, LinearHead),
-    "hmm": Layout(Hmm, Hmm),
-    "hse-psr": Layout(GramFilter, GramHead, "numpy"),  # its time is all in BLAS
-    "psrnn": Layout(Psrnn, SoftmaxHead | LinearHead),
-    "factored-psrnn": Layout(FactoredPsrnn, SoftmaxHead | LinearHead),
-}
+KINDS = (
+    "rff-psr",
+    "rff-psr-thesis",
+    "kalman",
+    "hmm",
+    "hse-psr",
+    "psrnn",
+    "factored-psrnn",
+)
+OWN = "own:"  # starts the name of a user's class
 
 
-def kind_name(kind: str | type) -> str:
+class Kind(NamedTuple):
+    filter: "type[Filter]"
+    head: "type[Head] | UnionType"
+    settings: tuple[str, ...] = ()  # those of `KIND_SETTINGS` that it has a use for
+    largest_state: int = 64
+    discrete: Literal["never", "if possible", "always"] = "never"  # takes readings as symbols
+    engine: Literal["numba", "numpy", "torch"] = "numba"  # for one stream on the CPU
+
+
+def name_of(kind: str | type) -> str:
     return kind if isinstance(kind, str) else OWN + kind.__name__
 
 
-def layout_of(kind: str, own: type | None = None) -> Layout:
-    """A file holds no code, so that of a user's kind must be given."""
-    if not kind.startswith(OWN):
-        if kind not in LAYOUTS:
-            raise InputError(f"{unknown('kind', kind, LAYOUTS)} A newer psm_ros may know it.")
-        return LAYOUTS[kind]
-    if own is None or kind_name(own) != kind:
-        name = kind.removeprefix(OWN)
-        raise InputError(f"its kind is your own class; open it by psm_ros.load(path, kind={name})")
-    return Layout(own, LinearHead, "torch")
+def kind_named(name: str, own: type | None = None) -> Kind:
+    """A model file holds no code, so the class of a user's own kind must be given as `own`."""
+    if name in KINDS:
+        return import_module(_package(name)).KIND
+    if not name.startswith(OWN):
+        raise InputError(f"{unknown('kind', name, KINDS)} A newer psm_ros may know it.")
+    if own is None or name_of(own) != name:
+        call = f"psm_ros.load(path, kind={name.removeprefix(OWN)})"
+        raise InputError(f"its kind is your own class; open it by {call}")
+    return import_module(_package("own")).kind_of(own)
+
+
+def fitter_of(kind: str | type) -> "Fitter":
+    if isinstance(kind, str):
+        return import_module(f"{_package(kind)}.fit").fit
+    return partial(import_module(f"{_package('own')}.fit").fit, kind)
+
+
+def _package(name: str) -> str:
+    return f"psm_ros.models.filters.{name.replace('-', '_')}"

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.numerics.ops import Array, clip, cos, equation, join, matvec, vecmat
+from psm_ros.numerics.ops import Array, clip, cos, equation, join, matvec, method, vecmat
 
 LINEAR_LIMIT = 6.0  # standard deviations; keeps wild input from swamping the belief
+encode = method("encode")  # of a `FeatureMap`, or of anything that stands in for one
 
 
 class FeatureMap(NamedTuple):

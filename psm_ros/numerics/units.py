@@ -19,10 +19,12 @@ class Units(NamedTuple):
     glitch_gain: Array  # 1 / the largest believable jump of the signal, or 0 for no limit
     action_mean: Array
     action_gain: Array
+    glitch_steps: int  # the most readings in a row that can be a glitch
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("observations", "unbounded", "mean", "gain", "scale", "glitch_gain")
         shapes.vectors("actions", "action_mean", "action_gain")
+        shapes.between("glitch_steps", 1, shapes["window"])
 
 
 @equation

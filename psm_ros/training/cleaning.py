@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
-from psm_ros.core.errors import InputError
+from psm_ros.core.errors import InputError, check_whole
 from psm_ros.numerics.units import Units, fill_forward, to_signals
-from psm_ros.training.smoothing import smoothed, without_glitches
+from psm_ros.training.settings import GLITCH_STEPS
 
 SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
 JUMP_MARGIN = 1.5  # on the largest jump in training
@@ -25,11 +26,13 @@ def standardise(
     relative = np.nanmax(observations, 0) == np.nanmin(observations, 0)
     if relative.all():
         raise InputError("no observation ever changes, so there is nothing to learn")
-    relative[list(unbounded)] = True
+    for column in unbounded:
+        check_whole("an unbounded column", column, 0, len(relative) - 1)
+        relative[column] = True
     relative &= not discrete
 
     zeros, ones = np.zeros(len(relative)), np.ones(len(relative))
-    plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2])
+    plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2], GLITCH_STEPS)
     signals = [to_signals(plain, episode) for episode in episodes]
     readings = np.concatenate([signal.observations for signal in signals])
     _require_values(readings, "observation")
@@ -38,7 +41,7 @@ def standardise(
         mean, gain, scale = centre(readings, "observation")
         units = plain._replace(mean=mean, gain=gain, scale=scale)
         return units, [to_signals(units, episode) for episode in episodes]
-    smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)))
+    smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)), GLITCH_STEPS)
     lasting = np.ptp(smooth, axis=0)
     spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
     # A channel whose motion is mostly in brief pulses has nothing to judge a glitch by.
@@ -66,6 +69,28 @@ def clean_signals(units: Units, episodes: list[Episode]) -> list[Episode]:
     """Further episodes in known units, with their glitches as missing readings."""
     signals = (to_signals(units, episode) for episode in episodes)
     return [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
+
+
+def smoothed(table: Floats, glitch_steps: int) -> Floats:
+    """Each column's running median, which passes over whatever is as brief as a glitch."""
+    return median_filter(table, (2 * glitch_steps + 1, 1), mode="mirror")
+
+
+def without_glitches(signals: Floats, units: Units) -> Floats:
+    """With NaN in their place. Only columns that jump are searched, as that is slow."""
+    filled, clean = fill_forward(signals), signals.copy()
+    jumps = (
+        np.abs(np.diff(filled, axis=0)).max(0, initial=0) * units.glitch_gain
+        > 1 / units.glitch_steps
+    )
+    if jumps.any():
+        far = (
+            np.abs(filled[:, jumps] - smoothed(filled[:, jumps], units.glitch_steps))
+            * units.glitch_gain[jumps]
+            > 1
+        )
+        clean[:, jumps] = np.where(far, np.nan, signals[:, jumps])
+    return clean
 
 
 def centre(table: Floats, name: str) -> tuple[Floats, Floats, Floats]:

@@ -1,10 +1,13 @@
 """What the fit of any kind of model gives."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from torch import Tensor
 
-from psm_ros.models.protocols import Forecast
+from psm_ros.models.protocols import Filter, Forecast, Head
+from psm_ros.training.random_features import Rng
+from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.timeline import Timeline, thin
 
 
@@ -12,16 +15,19 @@ class Validation(NamedTuple):
     """A head that never saw the fold's validation data, and the beliefs that it reads there."""
 
     fold: Timeline
-    head: Any
+    head: Head
     beliefs: Tensor
 
 
 class KindFit(NamedTuple):
-    filter: Any
-    head: Any
+    filter: Filter
+    head: Head
     checks: list[Validation]
     cautions: tuple[str, ...] = ()
     slow: bool = False  # too slow to run over all the data
+
+
+type Fitter = Callable[[Timeline, Settings, Rng, Progress], KindFit]
 
 
 def channel_errors(result: KindFit) -> Tensor:
@@ -32,11 +38,11 @@ def channel_errors(result: KindFit) -> Tensor:
     return fold.residuals(predictions, origins).square().mean((0, 1))
 
 
-def predict_mean(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
+def predict_mean(head: Head, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
     return predict_head(head, timeline, beliefs, origins).mean
 
 
-def predict_head(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:
+def predict_head(head: Head, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:
     """A horizon of predictions from each origin, given the belief there."""
     actions = timeline.future(origins)[1]
-    return head.predict(beliefs, *timeline.past(origins), actions, timeline.horizon)
+    return head.predict(beliefs, timeline.past(origins), actions, timeline.horizon)

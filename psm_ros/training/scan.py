@@ -1,13 +1,12 @@
 """Runs the filter over many stretches of a timeline at once."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from psm_ros.models.filters.rff_psr.step import RffPsr, condition
-from psm_ros.numerics.features import embed
+from psm_ros.models.protocols import FeatureFilter, Filter
 from psm_ros.training.timeline import Timeline
 
 STRETCH = 96
@@ -16,17 +15,17 @@ ROWS = 512
 
 
 class Filtered(NamedTuple):
-    weights: Any
+    weights: Filter
     beliefs: Tensor  # before every step of a timeline
 
 
-def scan(weights: Any, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
+def scan(weights: Filter, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
     """The belief before each step of `rows`, (stretches, steps), given that before the first."""
     actions, observations = (x[rows.mT].float() for x in (timeline.actions, timeline.observations))
-    update = weights.update
-    if isinstance(weights, RffPsr):  # whose features are worth making all at once
-        observations = embed(weights.observation_features, observations)
-        actions, update = embed(weights.action_features, actions), partial(condition, weights)
+    update: Callable[..., Tensor] = weights.update
+    if isinstance(weights, FeatureFilter):
+        actions, observations = weights.input_features(actions, observations)
+        update = weights.update_on_features
     fresh = (timeline.position[rows.mT] <= 0)[..., None]
     beliefs = [torch.where(fresh[0], weights.initial, first)]
     for a, o, restart in zip(actions, observations, fresh[1:], strict=False):
@@ -35,7 +34,7 @@ def scan(weights: Any, timeline: Timeline, rows: Tensor, first: Tensor) -> Tenso
 
 
 @torch.no_grad()
-def all_beliefs(weights: Any, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
+def all_beliefs(weights: Filter, timeline: Timeline, needed: Tensor | None = None) -> Tensor:
     """The belief before every step, or at least before the `needed` ones.
 
     Stretches run side by side, each from BURN_IN steps early, by when its start is forgotten.

@@ -1,7 +1,7 @@
 """What a fit can be told. The defaults are meant to be left alone."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from psm_ros.core.errors import InputError, check_whole, unknown
@@ -9,10 +9,9 @@ from psm_ros.core.errors import InputError, check_whole, unknown
 Progress = Callable[[str, float], None]
 """Called with the name of the current stage and the share of it that is done."""
 
-KINDS = ("rff-psr", "rff-psr-thesis", "kalman", "hmm", "hse-psr", "psrnn", "factored-psrnn")
-MAX_HORIZON = 100
 # Defaults for new models. A fitted model holds its own.
 WINDOW = 20  # steps of the past that a filter keeps
+GLITCH_STEPS = 2  # the most readings in a row that are held back as glitches
 _RANGES = {
     "state_size": (1, 512),
     "random_features": (8, 8192),
@@ -28,18 +27,21 @@ _CHOICES = {
     "start": ("two-stage", "random"),
     "decomposition": ("deflation", "als"),
 }
-_LARGEST_STATES = {"psrnn": 256, "factored-psrnn": 512}  # and 64 for the rest
-_RANDOM = ("rff-psr", "rff-psr-thesis", "psrnn", "factored-psrnn")
-_TAKEN_BY = {
-    "stage_one": ("rff-psr", "rff-psr-thesis"),
-    "state_size": (*_RANDOM, "kalman", "hmm"),
-    "random_features": _RANDOM,
-    "use_belief": ("rff-psr",),
-    "regressor": (*_RANDOM, "kalman", "hmm"),
-    "start": _RANDOM,
-    "factors": ("factored-psrnn",),
-    "decomposition": ("factored-psrnn",),
-}
+# Those that only some kinds have a use for.
+KIND_SETTINGS = (
+    "stage_one",
+    "state_size",
+    "random_features",
+    "use_belief",
+    "regressor",
+    "start",
+    "factors",
+    "decomposition",
+)
+
+
+def ignore_progress(stage: str, done: float) -> None:
+    """The `Progress` of a fit that nobody watches."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Settings:
             if getattr(self, name) is not None or name == "refinement_steps":
                 check_whole(name, getattr(self, name), low, high)
         if self.regressor is not None and (
-            isinstance(self.regressor, type) or not _has(self.regressor, "fit", "predict")
+            isinstance(self.regressor, type)
+            or not all(hasattr(self.regressor, name) for name in ("fit", "predict"))
         ):
             raise InputError("regressor must be an object with fit and predict, such as Lasso()")
 
@@ -86,45 +89,3 @@ class Settings:
     def features_for(self, size: int) -> int:
         """The random features that are projected onto `size` dimensions."""
         return self.random_features or max(128, 4 * size)
-
-    def require_fitting(self, kind: str) -> None:
-        """A setting that the kind has no use for would be ignored in silence."""
-        for name, kinds in _TAKEN_BY.items():
-            if kind not in kinds and getattr(self, name) not in (None, getattr(Settings, name)):
-                raise InputError(f"{kind} takes no {name}; only {', '.join(kinds)} can")
-        check_whole("state_size", self.state_size or 1, 1, _LARGEST_STATES.get(kind, 64))
-
-
-@dataclass(frozen=True)
-class Job:
-    """The options of one fit, checked before any work is done."""
-
-    kind: str | type = "rff-psr"
-    horizon: int = 10
-    seed: int = 0
-    quick: bool = False
-    device: str = "cpu"
-    settings: Settings = field(default_factory=Settings)
-    workers: int = 0
-    scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.kind, type):
-            if not _has(self.kind, "_fields", "initial", "fit", "update"):
-                raise InputError(
-                    f"{self.kind.__name__} must be a NamedTuple with the field 'initial', the "
-                    "class method 'fit' and the method 'update'"
-                )
-        elif self.kind not in KINDS:
-            raise InputError(unknown("kind", str(self.kind), KINDS))
-        else:
-            self.settings.require_fitting(self.kind)
-        check_whole("horizon", self.horizon, 1, MAX_HORIZON)
-        check_whole("workers", self.workers, 0, 1024)
-        if self.workers and self.scheduler:
-            raise InputError("give workers or a scheduler, not both")
-        check_whole("seed", self.seed, 0, 2**63 - 1)
-
-
-def _has(thing: Any, *names: str) -> bool:
-    return all(hasattr(thing, name) for name in names)

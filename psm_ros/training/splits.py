@@ -1,73 +1,144 @@
-"""Sets data aside that a fit never sees, to score it on."""
+"""Sets parts of the data aside: to score a fit, to validate it, or to hold in memory.
 
+Each takes blocks of steps that are spread evenly over all the data, since the end of a recording
+alone is often a robot at rest.
+"""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+from psm_ros.core.corpus import Corpus, Part
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.training.settings import WINDOW
 
-SHARE = 0.15
+SHARE = 0.15  # that is held out for scoring, and then again for validation
 WHOLE_EPISODES = 7  # with this many of similar length, whole ones are held out
-MOST_STRETCHES = 5
+MOST_HELD_OUT_BLOCKS = 5
+MOST_VALIDATION_BLOCKS = 6
+SAMPLE_BLOCKS = 200
+SAMPLE_STEPS = 200_000
+SAMPLE_VALUES = 8_000_000
+PICTURE = 200  # values that a thumbnail counts as
+
+type Blocks = list[tuple[int, int]]
 
 
-def least_frames(horizon: int) -> int:
-    return 4 * WINDOW + 16 * horizon
+def spread(total: int, length: int, stride: Fraction | int, start: Fraction | int) -> Blocks:
+    """The starts and stops of blocks that recur every `stride` steps, cut to range(total)."""
+    starts = (math.floor(start % stride + k * stride) for k in range(-1, total // stride + 1))
+    return [(max(s, 0), min(s + length, total)) for s in starts if -length < s < total]
 
 
-def split(
-    episodes: list[Episode], horizon: int, period_s: float
-) -> tuple[list[Episode], list[Episode]]:
-    """Training and held-out episodes.
+def divide(corpus: Corpus, blocks: Blocks, least: int, lead: int = 0) -> tuple[Corpus, Corpus]:
+    """The blocks and the rest. Steps are counted over all the parts.
 
-    A long recording gives up several stretches, since its end alone is often a robot at rest. Each
-    comes with the WINDOW steps before it, which warm the filter up and are not scored.
+    A piece of a block is taken if it has `least` steps, and comes with the `lead` steps before it.
     """
-    episodes = _usable(episodes, horizon, period_s)
-    total = sum(episode.steps for episode in episodes)
-    if max(episode.steps for episode in episodes) * WHOLE_EPISODES <= total:
-        every = round(1 / SHARE)
-        training = [e for index, e in enumerate(episodes, 1) if index % every]
-        return training, episodes[every - 1 :: every]
-    return _stretches(episodes, horizon)
+    taken: list[Part] = []
+    rest: list[Part] = []
+    offset = 0
+    for part in corpus.parts:
+        done = 0
+        for start, stop in blocks:
+            first = max(start - offset, lead)
+            last = min(stop - offset, part.steps)
+            if last - first >= least:
+                rest.append(part.within(done, first))
+                taken.append(part.within(first - lead, last))
+                done = last
+        rest.append(part.within(done, part.steps))
+        offset += part.steps
+    return replace(corpus, parts=taken), replace(corpus, parts=rest).at_least(1)
 
 
-def hold_out_each(
-    episodes: list[Episode], horizon: int, period_s: float
-) -> tuple[list[Episode], list[Episode]]:
-    """Each episode gives up stretches of its own, which then stay the same as episodes are added.
+def validation_blocks(total: int, horizon: int, fold: int, folds: int) -> Blocks:
+    count = min(max(int(SHARE * total // (3 * horizon)), 1), MOST_VALIDATION_BLOCKS)
+    length = max(2 * horizon, round(SHARE * total / count))
+    stride = max(total // count, 1)
+    return spread(total, length, stride, (stride - length) // 2 + fold * stride // folds)
+
+
+def hold_out(
+    corpus: Corpus,
+    horizon: int,
+    period_s: float,
+    most_steps: float = math.inf,
+    most_blocks: int = MOST_HELD_OUT_BLOCKS,
+) -> tuple[Corpus, list[Episode]]:
+    """The training data, and episodes that the fit never sees."""
+    corpus = _usable(corpus, horizon, period_s)
+    parts = corpus.parts
+    steps = min(SHARE * corpus.steps, most_steps)
+    if steps < most_steps and max(part.steps for part in parts) * WHOLE_EPISODES <= corpus.steps:
+        training = [part for number, part in enumerate(parts, 1) if number % WHOLE_EPISODES]
+        return Corpus(training), Corpus(parts[WHOLE_EPISODES - 1 :: WHOLE_EPISODES]).load()
+    return _hold_out_blocks(corpus, horizon, steps, most_blocks)
+
+
+def hold_out_each(corpus: Corpus, horizon: int, period_s: float) -> tuple[Corpus, list[Episode]]:
+    """Each episode gives up blocks of its own, which then stay the same as episodes are added.
 
     So an earlier model has not seen what a later one holds out, and the two can be compared.
     """
-    parts = [_stretches([episode], horizon) for episode in _usable(episodes, horizon, period_s)]
-    return [e for training, _ in parts for e in training], [e for _, held in parts for e in held]
+    training: list[Part] = []
+    held_out: list[Episode] = []
+    for part in _usable(corpus, horizon, period_s).parts:
+        rest, taken = _hold_out_blocks(Corpus([part]), horizon, SHARE * part.steps)
+        training += rest.parts
+        held_out += taken
+    return Corpus(training), held_out
 
 
-def _usable(episodes: list[Episode], horizon: int, period_s: float) -> list[Episode]:
-    frames = sum(episode.steps for episode in episodes)
-    episodes = [episode for episode in episodes if episode.steps >= WINDOW + horizon]
-    total, least = sum(episode.steps for episode in episodes), least_frames(horizon)
-    if total < least:
-        broken = f", only {total} of them in runs without a gap" if total < frames else ""
+def _hold_out_blocks(
+    corpus: Corpus, horizon: int, steps: float, most_blocks: int = MOST_HELD_OUT_BLOCKS
+) -> tuple[Corpus, list[Episode]]:
+    """Each comes with the window before it, which warms the filter up and is not scored."""
+    count = min(max(int(steps // (4 * horizon)), 1), most_blocks)
+    length = max(round(steps / count), horizon)
+    blocks = spread(corpus.steps, length, Fraction(corpus.steps, count), -length)
+    taken, rest = divide(corpus, blocks, horizon, lead=WINDOW)
+    return rest, taken.load()
+
+
+def _usable(corpus: Corpus, horizon: int, period_s: float) -> Corpus:
+    usable = corpus.at_least(WINDOW + horizon)
+    frames = corpus.steps
+    least = 4 * WINDOW + 16 * horizon
+    if usable.steps < least:
+        gaps = (
+            f", only {usable.steps} of them in runs without a gap" if usable.steps < frames else ""
+        )
         raise InputError(
-            f"too little data: {frames} frames ({frames * period_s:.1f} s){broken}. A fit needs "
+            f"too little data: {frames} frames ({frames * period_s:.1f} s){gaps}. A fit needs "
             f"at least {least} ({least * period_s:.1f} s), and does better with minutes"
         )
-    return episodes
+    return usable
 
 
-def _stretches(episodes: list[Episode], horizon: int) -> tuple[list[Episode], list[Episode]]:
-    total = sum(episode.steps for episode in episodes)
-    stretches = min(max(int(SHARE * total // (4 * horizon)), 1), MOST_STRETCHES)
-    length = max(round(SHARE * total / stretches), horizon)
-    starts = [(k + 1) * total // stretches - length for k in range(stretches)]
-    training, held_out, offset = [], [], 0
-    for episode in episodes:
-        done = 0
-        for start in starts:
-            first, stop = max(start - offset, WINDOW), min(start + length - offset, episode.steps)
-            if stop - first >= horizon:
-                training.append(episode.cut(done, first))
-                held_out.append(episode.cut(first - WINDOW, stop))
-                done = stop
-        training.append(episode.cut(done, episode.steps))
-        offset += episode.steps
-    return [episode for episode in training if episode.steps], held_out
+def read_sample(corpus: Corpus, horizon: int, most: int | None) -> tuple[list[Episode], Corpus]:
+    """Load all the data, or about `most` steps of it. The remainder stays where it is."""
+    least = WINDOW + horizon
+    usable = corpus.at_least(least)
+    if usable.steps - WINDOW * len(usable.parts) < 8 * horizon:
+        raise too_little(corpus, horizon)
+    [first] = usable.stretches([0], 1).load()
+    width = first.observations.shape[1] + first.actions.shape[1] + PICTURE * len(first.pictures)
+    most = most or min(SAMPLE_STEPS, SAMPLE_VALUES // width)
+    if usable.steps <= most:
+        return usable.load(), Corpus([])
+    length = max(most // SAMPLE_BLOCKS, 10 * least)
+    stride = Fraction(usable.steps * length, most)
+    blocks = spread(usable.steps, length, stride, (stride - length) / 2)
+    sample, remainder = divide(usable, blocks, least)
+    return sample.load(), remainder.at_least(least)
+
+
+def too_little(corpus: Corpus, horizon: int) -> InputError:
+    longest = max((part.steps for part in corpus.parts), default=0)
+    return InputError(
+        f"too little data: {corpus.steps} steps, of which at most {longest} in a row. "
+        f"A horizon of {horizon} needs about {WINDOW + max(8 * horizon, 40)} in a row, or more in "
+        f"recordings of at least {WINDOW + horizon} steps each"
+    )

@@ -113,7 +113,7 @@ class Stages:
 def windows_at(timeline: Timeline, origins: Tensor, history: int, future: int) -> Windows:
     (o, a, _), (d_o, d_a) = timeline.future(origins, future + 1), timeline.widths
     now, coming = (o[:, :d_o], a[:, :d_a]), (o[:, : future * d_o], a[:, : future * d_a])
-    return Windows(*timeline.past(origins, history), *now, *coming, o[:, d_o:], a[:, d_a:])
+    return Windows(*timeline.past(origins, history)[:2], *now, *coming, o[:, d_o:], a[:, d_a:])
 
 
 def with_constant(x: Tensor) -> Tensor:

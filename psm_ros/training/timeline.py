@@ -10,52 +10,55 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from psm_ros.core.episode import Episode
+from psm_ros.models.protocols import Window
 from psm_ros.numerics.units import fill_forward
 from psm_ros.training.settings import WINDOW
+from psm_ros.training.splits import validation_blocks
 
-VALIDATION_SHARE = 0.15
 BLOCK = 2048
-MOST_BLOCKS = 6
 MOST_VALIDATION_ORIGINS = 2000
 
 
 class Timeline:
     """Standardised steps in one array. An *origin* is the index of the first step to predict.
 
-    Each episode is preceded by WINDOW copies of its first step, as in a live filter, and no window
-    crosses from one episode to the next. Validation steps are never the target of a regression.
+    Each episode is preceded by a window of copies of its first step, as in a live filter, so no
+    window spans two episodes. Validation steps are never the target of a regression.
     """
 
     def __init__(
-        self, signals: list[Episode], horizon: int, device: torch.device, discrete: bool = False
+        self,
+        signals: list[Episode],
+        horizon: int,
+        device: torch.device,
+        discrete: bool = False,
+        window: int = WINDOW,
     ) -> None:
-        self.horizon, self.device, self.discrete = horizon, device, discrete
+        self.horizon = horizon
+        self.device = device
+        self.discrete = discrete
+        self.window = window
         self.observations = self.lay([fill_forward(e.observations) for e in signals])
         self.actions = self.lay([e.actions for e in signals])
         self.known = self.lay([~np.isnan(e.observations) for e in signals])
-        self.position = torch.cat([torch.arange(-WINDOW, e.steps, device=device) for e in signals])
+        self.position = torch.cat([torch.arange(-window, e.steps, device=device) for e in signals])
         self.is_validation = torch.zeros_like(self.position, dtype=torch.bool)
         self.validation = self.position[:0]
         self.remainder: Any = None  # see `remainder.py`; None if this is all the data
 
     def lay(self, parts: list[NDArray[Any]]) -> Tensor:
         """A value for each step, from an array for each episode."""
-        padded = [np.concatenate([p[:1].repeat(WINDOW, 0), p]) for p in parts]
+        padded = [np.concatenate([p[:1].repeat(self.window, 0), p]) for p in parts]
         return torch.tensor(np.concatenate(padded), device=self.device)
 
     def folds(self, count: int) -> list["Timeline"]:
-        """Views that each keep other blocks for validation.
-
-        The blocks are spread over all the data, since the end of a recording is often just rest.
-        """
-        usable = self.position >= WINDOW
-        total = int(usable.sum())
-        blocks = int(np.clip(VALIDATION_SHARE * total // (3 * self.horizon), 1, MOST_BLOCKS))
-        length = max(2 * self.horizon, round(VALIDATION_SHARE * total / blocks))
-        stride, views = total // blocks, [copy.copy(self) for _ in range(count)]
+        """Views that each keep other blocks for validation."""
+        usable = (self.position >= self.window).nonzero()[:, 0]
+        views = [copy.copy(self) for _ in range(count)]
         for index, view in enumerate(views):
-            start = (stride - length) // 2 + index * stride // count
-            view.is_validation = usable & ((usable.cumsum(0) - 1 - start) % stride < length)
+            view.is_validation = torch.zeros_like(self.is_validation)
+            for start, stop in validation_blocks(len(usable), self.horizon, index, count):
+                view.is_validation[usable[start:stop]] = True
             view.validation = thin(view.origins(validation=True), MOST_VALIDATION_ORIGINS // count)
         return views
 
@@ -64,7 +67,7 @@ class Timeline:
         return self.observations.shape[1], self.actions.shape[1]
 
     def origins(
-        self, history: int = WINDOW, steps: int | None = None, validation: bool | None = False
+        self, history: int | None = None, steps: int | None = None, validation: bool | None = False
     ) -> Tensor:
         """Those with `history` real steps behind them and `steps` of the wanted part ahead.
 
@@ -72,6 +75,7 @@ class Timeline:
         as long as most windows do not.
         """
         steps = steps or self.horizon
+        history = self.window if history is None else history
         wanted = self.position >= history
         if validation is not None:
             wanted &= self.is_validation == validation
@@ -82,10 +86,11 @@ class Timeline:
         whole = found[gaps[found + steps - 1] == gaps[found - history]]
         return whole if 2 * len(whole) > len(found) else found
 
-    def past(self, origins: Tensor, steps: int = WINDOW) -> tuple[Tensor, Tensor]:
+    def past(self, origins: Tensor, steps: int | None = None) -> Window:
         """Observations and actions before each origin, end to end, newest first."""
+        steps = steps or self.window
         rows = origins[:, None] - torch.arange(1, steps + 1, device=self.device)
-        return _gather(self.observations, rows), _gather(self.actions, rows)
+        return Window(_gather(self.observations, rows), _gather(self.actions, rows), steps)
 
     def future(self, origins: Tensor, steps: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Observations, actions, and which observations are real, from each origin on."""
@@ -127,3 +132,7 @@ def in_runs(origins: Tensor, most: int, length: int) -> Tensor:
     length = min(length, len(origins))
     starts = torch.arange(0, len(origins) - length + 1, length, device=origins.device)
     return origins.unfold(0, length, 1)[thin(starts, max(1, most // length))]
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")

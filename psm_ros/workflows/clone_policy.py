@@ -13,8 +13,8 @@ from psm_ros.data.frames import all_episodes
 from psm_ros.models.cameras.fit import fit_cameras
 from psm_ros.models.cameras.step import with_codes
 from psm_ros.models.coverage.ranges import Coverage, action_change
-from psm_ros.training.settings import WINDOW, Job, Progress
-from psm_ros.training.splits import split
+from psm_ros.training.settings import WINDOW, Progress
+from psm_ros.training.splits import hold_out, read_sample
 from psm_ros.workflows.survey import Survey
 
 
@@ -26,10 +26,10 @@ def clone_policy(
     spec = found.spec.model_copy(update={"targets": []})
     if not spec.actions:
         raise InputError("there are no commands to clone; list them under 'actions' in a spec")
-    episodes = all_episodes(found.recordings, spec)
-    parts = split(episodes, 10, spec.period_s)
-    cameras = fit_cameras(Corpus.of(parts[0]), spec, Job(horizon=1), progress)
-    training, held_out = ([with_codes(e, spec, cameras) for e in part] for part in parts)
+    corpus, held_out = hold_out(Corpus.of(all_episodes(found.recordings, spec)), 10, spec.period_s)
+    cameras = fit_cameras(read_sample(corpus, 1, None)[0], spec, 1, progress)
+    training = [with_codes(episode, spec, cameras) for episode in corpus.load()]
+    held_out = [with_codes(episode, spec, cameras) for episode in held_out]
     network = clone(training, spec.unbounded_columns, seed, progress)
     readings = np.concatenate([episode.observations for episode in training])
     bounded = ~network.relative
@@ -39,7 +39,8 @@ def clone_policy(
         action_change(training),
         np.ones(len(spec.action_names), bool),
     )
-    Policy(network, spec, cameras, coverage).save(path := output.destination())
+    policy = Policy(network=network, spec=spec, cameras=cameras, coverage=coverage)
+    policy.save(path := output.destination())
     return path, dict(
         zip(spec.action_names, cloning_error(network, held_out, WINDOW).tolist(), strict=True)
     )

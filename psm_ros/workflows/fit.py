@@ -13,14 +13,16 @@ from psm_ros.core.processes.workers import open_workers
 from psm_ros.data.frames import all_episodes
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
-from psm_ros.models.cameras.fit import fit_spec
+from psm_ros.models.fit import fit_model
+from psm_ros.models.job import Job
 from psm_ros.models.model import Model
-from psm_ros.training.settings import WINDOW, Job, Progress
-from psm_ros.training.splits import SHARE, split
+from psm_ros.training.settings import Progress
+from psm_ros.training.splits import hold_out
 from psm_ros.workflows.fleet import cached
 from psm_ros.workflows.survey import Survey
 
-MOST_HELD_OUT, STRETCHES = 30_000, 60  # steps of a fleet
+MOST_HELD_OUT = 30_000  # steps of a fleet
+MOST_BLOCKS = 60  # that they are spread over
 
 
 class FitResult(NamedTuple):
@@ -43,18 +45,12 @@ def fit_bags(
             corpus, notes = cached(
                 found.fleet, spec, Path(folder), worker_map, partial(progress, "Reading")
             )
-            corpus = corpus.at_least(WINDOW + job.horizon)
-            share = min(MOST_HELD_OUT, round(SHARE * corpus.steps))
-            aside, training = corpus.split(
-                share, max(share // STRETCHES, 3 * (WINDOW + job.horizon))
-            )
-            held_out = aside.load()
+            split = hold_out(corpus, job.horizon, spec.period_s, MOST_HELD_OUT, MOST_BLOCKS)
         else:
-            parts, held_out = split(
-                all_episodes(found.recordings, spec), job.horizon, spec.period_s
-            )
-            training = Corpus.of(parts)
-        model = fit_spec(training, spec, job, progress, worker_map)
+            corpus = Corpus.of(all_episodes(found.recordings, spec))
+            split = hold_out(corpus, job.horizon, spec.period_s)
+        training, held_out = split
+        model = fit_model(training, job, progress, spec, worker_map=worker_map).model
     model.save(path := output.destination())
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))

@@ -15,10 +15,11 @@ from psm_ros.evaluation.contest import contest
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
 from psm_ros.evaluation.verdict import verdict
-from psm_ros.models.cameras.fit import fit_spec
+from psm_ros.models.fit import fit_model
+from psm_ros.models.job import Job
 from psm_ros.models.model import Model
 from psm_ros.runtime.recording.training_folder import TrainingFolder
-from psm_ros.training.settings import Job, Progress
+from psm_ros.training.settings import Progress
 from psm_ros.training.splits import hold_out_each
 from psm_ros.workflows.survey import damage
 
@@ -45,7 +46,7 @@ def retrain(
     recordings, notes = _read(bags, typed, known, progress)
     spec, left_out = complete_spec(typed, recordings)
     training, held_out = _split(recordings, spec, job.horizon)
-    model = fit_spec(Corpus.of(training), spec, job, progress)
+    model = fit_model(training, job, progress, spec).model
     progress("Scoring", 0.0)
     scores = score(model, run(model, held_out))
     notes += left_out + [text for good, text in verdict(model, scores) if not good]
@@ -83,8 +84,5 @@ def _read(
     return recordings, damage(recordings) + refusals
 
 
-def _split(
-    recordings: list[Recording], spec: Spec, horizon: int
-) -> tuple[list[Episode], list[Episode]]:
-    episodes = all_episodes(recordings, spec)
-    return hold_out_each(episodes, horizon, spec.period_s)
+def _split(recordings: list[Recording], spec: Spec, horizon: int) -> tuple[Corpus, list[Episode]]:
+    return hold_out_each(Corpus.of(all_episodes(recordings, spec)), horizon, spec.period_s)

@@ -91,7 +91,9 @@ def train_policy(
                 checkpoint, training.arrays(), {"kind": CHECKPOINT, "course": identity}
             )
             saved_s = time.monotonic()
-    policy = Policy(training.network, plan.spec, start.cameras if start else {})
+    policy = Policy(
+        network=training.network, spec=plan.spec, cameras=start.cameras if start else {}
+    )
     policy.save(path := output.destination())
     checkpoint.unlink(missing_ok=True)
     curve = np.array(training.curve)

@@ -14,8 +14,7 @@ import psm_ros
 from psm_ros import InputError, LiveFilter
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode
-from psm_ros.models.engines.tensors import TensorEngine
-from psm_ros.models.state import initial_state
+from psm_ros.models.engines.choice import make_engine
 from psm_ros.numerics.units import to_signals
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import WINDOW
@@ -90,8 +89,7 @@ def test_a_batch_equals_its_streams_one_by_one(model, data):
 
 
 def torch_filter(model):
-    engine = TensorEngine(model.weights, initial_state(model.weights), torch.device("cpu"))
-    return LiveFilter(model.weights, model.normal, engine)
+    return LiveFilter(model.weights, make_engine(model.weights, "torch"))
 
 
 def test_torch_and_compiled_filters_agree(model, data):

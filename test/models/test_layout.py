@@ -1,4 +1,4 @@
-"""A file whose arrays do not fit together, or fit other windows, is refused before it runs."""
+"""A file whose arrays and sizes do not fit together is refused before it runs."""
 
 from pathlib import Path
 
@@ -8,10 +8,11 @@ from support import kinds
 
 import psm_ros
 from psm_ros import InputError
+from psm_ros.core.files.migrations import estimated_coverage
 from psm_ros.core.files.model_file import read_model_file, write_model_file
-from psm_ros.models import layout_check
 
 STORED = sorted(Path(__file__).parents[1].glob("**/stored/*.psm"))
+READER = "psm_ros.models.learned.read_model_file"
 
 
 def narrowed(arrays):
@@ -24,10 +25,7 @@ def require_refusals(path, monkeypatch, load):
     arrays, description = read_model_file(path)
     load(path)
     for name, damaged in narrowed(arrays):
-        for module in ("models.model", "control.rpsp.policy"):
-            monkeypatch.setattr(
-                f"psm_ros.{module}.read_model_file", lambda _, d=damaged: (d, description)
-            )
+        monkeypatch.setattr(READER, lambda _, d=damaged: (d, description))
         with pytest.raises(InputError, match="cannot open"):
             load(path)
             pytest.fail(f"it opened with a narrow {name}")
@@ -59,22 +57,36 @@ def test_the_message_names_the_array_under_a_valid_checksum(rover_model, tmp_pat
         psm_ros.load(tmp_path / "m.psm")
 
 
-@pytest.mark.parametrize("name", layout_check.CONSTANTS)
-def test_a_model_is_not_run_with_other_constants_than_its_own(rover_model, monkeypatch, name):
-    monkeypatch.setitem(layout_check.CONSTANTS, name, layout_check.CONSTANTS[name] + 1)
-    for path in (rover_model, STORED[-1]):
-        with pytest.raises(InputError, match=f"its '{name}' is"):
-            psm_ros.load(path)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("window", value) for value in (19, 21, 0, 10**9, 20.0, "20")),
+        *(("head.context_map.lags", value) for value in (2, 20, 0)),
+        *(("units.glitch_steps", value) for value in (0, 21)),
+        ("horizon", 11),
+        ("belief", 3),
+    ],
+)
+def test_a_size_that_does_not_fit_the_arrays_is_refused(rover_model, tmp_path, name, value):
+    arrays, description = read_model_file(rover_model)
+    description["layout"][name] = value
+    write_model_file(tmp_path / "m.psm", arrays, description)
+    with pytest.raises(InputError, match="cannot open"):
+        psm_ros.load(tmp_path / "m.psm")
 
 
-def test_an_older_file_gets_cautious_rates_and_keeps_them_when_saved(base_model, tmp_path):
-    arrays, description = read_model_file(base_model)
-    del description["layout"]
-    description["cautions"] = ["These commands varied too little: /cmd_vel/angular.z. Record."]
-    write_model_file(tmp_path / "old.psm", arrays, description)
-    old, new = psm_ros.load(tmp_path / "old.psm"), psm_ros.load(base_model)
-    assert old.coverage.learned.tolist() == [True, False]
-    shares = old.coverage.action_change / new.coverage.action_change
+def test_an_older_file_gets_cautious_rates(base_model):
+    caution = "These commands varied too little: /cmd_vel/angular.z. Record."
+    model = psm_ros.load(base_model)
+    found = estimated_coverage(read_model_file(base_model)[0], [caution], model.spec.action_names)
+    assert found["learned"].tolist() == [True, False]
+    shares = found["action_change"] / model.coverage.action_change
     assert ((shares > 0.3) & (shares < 1.15)).all()
-    old.save(tmp_path / "old.psm")
-    np.testing.assert_equal(psm_ros.load(tmp_path / "old.psm").coverage, old.coverage)
+    np.testing.assert_allclose(found["reading_high"], model.coverage.reading_high)
+
+
+def test_an_older_file_is_saved_whole(tmp_path):
+    path = Path(__file__).with_name("stored") / "0.3.0" / "camera.psm"
+    psm_ros.load(path).save(tmp_path / "m.psm")
+    np.testing.assert_equal(read_model_file(tmp_path / "m.psm")[0], read_model_file(path)[0])
+    assert psm_ros.load(tmp_path / "m.psm").spec == psm_ros.load(path).spec

@@ -1,5 +1,7 @@
 """Model files of every released format keep working. Never write these files anew."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import psm_ros
 from psm_ros.workflows.evaluate import evaluate
 
 STORED = Path(__file__).with_name("stored")
+CAMERA_SCORES = [2.7915e-4, 0.223901]  # that 0.3.0 gave its camera model
 
 
 def test_format_1(tmp_path):
@@ -52,36 +55,54 @@ def test_format_2_of_the_other_kinds(name, expected):
     assert np.array(found)[:, 0, -1].ravel() == pytest.approx(expected, abs=2e-3)
 
 
-def released(name):
-    """A file that 0.3.0 wrote, the inputs that it was given there, and the outputs that it gave."""
-    expected = dict(np.load(STORED / "0.3.0" / f"{name}.npz"))
-    inputs = expected.pop("observations"), expected.pop("actions")
-    return STORED / "0.3.0" / f"{name}.psm", inputs, expected
-
-
-def assert_same(found, expected):
-    """To the precision of float32, whose sums depend on the processor's vector width."""
-    for name, values in expected.items():
-        np.testing.assert_allclose(found[name], values, rtol=2e-3, atol=2e-4, err_msg=name)
-
-
 @pytest.mark.parametrize(
-    "name", [*(case.replace(" ", "-") for case in kinds.CASES), "targets", "camera"]
+    "name", [*(case.replace(" ", "-") for case in kinds.CASES), "targets", "camera", "policy"]
 )
-def test_a_model_of_0_3_0_gives_the_outputs_that_it_gave(name):
-    path, inputs, expected = released(name)
-    model = psm_ros.load(path, kind=kinds.Leaky if name == "own" else None)
-    sorts = "estimate_mean" in expected, "probabilities" in expected
-    assert_same(stored.model_outputs(model, *inputs, *sorts), expected)
+def test_a_file_of_0_3_0_gives_the_outputs_that_it_gave(name):
+    stored.assert_runs_as_released(name, kinds.Leaky)
 
 
 def test_a_camera_model_of_0_3_0_gives_the_scores_that_it_gave(tmp_path):
     bag = bags.write(tmp_path / "bag", images.with_cameras(bags.rover(200, 7)))
-    scores, _ = evaluate(psm_ros.load(released("camera")[0]), [bag])
-    assert scores.by_channel("model") == pytest.approx([2.7915e-4, 0.223901], 1e-3)
+    scores, _ = evaluate(psm_ros.load(stored.released("camera")[0]), [bag])
+    assert scores.by_channel("model") == pytest.approx(CAMERA_SCORES, 1e-3)
     assert scores.by_channel("linear") == pytest.approx([9.0373e-3, 0.228156], 1e-3)
 
 
-def test_a_policy_of_0_3_0_gives_the_outputs_that_it_gave():
-    path, inputs, expected = released("policy")
-    assert_same(stored.policy_outputs(psm_ros.load_policy(path), *inputs), expected)
+OTHER_DEFAULTS = """
+import numpy as np
+from psm_ros.core import thumbnail
+from psm_ros.training import settings
+
+settings.WINDOW, settings.GLITCH_STEPS, thumbnail.WIDTH, thumbnail.HEIGHT = 12, 3, 32, 24
+from psm_ros.models.regressor import fit_context
+
+fit_context.INPUT_BUDGET = 12
+import psm_ros
+from psm_ros.workflows.evaluate import evaluate
+from support import bags, images, kinds, stored
+
+for name in ("rff-psr", "targets", "camera"):
+    stored.assert_runs_as_released(name)
+bag = bags.write(folder / "bag", images.with_cameras(bags.rover(200, 7)))
+scores, _ = evaluate(psm_ros.load(stored.released("camera")[0]), [bag])
+np.testing.assert_allclose(scores.by_channel("model"), CAMERA_SCORES, 1e-3)
+
+observations, actions = kinds.data("rff-psr", 600, 0)
+model = psm_ros.fit(observations, actions, quick=True, targets=observations[:, :1] ** 2)
+model.save(folder / "m.psm")
+np.savez(folder / "m.npz", **stored.model_outputs(model, *stored.released("rff-psr")[1], True))
+"""
+
+
+def test_changing_the_defaults_changes_no_stored_model(tmp_path):
+    """Another release reads the files of 0.3.0, and this one reads what that release writes."""
+    start = f"import pathlib; folder = pathlib.Path({str(tmp_path)!r}); {CAMERA_SCORES = }"
+    subprocess.run(
+        [sys.executable, "-c", start + OTHER_DEFAULTS], cwd=STORED.parents[1], check=True
+    )
+    model = psm_ros.load(tmp_path / "m.psm")
+    weights = model.weights
+    assert (weights.window, weights.units.glitch_steps, weights.head.context_map.lags) == (12, 3, 4)
+    found = stored.model_outputs(model, *stored.released("rff-psr")[1], True)
+    stored.assert_same(found, np.load(tmp_path / "m.npz"))

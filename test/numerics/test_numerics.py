@@ -5,6 +5,7 @@ from numba import njit
 
 from psm_ros.numerics import ops
 from psm_ros.numerics.jit.blocks import borrowed, copy
+from psm_ros.numerics.jit.entry_points import register_equations
 from psm_ros.numerics.jit.scratch import release
 from psm_ros.numerics.regression import nested_ridge, principal_axes
 
@@ -14,6 +15,8 @@ RANDOM = np.random.default_rng(0)
 def compiled(function, like, *inputs):
     """Its result, which has the size and type of `like`."""
     inner, out = ops.equation(function), np.empty_like(like)
+
+    register_equations()
 
     @njit
     def call(out, inputs):

@@ -1,11 +1,39 @@
-"""What a stored model or policy gives on fixed inputs, through the documented names alone."""
+"""The files that 0.3.0 wrote, and what a model or a policy gives through its documented names."""
+
+from pathlib import Path
 
 import numpy as np
 
+import psm_ros
+
+FOLDER = Path(__file__).parents[1] / "models" / "stored" / "0.3.0"
 WARM_STEPS = 60
 
 
-def model_outputs(model, observations, actions, with_targets, discrete):
+def released(name):
+    """The file, the inputs that 0.3.0 gave it, and the outputs that it gave then."""
+    expected = dict(np.load(FOLDER / f"{name}.npz"))
+    inputs = expected.pop("observations"), expected.pop("actions")
+    return FOLDER / f"{name}.psm", inputs, expected
+
+
+def assert_same(found, expected):
+    """To the precision of float32, whose sums depend on the processor's vector width."""
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, rtol=2e-3, atol=2e-4, err_msg=name)
+
+
+def assert_runs_as_released(name, own=None):
+    path, inputs, expected = released(name)
+    if name == "policy":
+        found = policy_outputs(psm_ros.load_policy(path), *inputs)
+    else:
+        extras = "estimate_mean" in expected, "probabilities" in expected
+        found = model_outputs(psm_ros.load(path, kind=own), *inputs, *extras)
+    assert_same(found, expected)
+
+
+def model_outputs(model, observations, actions, with_targets=False, discrete=False):
     live = model.filter()
     found = {"early_mean": [], "early_std": [], "beliefs": [], "surprises": []}
     for t in range(WARM_STEPS):

@@ -20,6 +20,7 @@ from psm_ros.core.episode import Episode
 from psm_ros.data.episode_cache import cache
 from psm_ros.data.frames import episodes_in, episodes_of
 from psm_ros.data.recording import read_pieces
+from psm_ros.training.splits import divide, spread
 from psm_ros.workflows.survey import survey
 
 pytestmark = pytest.mark.slow
@@ -59,9 +60,9 @@ def test_a_split_and_its_chunks_lose_no_step():
         Episode(x[:, None], x[:, None][:, :0])
         for x in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
     )
-    held, rest = whole.split(7000, 500)
-    assert 6500 <= held.steps <= 7500
-    parts = held.load() + [episode for chunk in rest.chunks() for episode in chunk.load()]
+    sample, rest = divide(whole, spread(whole.steps, 500, 5000, 2250), least=1)
+    assert 6500 <= sample.steps <= 7500
+    parts = sample.load() + [episode for chunk in rest.chunks() for episode in chunk.load()]
     assert all((np.diff(part.observations[:, 0]) == 1).all() for part in parts)
     found = np.sort(np.vstack([part.observations for part in parts])[:, 0])
     np.testing.assert_array_equal(found, np.arange(sum(sizes)))

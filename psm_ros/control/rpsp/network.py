@@ -2,11 +2,33 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.step import RffPsr
-from psm_ros.numerics.ops import Array, clip, equation, outer, tanh, vecmat
+from psm_ros.models.filters.rff_psr.step import RffPsr, condition
+from psm_ros.numerics.features import embed
+from psm_ros.numerics.ops import (
+    Array,
+    clip,
+    double,
+    equation,
+    join,
+    outer,
+    part,
+    shift_in,
+    single,
+    tanh,
+    vecmat,
+    where,
+    within,
+)
 
 FEATURE_LIMIT = 6.0  # standard deviations
+SIGNAL_LIMIT = 1e3
+SMOOTHING = 0.05  # of the predictor's error
+LARGEST = 1e300  # anything past it is missing
 
 
 class Perceptron(NamedTuple):
@@ -26,6 +48,20 @@ class Perceptron(NamedTuple):
             last=("second_layer", "actions"),
             last_bias=("actions",),
         )
+
+
+class State(NamedTuple):
+    """What a running policy remembers between steps."""
+
+    belief: Array
+    previous: Array  # the last observation
+    readings: Array  # of the last few steps, newest first
+    applied: Array  # the last action
+    signal: Array
+    features: Array
+    errors: Array  # the smoothed square of the predictor's error, for each signal
+    action: Array  # the mean of the next one
+    steps: Array  # since the start, (1,)
 
 
 class Network(NamedTuple):
@@ -49,6 +85,49 @@ class Network(NamedTuple):
     high: Array
     fastest: Array  # the largest change of an action in one step
     worst: Array  # the largest smoothed square of the predictor's error in training, (1,)
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return len(self.relative), len(self.low)
+
+    def initial_state(self) -> State:
+        d_o, d_a = self.widths
+        recent = (len(self.feature_mean) - len(self.filter.initial)) // d_o
+        return State(
+            belief=self.filter.initial,
+            previous=np.full(d_o, np.nan),
+            readings=np.tile(self.signal_mean[:d_o], max(recent, 2)),
+            applied=to_unit(self, np.zeros(d_a)).astype(np.float32),
+            signal=np.zeros(2 * d_o, np.float32),
+            features=np.zeros_like(self.feature_mean),
+            errors=np.zeros(2 * d_o),
+            action=np.zeros(d_a, np.float32),
+            steps=np.zeros(1),
+        )
+
+    def step(self, state: State, action: Array, observation: Array) -> State:
+        """The action runs from -1 to 1. A missing action or reading is the last one."""
+        d_o = observation.shape[-1]
+        applied = where(within(action, LARGEST), single(action), state.applied)
+        reading = where(self.relative, observation - state.previous, observation)
+        reading = where(within(reading, LARGEST), reading, part(state.readings, 0, d_o))
+        readings = shift_in(state.readings, reading, state.steps)
+        count = readings.shape[-1]
+        recent = join(reading, part(readings, 0, count - d_o) - part(readings, d_o, count))
+        signal = (part(recent, 0, 2 * d_o) - self.signal_mean) * self.signal_gain
+        signal = single(clip(signal, SIGNAL_LIMIT))
+
+        phi_a = embed(self.filter.action_features, applied)
+        error = double(signal - expected_signal(self.predictor, state.belief, phi_a))
+        errors = (state.errors + SMOOTHING * (error * error - state.errors)) * (state.steps >= 1)
+
+        phi_o = embed(self.filter.observation_features, signal)
+        belief = condition(self.filter, state.belief, phi_a, phi_o)
+        features = part(join(belief, single(recent)), 0, self.feature_mean.shape[-1])
+        mean = feed_forward(self.actor, standardised(self, features))
+        return State(
+            belief, observation, readings, applied, signal, features, errors, mean, state.steps + 1
+        )
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("observations", "relative")
@@ -79,3 +158,12 @@ def standardised(network: Network, features: Array) -> Array:
 def expected_signal(predictor: Array, belief: Array, action_features: Array) -> Array:
     """W_pred (q ⊗ φ(a))"""
     return vecmat(outer(belief, action_features), predictor)
+
+
+def to_unit(network: Network, actions: Floats) -> Floats:
+    span = network.high - network.low
+    return (2 * (actions - network.low) / np.where(span > 0, span, np.inf) - 1).clip(-1, 1)
+
+
+def from_unit(network: Network, actions: NDArray[np.floating]) -> Floats:
+    return network.low + (network.high - network.low) * (actions.clip(-1, 1) + 1) / 2

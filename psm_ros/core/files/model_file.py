@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import safetensors
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import write_atomically
+from psm_ros.core.files.migrations import Arrays, migrated
 from psm_ros.core.files.outputs import FileType
 from psm_ros.core.spec import Spec
 
@@ -19,19 +19,6 @@ FORMAT_VERSION = 3
 POLICY = "policy"  # the kind of a file that holds one
 CHECKPOINT = "checkpoint"  # of a policy's training
 NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
-
-# What files before format 3 took for granted. These are facts of those files, and never change.
-IMPLIED_LAYOUT = {
-    "window": 20,
-    "glitch_steps": 2,
-    "input_budget": 128,
-    "signs": 5,
-    "cues": 5,
-    "frame_height": 48,
-    "frame_width": 64,
-}
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def _sort_of(path: Path) -> str | None:
@@ -59,6 +46,7 @@ def write_model_file(path: Path, arrays: Arrays, description: dict[str, Any]) ->
 
 
 def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays and their description, in the present format whatever the file's."""
     if not path.exists():
         raise InputError(f"model file {path} does not exist")
     if not path.is_file():
@@ -70,8 +58,10 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
             document = json.loads((file.metadata() or {})["psm_ros"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = int(document["format_version"])
-        if version <= FORMAT_VERSION:
-            intact = document["checksum"] == _checksum(arrays, document["model"])
+        if version <= FORMAT_VERSION and document["checksum"] == _checksum(
+            arrays, document["model"]
+        ):
+            return migrated(arrays, document["model"], version)
     except OSError as error:
         raise InputError(f"cannot read model file {path}: {error}") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
@@ -81,23 +71,7 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
             f"model file {path} has format version {version}, and this psm_ros reads up to "
             f"{FORMAT_VERSION}; upgrade psm_ros"
         )
-    if not intact:
-        raise InputError(f"model file {path} is corrupt: its checksum does not match")
-    return _from_version_1(arrays) if version == 1 else arrays, document["model"]
-
-
-def _from_version_1(arrays: Arrays) -> Arrays:
-    """Its estimator had no anchor, and its limit was on the estimate itself: an anchor at zero."""
-    d_o, d_a = len(arrays["units.mean"]), len(arrays["units.action_mean"])
-    d_t, lags = len(arrays["estimator.limit"]), min(max(128 // (d_o + d_a), 3), 16)
-    width = (d_o + lags * (d_o + d_a) + len(arrays["estimator.memory.mean"])) * bool(d_t)
-    shapes = {
-        "frequencies": (width, 2),
-        "phases": (2,),
-        "readout": (d_t, width + 2),
-        "bias": (d_t,),
-    }
-    return arrays | {f"estimator.anchor.{n}": np.zeros(s, np.float32) for n, s in shapes.items()}
+    raise InputError(f"model file {path} is corrupt: its checksum does not match")
 
 
 def read_model_spec(path: Path) -> Spec:

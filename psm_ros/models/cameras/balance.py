@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from psm_ros.core.episode import Floats, Integers, shaped
-from psm_ros.core.shapes import Shapes, Sizes
+from psm_ros.core.shapes import Shapes
 from psm_ros.models.engines.protocol import Engine
-from psm_ros.models.live import Estimate, LiveFilter, Prediction
-from psm_ros.models.monitor.surprise import Surprise, SurpriseScale
-from psm_ros.models.state import Weights
+from psm_ros.models.live_filter import Estimate, LiveFilter, Prediction
+from psm_ros.models.monitor.surprise import Surprise
+from psm_ros.models.recursion import Weights
+from psm_ros.models.state import State
 
 
 class Balance(NamedTuple):
@@ -23,8 +24,8 @@ class Balance(NamedTuple):
     sighted: NDArray[np.bool_]  # for each of those, whether the cameras help
     sighted_targets: NDArray[np.bool_]
 
-    def check_shapes(self, shapes: Shapes, blind: Sizes) -> None:
-        shapes.vectors(blind["observations"], "columns", "sighted")
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.vectors("blind.observations", "columns", "sighted")
         shapes.vectors("targets", "sighted_targets")
 
 
@@ -32,12 +33,11 @@ class BalancedFilter(LiveFilter):
     def __init__(
         self,
         weights: Weights,
-        normal: SurpriseScale,
-        engine: Engine,
+        engine: Engine[State],
         blind: LiveFilter,
         balance: Balance,
     ) -> None:
-        super().__init__(weights, normal, engine)
+        super().__init__(weights, engine)
         self._blind, self._balance = blind, balance
 
     @property
@@ -67,7 +67,7 @@ class BalancedFilter(LiveFilter):
         self._blind.adopt(model.blind[0])
 
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
-        values = shaped(observation, self._shapes[1], "observation")
+        values = shaped(observation, self._observation_shape, "observation")
         super().update(action, values)
         self._blind.update(action, values[..., self._balance.columns])
 

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
+from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.models.cameras.step import Projection, Singles
 
 MOST_FRAMES = 2000
@@ -44,9 +44,9 @@ def fit_projection(
     mean = np.nansum(values, 0) / np.isfinite(values).sum(0).clip(1).astype(np.float32)
     centred = np.nan_to_num(values - mean, copy=False)
     variance = np.array([np.square(centred).sum(dtype=float) / len(centred) + 1e-12])
-    telling = _telling_axes(centred, targets[rows], validation[rows], variance[0])[
-        : components // 2
-    ]
+    telling = _telling_axes(
+        centred, targets[rows], validation[rows], variance[0], pictures[0].pixels.shape
+    )[: components // 2]
     rest = _principal_axes(centred - centred @ telling.T @ telling, components - len(telling))
     form = np.array([pictures[0].is_depth]), np.array([pictures[0].aspect])
     projection = Projection(mean, np.vstack([telling, rest]), np.ones(horizon), variance, *form)
@@ -65,14 +65,18 @@ def _principal_axes(centred: Singles, count: int) -> Singles:
 
 
 def _telling_axes(
-    centred: Singles, targets: Floats, validation: NDArray[Any], variance: float
+    centred: Singles,
+    targets: Floats,
+    validation: NDArray[Any],
+    variance: float,
+    shape: tuple[int, ...],
 ) -> Singles:
     """Orthonormal, and spanning the ridge regressions of the targets that one frame shows."""
     known = ~np.isnan(targets).any(1)
     learn, check = known & ~validation, known & validation
     if not (targets.size and learn.any() and check.any()):
         return centred[:0]
-    frames, y = _blurred(centred[learn]).astype(np.float64), targets - targets[learn].mean(0)
+    frames, y = _blurred(centred[learn], shape).astype(np.float64), targets - targets[learn].mean(0)
     sizes, vectors = eigh(frames @ frames.T)
     weights = np.array(
         [
@@ -80,15 +84,15 @@ def _telling_axes(
             for r in RIDGES
         ]
     )
-    weights = _blurred(weights.swapaxes(1, 2)).swapaxes(1, 2)
+    weights = _blurred(weights.swapaxes(1, 2), shape).swapaxes(1, 2)
     left = np.square(centred[check] @ weights - y[check]).mean(1) / (y[known].var(0) + 1e-30)
     shown = [t for t in left.min(0).argsort() if 0 < left[:, t].min() < SHOWN]
     return np.linalg.qr(weights[left.argmin(0)[shown], :, shown].T)[0].T.astype(np.float32)
 
 
-def _blurred(frames: NDArray[Any]) -> NDArray[Any]:
+def _blurred(frames: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """A symmetric linear map, so blurring the weights has the effect of blurring the frames."""
-    images = frames.reshape(-1, HEIGHT, WIDTH)
+    images = frames.reshape(-1, *shape)
     return gaussian_filter(images, (0, BLUR, BLUR), mode="constant").reshape(frames.shape)
 
 

@@ -1,23 +1,21 @@
 """A camera's frames as a few numbers, and back (thesis 6.5.2)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.files.model_file import Arrays
-from psm_ros.core.shapes import Shapes, Sizes
-from psm_ros.core.spec import Spec
-from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
+from psm_ros.core.shapes import Shapes
+from psm_ros.core.spec import Sensor, Spec
+from psm_ros.core.thumbnail import Thumbnail
 
 Singles = NDArray[np.float32]
 BATCH = 512  # frames
-FRAME_SIZES = {"frame_height": HEIGHT, "frame_width": WIDTH}
 
 
 class Projection(NamedTuple):
@@ -61,22 +59,14 @@ class Projection(NamedTuple):
         horizon = len(self.persistence)
         left = self.persistence[min(steps, horizon) - 1] ** max(steps / horizon, 1)
         pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
-        return pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(HEIGHT, WIDTH)
+        return (
+            pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(last.pixels.shape)
+        )
 
-    def check_shapes(self, shapes: Shapes, components: int) -> None:
-        pixels = shapes["frame_height"] * shapes["frame_width"]
-        shapes.require(mean=(pixels,), axes=(components, pixels), persistence=("horizon",))
+    def check_shapes(self, shapes: Shapes, sensor: Sensor) -> None:
+        pixels = math.prod(sensor.frame_size or (0,))
+        shapes.require(mean=(pixels,), axes=(sensor.components, pixels), persistence=("horizon",))
         shapes.vectors(1, "variance", "is_depth", "aspect")
-
-
-def projection_arrays(cameras: dict[str, Projection]) -> Arrays:
-    parts = (tree.leaves(one, f"cameras.{index}.") for index, one in enumerate(cameras.values()))
-    return {name: array for part in parts for name, array in part.items()}
-
-
-def stored_projections(arrays: Arrays, spec: Spec | None) -> dict[str, Projection]:
-    topics = enumerate(spec.cameras if spec else ())
-    return {topic: tree.build(Projection, arrays, f"cameras.{index}.") for index, topic in topics}
 
 
 def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> Episode:
@@ -101,15 +91,3 @@ def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]
     if not device.startswith("cuda"):
         return cameras
     return {topic: one.on(torch_device(device)) for topic, one in cameras.items()}
-
-
-def check_cameras(cameras: dict[str, Projection], spec: Spec | None, sizes: Sizes) -> None:
-    """Also that the spec has a name for each column, as it alone fixes their order."""
-    if spec is None:
-        return
-    for index, (topic, columns) in enumerate(spec.cameras.items()):
-        shapes = Shapes(cameras[topic], sizes, f"cameras.{index}.")
-        cameras[topic].check_shapes(shapes, columns.stop - columns.start)
-    for name, names in (("observations", spec.observation_names), ("actions", spec.action_names)):
-        if len(names) != sizes[name]:
-            raise InputError(f"its spec names {len(names)} {name}, and its arrays {sizes[name]}")

@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from psm_ros.core.spec import Spec
 from psm_ros.numerics.regression import ridge
 from psm_ros.training.timeline import Timeline, thin
 
@@ -15,8 +16,9 @@ LAGS = 4
 NAMED = 4
 
 
-def excitation(timeline: Timeline, names: list[str]) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+def excitation(timeline: Timeline, spec: Spec | None) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
     """Whether each command's effect can be learned, and a sentence for each way that some fail."""
+    names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     if not names:
         return np.zeros(0, bool), ()
     real = timeline.position > 0
@@ -26,7 +28,7 @@ def excitation(timeline: Timeline, names: list[str]) -> tuple[NDArray[np.bool_],
 
     origins = thin(timeline.origins(LAGS, 1, None), 4000)
     lags = max(1, min(LAGS, len(origins) // (10 * sum(timeline.widths))))
-    now, (readings, earlier) = timeline.future(origins, 1)[1], timeline.past(origins, lags)
+    now, (readings, earlier, _) = timeline.future(origins, 1)[1], timeline.past(origins, lags)
     covariance = now.mT.cov().reshape(len(names), -1)
     covariance.diagonal().add_(1e-9)
     tied = ~dull & (1 / covariance.inverse().diagonal() < LEAST_OWN_SHARE * covariance.diagonal())

@@ -1,24 +1,26 @@
-"""Runs a model's equations under NumPy, for a kind that compiling would not speed up."""
+"""Runs the equations under NumPy: for a kind that compiling would not speed up, or if it fails."""
+
+from typing import Any
 
 import numpy as np
 
+from psm_ros.core import tree
 from psm_ros.core.episode import Floats
-from psm_ros.models.recursion import forecast, step
-from psm_ros.models.state import State, Weights
 
 
 class ArrayEngine:
-    def __init__(self, weights: Weights, state: State) -> None:
-        self._weights, self.state = weights, state
+    def __init__(self, weights: Any, state: Any) -> None:
+        self._weights = weights
+        self.state = state
 
-    def adopt(self, weights: Weights) -> None:
+    def adopt(self, weights: Any) -> None:
         self._weights = weights
 
     def update(self, action: Floats, observation: Floats) -> None:
         with np.errstate(all="ignore"):  # NaN marks what is missing
-            self.state = step(self._weights, self.state, action.copy(), observation.copy())
+            self.state = self._weights.step(self.state, action.copy(), observation.copy())
 
     def forecast(self, actions: Floats, steps: int) -> Floats:
-        each = State(*(np.tile(part, (*actions.shape[:-1], 1)) for part in self.state))
+        each = tree.apply(lambda part: np.tile(part, (*actions.shape[:-1], 1)), self.state)
         with np.errstate(all="ignore"):
-            return np.array(forecast(self._weights, each, actions, steps))
+            return np.array(self._weights.forecast(each, actions, steps))

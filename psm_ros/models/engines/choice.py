@@ -1,33 +1,40 @@
-"""Finds the device on which a filter is fastest."""
+"""Chooses the engine that runs a model or a policy."""
 
-import time
-from collections.abc import Callable
+import warnings
 
 import numpy as np
 
-from psm_ros.core.devices import has_gpu
-from psm_ros.models.live import LiveFilter
+from psm_ros.core import tree
+from psm_ros.core.devices import torch_device
+from psm_ros.models.engines.arrays import ArrayEngine
+from psm_ros.models.engines.protocol import Engine, Recursion
 
-ROUND_TRIP_S = 300e-6  # less than a GPU needs to launch the hundreds of kernels in one step
-TRIALS = 9  # a graph is captured within the first half
-
-
-def fastest(make: Callable[[str], LiveFilter], device: str) -> LiveFilter:
-    """`auto` times both. Where the CPU cannot lose, torch is not even imported."""
-    if device != "auto":
-        return make(device)
-    cpu = make("cpu")
-    if (cpu_s := _step_s(cpu)) < ROUND_TRIP_S or not has_gpu():
-        return cpu
-    return gpu if _step_s(gpu := make("cuda")) < cpu_s else cpu
+_compiling_failed = False  # then it is not tried again, as a failure can take half a minute
 
 
-def _step_s(live: LiveFilter) -> float:
-    """Of an update and a prediction, with the readings that it expects."""
-    times, plan = [], np.zeros(live.plan_shape)
-    for _ in range(TRIALS):
-        start_s = time.perf_counter()
-        live.update(plan[..., 0, :], live.predict(plan).mean[..., 0, :])
-        times.append(time.perf_counter() - start_s)
-    live.reset()
-    return min(times[TRIALS // 2 :])
+def make_engine[State](
+    weights: Recursion[State],
+    library: str = "numba",
+    device: str = "cpu",
+    streams: tuple[int, ...] = (),
+) -> Engine[State]:
+    """One in the initial state. `library` runs one stream on the CPU, and torch all else."""
+    global _compiling_failed
+    state = tree.apply(lambda part: np.tile(part, (*streams, 1)), weights.initial_state())
+    if library == "torch" or device != "cpu" or streams:
+        place = torch_device(device)
+        from psm_ros.models.engines.tensors import TensorEngine
+
+        return TensorEngine(weights, state, place)
+    if library == "numba" and not _compiling_failed:
+        try:
+            from psm_ros.models.engines.compiled import CompiledEngine
+
+            return CompiledEngine(weights, state)
+        except Exception as error:  # another release of numba can fail in any way
+            _compiling_failed = True
+            cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+            warnings.warn(
+                f"compiling failed, so filters run uncompiled and far slower. {cause}", stacklevel=2
+            )
+    return ArrayEngine(weights, state)

@@ -1,19 +1,32 @@
-"""What a filter needs of whatever runs its equations: numba, NumPy or torch."""
+"""What an engine runs, and what it offers to a live filter."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from psm_ros.core.episode import Floats
-from psm_ros.models.state import State, Weights
+from psm_ros.numerics.ops import Array
 
 
-class Engine(Protocol):
-    """Holds a state, and runs `recursion.step` and `recursion.forecast` on it."""
+class Recursion[State](Protocol):
+    """All the parameters of a model or a policy. A model's also have a method `forecast`."""
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The number of observations and of actions."""
+
+    def initial_state(self) -> State:
+        """A named tuple of vectors."""
+
+    def step(self, state: State, action: Array, observation: Array) -> State: ...
+
+
+class Engine[State](Protocol):
+    """Holds a recursion's state and advances it. An update may overwrite the state's arrays."""
 
     state: State
 
     def update(self, action: Floats, observation: Floats) -> None: ...
 
-    def adopt(self, weights: Weights) -> None:
+    def adopt(self, weights: Any) -> None:
         """Go on with other weights of the same shapes."""
 
     def forecast(self, actions: Floats, steps: int) -> Floats:

@@ -5,11 +5,12 @@ import torch
 from scipy.optimize import nnls
 from torch import Tensor
 
-from psm_ros.models import protocols as heads
-from psm_ros.models.monitor.errors import ErrorScale, log_size, motion
+from psm_ros.models.monitor.errors import log_size, motion
 from psm_ros.models.monitor.fit_surprise import RUN, fit_error_scale, fit_surprise_scale, typical
 from psm_ros.models.monitor.intervals import Intervals, cues, widening
-from psm_ros.models.monitor.surprise import SurpriseScale
+from psm_ros.models.monitor.step import Monitor
+from psm_ros.models.protocols import predict_next
+from psm_ros.numerics.units import Units
 from psm_ros.training.result import KindFit, predict_head
 from psm_ros.training.timeline import Timeline, in_runs, thin
 
@@ -18,26 +19,27 @@ MOST_VALUES = 30_000  # origins times channels
 PRIOR_WEIGHTS, PRIOR_SAMPLES = (0.1, 0.2, 0.6, 0.1, 0.2), 30.0
 
 
-def calibrate(
-    result: KindFit, timeline: Timeline, unbounded: Tensor
-) -> tuple[ErrorScale, Intervals, SurpriseScale]:
-    errors, doubt, one_step_errors, moving = _validation_errors(result)
+def calibrate(result: KindFit, timeline: Timeline, units: Units) -> Monitor:
+    unbounded = torch.tensor(units.unbounded, device=timeline.device)
+    errors, disagreement, one_step_errors, moving = _validation_errors(result)
     all_motion = motion(timeline.past(thin(timeline.origins(), 5000), 2)[0], timeline.widths[0])
-    watch, signs = fit_error_scale(one_step_errors, moving, all_motion)
+    error_scale, averages = fit_error_scale(one_step_errors, moving, all_motion)
     # The error of an unbounded channel is the sum of the errors of its changes.
     sizes = torch.where(unbounded, errors.cumsum(1), errors).abs().flatten(1)
-    doubt_gain = 1 / doubt.mean(0).clamp(min=1e-30)
-    weights = _fit_weights(sizes, torch.stack(cues(signs, doubt, doubt_gain)), timeline.horizon)
+    disagreement_gain = 1 / disagreement.mean(0).clamp(min=1e-30)
+    weights = _fit_weights(
+        sizes, torch.stack(cues(averages, disagreement, disagreement_gain)), timeline.horizon
+    )
 
     seen = torch.cat([timeline.observations, timeline.actions], 1)
     low, high = seen.aminmax(dim=0)
-    spread = Intervals(None, weights, doubt_gain, (low + high) / 2, (high - low) / 2 + 1e-9)
-    usual = typical(sizes / widening(spread, signs, doubt)).view(timeline.horizon, -1)
-    readings = timeline.observations[timeline.position >= 0]
-    normal = fit_surprise_scale(
-        signs.cpu().numpy(), readings.cpu().numpy(), unbounded.cpu().numpy()
+    intervals = Intervals(
+        None, weights, disagreement_gain, (low + high) / 2, (high - low) / 2 + 1e-9
     )
-    return watch, spread._replace(usual=usual), normal
+    usual = typical(sizes / widening(intervals, averages, disagreement)).view(timeline.horizon, -1)
+    readings = timeline.observations[timeline.position >= 0]
+    scale = fit_surprise_scale(averages.cpu().numpy(), readings.cpu().numpy(), units.unbounded)
+    return Monitor(error_scale, intervals._replace(usual=usual), scale)
 
 
 def _validation_errors(result: KindFit) -> list[Tensor]:
@@ -50,12 +52,12 @@ def _validation_errors(result: KindFit) -> list[Tensor]:
         d_o, origins = fold.widths[0], fold.origins(validation=True)
         most = min(MOST_VALUES // d_o, 4000) // len(result.checks)
         at = origins if len(origins) <= most else in_runs(origins, most, RUN).flatten()
-        mean, doubt, _ = predict_head(head, fold, beliefs[at], at)
+        mean, disagreement, _ = predict_head(head, fold, beliefs[at], at)
         actual, actions, known = fold.future(at)
         actual, past = torch.where(known, actual, torch.nan), fold.past(at)
-        predict_next = heads.predict_next(head, beliefs[at], *past, actions)
+        expected = predict_next(head, beliefs[at], past, actions)
         errors = (actual - mean).unflatten(1, (fold.horizon, -1))
-        parts.append((errors, doubt, actual[:, :d_o] - predict_next, motion(past[0], d_o)))
+        parts.append((errors, disagreement, actual[:, :d_o] - expected, motion(past[0], d_o)))
     return [torch.cat(column) for column in zip(*parts, strict=True)]
 
 

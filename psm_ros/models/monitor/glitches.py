@@ -5,10 +5,10 @@ back. If the next readings stay there too, the motion was real and all of them a
 return to the training range from outside it is believed at once.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from psm_ros.models import protocols as heads
-from psm_ros.models.state import GLITCH_STEPS, State, Weights
+from psm_ros.models.protocols import Window, predict, predict_next
+from psm_ros.models.state import State
 from psm_ros.numerics.ops import (
     Array,
     any_false,
@@ -22,7 +22,9 @@ from psm_ros.numerics.ops import (
     within,
 )
 from psm_ros.numerics.units import Units, restore, to_signal
-from psm_ros.training.settings import WINDOW
+
+if TYPE_CHECKING:
+    from psm_ros.models.recursion import Weights
 
 LARGEST_SIGNAL = 1e6  # standard deviations; anything past it counts as missing
 LARGEST_READING = 1e100
@@ -38,7 +40,7 @@ class Screened(NamedTuple):
 
 
 @equation
-def screen(weights: Weights, state: State, commands: Array, observation: Array) -> Screened:
+def screen(weights: "Weights", state: State, commands: Array, observation: Array) -> Screened:
     """`commands` are this step's, repeated for a whole horizon."""
     units, past, d_o = weights.units, state.past_observations, observation.shape[-1]
     raw, last = to_signal(units, state.previous, observation), part(past, 0, d_o)
@@ -56,43 +58,49 @@ def screen(weights: Weights, state: State, commands: Array, observation: Array) 
     # Junk in other channels must not carry this one away.
     expected = where(familiar(weights, last) & ~familiar(weights, expected), last, expected)
     raw = where(present, where(mended, bridged, raw), expected)
-    confirmed = present & ~(plausible | mended) & (state.doubted >= GLITCH_STEPS)
-    usable = confirmed | (present & (plausible | mended | (state.age >= WINDOW)))
+    confirmed = present & ~(plausible | mended) & (state.held_back >= units.glitch_steps)
+    usable = confirmed | (present & (plausible | mended | (state.age >= weights.window)))
 
     signal = where(usable, raw, expected)
     believed = within(observation, LARGEST_READING) & (usable | (units.unbounded & ~present))
     level = where(believed, observation, restore(units, state.level, signal))
     recent = where(
-        tile(confirmed, GLITCH_STEPS), state.unscreened, part(past, 0, GLITCH_STEPS * d_o)
+        tile(confirmed, units.glitch_steps),
+        state.unscreened,
+        part(past, 0, units.glitch_steps * d_o),
     )
-    past = join(recent, part(past, GLITCH_STEPS * d_o, WINDOW * d_o))
+    past = join(recent, part(past, units.glitch_steps * d_o, weights.window * d_o))
     return Screened(signal, raw, level, past, present, usable)
 
 
 @equation
-def expect(weights: Weights, state: State, commands: Array) -> Array:
+def expect(weights: "Weights", state: State, commands: Array) -> Array:
     """The next signal.
 
     The linear path can magnify the made-up part of a window that has not filled yet. Until it has,
     the glance stands in, as it leans on the newest steps.
     """
-    inputs = state.belief, state.past_observations, state.past_actions, commands
+    past = Window(state.past_observations, state.past_actions, weights.window)
     one = state.steps.shape[-1]  # for the literal 1, numba would compile the head a second time
-    expected = clip(heads.predict(weights.head, *inputs, one)[0], LARGEST_SIGNAL)
-    filled = state.steps >= WINDOW
+    expected = clip(predict(weights.head, state.belief, past, commands, one).mean, LARGEST_SIGNAL)
+    filled = state.steps >= weights.window
     if not any_false(filled):
         return expected
-    d_o, spread = expected.shape[-1], weights.spread
-    last, half_range = part(state.past_observations, 0, d_o), part(spread.half_range, 0, d_o)
-    early = last + clip_each(heads.predict_next(weights.head, *inputs) - last, half_range)
+    d_o, intervals = expected.shape[-1], weights.monitor.intervals
+    last, half_range = part(state.past_observations, 0, d_o), part(intervals.half_range, 0, d_o)
+    early = last + clip_each(
+        predict_next(weights.head, state.belief, past, commands) - last, half_range
+    )
     return where(filled, expected, early)
 
 
 @equation
-def familiar(weights: Weights, signal: Array) -> Array:
+def familiar(weights: "Weights", signal: Array) -> Array:
     """Whether it lies in or just beside the training range."""
-    spread, d_o = weights.spread, signal.shape[-1]
-    return within((signal - part(spread.centre, 0, d_o)) / part(spread.half_range, 0, d_o), 1.5)
+    intervals, d_o = weights.monitor.intervals, signal.shape[-1]
+    return within(
+        (signal - part(intervals.centre, 0, d_o)) / part(intervals.half_range, 0, d_o), 1.5
+    )
 
 
 @equation

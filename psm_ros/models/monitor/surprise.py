@@ -6,7 +6,7 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.monitor.errors import ODD, STILL
+from psm_ros.models.monitor.errors import ADJUSTED, AVERAGES, REPEATS
 
 ALARM = 5.0
 FROZEN = 0.7  # the sign of stillness after ten identical readings
@@ -25,29 +25,29 @@ class SurpriseScale(NamedTuple):
     """What the signs were like on validation data."""
 
     gain: Floats  # 1 / the spread of each channel's ODD sign
-    restless: Floats  # 1 for a channel so noisy that a repeated reading means a frozen sensor
+    noisy: Floats  # 1 for a channel so noisy that a repeated reading means a frozen sensor
     levels: Floats  # of `unusualness`, rising
     scores: Floats  # at those levels
 
     def check_shapes(self, shapes: Shapes) -> None:
-        shapes.vectors("observations", "gain", "restless")
+        shapes.vectors("observations", "gain", "noisy")
         shapes.vectors(shapes.own("levels"), "levels", "scores")
 
 
-def unusualness(odd: Floats) -> Floats:
+def unusualness(adjusted: Floats) -> Floats:
     """The 4-norm, which notices one bad channel among many. Small errors do not count."""
-    return (np.maximum(odd, 0) ** 4).sum(-1) ** 0.25
+    return (np.maximum(adjusted, 0) ** 4).sum(-1) ** 0.25
 
 
-def surprise(normal: SurpriseScale, signs: Floats, jolts: Floats) -> Surprise:
-    table = signs.reshape(5, -1)
-    odd, still = table[ODD] * normal.gain, table[STILL] * normal.restless
+def surprise(scale: SurpriseScale, averages: Floats, jolts: Floats) -> Surprise:
+    table = averages.reshape(AVERAGES, -1)
+    adjusted, repeats = table[ADJUSTED] * scale.gain, table[REPEATS] * scale.noisy
     score, stillest = (
-        float(np.interp(unusualness(odd), normal.levels, normal.scores)),
-        still.argmax(),
+        float(np.interp(unusualness(adjusted), scale.levels, scale.scores)),
+        repeats.argmax(),
     )
-    if still[stillest] > FROZEN:
-        return Surprise(max(score, ALARM * float(still[stillest]) / FROZEN), int(stillest))
+    if repeats[stillest] > FROZEN:
+        return Surprise(max(score, ALARM * float(repeats[stillest]) / FROZEN), int(stillest))
     if jolts[hardest := jolts.argmax()] >= LEAST_JOLTS:
         return Surprise(max(score, ALARM + 1), int(hardest))
-    return Surprise(score, int(odd.argmax()))
+    return Surprise(score, int(adjusted.argmax()))

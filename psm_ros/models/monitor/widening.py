@@ -3,10 +3,10 @@
 import numpy as np
 
 from psm_ros.core.episode import Floats
-from psm_ros.models.monitor.errors import FAST
-from psm_ros.models.state import State, Weights
+from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
+from psm_ros.models.recursion import Weights
+from psm_ros.models.state import State
 from psm_ros.numerics.ops import mat
-from psm_ros.training.settings import WINDOW
 
 
 def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
@@ -15,7 +15,10 @@ def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
     Past the horizon it goes on growing by the power law of the horizon's second half, as far as
     the channel's own spread if it has one.
     """
-    usual, unbounded = np.maximum.accumulate(weights.spread.usual), weights.units.unbounded
+    usual, unbounded = (
+        np.maximum.accumulate(weights.monitor.intervals.usual),
+        weights.units.unbounded,
+    )
     horizon, half = len(usual), (len(usual) + 1) // 2
     power = np.log(usual[-1] / usual[half - 1]) / np.log(horizon / half) if horizon > 1 else 0.5
     power = np.clip(power, np.where(unbounded, 0.5, 0.1), 2.0)
@@ -26,7 +29,10 @@ def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
 
 def chained(weights: Weights, std: Floats) -> Floats:
     """For a chain of predictions, given what each says of itself alone."""
-    horizon, ahead = len(weights.spread.usual), np.arange(1.0, std.shape[-2] + 1)[:, None]
+    horizon, ahead = (
+        len(weights.monitor.intervals.usual),
+        np.arange(1.0, std.shape[-2] + 1)[:, None],
+    )
     usual = usual_at(weights, ahead) * weights.units.scale
     # How unusual the first link is matters less and less.
     start = (std[..., horizon - 1, None, :] + 1e-30) / (usual[horizon - 1] + 1e-30)
@@ -34,7 +40,7 @@ def chained(weights: Weights, std: Floats) -> Floats:
     return np.where(ahead <= horizon, std, np.maximum(std, grown))
 
 
-def blind(weights: Weights, state: State, std: Floats) -> Floats:
+def with_gaps(weights: Weights, state: State, std: Floats) -> Floats:
     """Steps since a channel's last reading count as further steps ahead.
 
     Every channel suffers too from a window that holds predictions in place of readings.
@@ -42,23 +48,23 @@ def blind(weights: Weights, state: State, std: Floats) -> Floats:
     ahead, scale = np.arange(1.0, std.shape[-2] + 1)[:, None], weights.units.scale
     age = state.age[..., None, :]
     added = usual_at(weights, ahead + age) ** 2 - usual_at(weights, ahead) ** 2
-    gaps = np.minimum(age / WINDOW, 1).mean(-1, keepdims=True)
+    gaps = np.minimum(age / weights.window, 1).mean(-1, keepdims=True)
     wider = np.sqrt(std**2 + scale**2 * added) * (1 + gaps / 2)
-    return np.maximum(wider, scale * _unfilled(state)[..., None])
+    return np.maximum(wider, scale * _unfilled(weights, state)[..., None])
 
 
 def of_estimates(weights: Weights, state: State) -> Floats:
     """Large recent errors and missing readings widen these as they widen a prediction's."""
-    model, fast = weights.estimator, mat(state.signs, 5)[..., FAST, :]
+    model, fast = weights.estimator, mat(state.averages, AVERAGES)[..., MEDIUM, :]
     factor = np.maximum(1.0, np.exp(fast.mean(-1, keepdims=True)))
     if np.count_nonzero(state.age):
-        first = weights.spread.usual[:1] * weights.units.scale + 1e-30
-        wider = (blind(weights, state, first) / first).mean(-1)
+        first = weights.monitor.intervals.usual[:1] * weights.units.scale + 1e-30
+        wider = (with_gaps(weights, state, first) / first).mean(-1)
         factor *= np.where(state.age.any(-1, keepdims=True), wider, 1)
-    std = np.maximum(model.std * factor, model.scale * _unfilled(state))
+    std = np.maximum(model.std * factor, model.scale * _unfilled(weights, state))
     return np.minimum(std, 2 * np.maximum(model.scale, model.std))
 
 
-def _unfilled(state: State) -> Floats:
+def _unfilled(weights: Weights, state: State) -> Floats:
     """The share of the window that still holds a made-up past."""
-    return np.maximum(0.0, 1 - state.steps / WINDOW)
+    return np.maximum(0.0, 1 - state.steps / weights.window)

@@ -6,6 +6,8 @@ from torch import Tensor
 
 from psm_ros.core.episode import Episode, Floats, Integers
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+from psm_ros.models.registry import Kind
 from psm_ros.models.symbols.step import Alphabet, Codebook
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import Timeline, thin
@@ -15,21 +17,24 @@ MOST_COMMANDS, CLUSTERS = 16, 4
 COMMON = 0.005  # of the steps; a rarer command is taken for the nearest common one
 
 
-def require_discrete(episodes: list[Episode], names: list[str]) -> None:
-    rows, _ = distinct_rows(_complete(episodes))
-    if len(rows) > MOST_SYMBOLS:
+def is_discrete(kind: Kind, episodes: list[Episode], spec: Spec | None) -> bool:
+    """Whether the kind takes these readings as symbols. It refuses any that it must and cannot."""
+    if kind.discrete == "never":
+        return False
+    table = _complete(episodes)
+    if kind.discrete == "if possible" and (table != table.round()).any():
+        return False
+    rows, _ = distinct_rows(table)
+    if kind.discrete == "always" and len(rows) > MOST_SYMBOLS:
         counts = [len(np.unique(column)) for column in rows.T]
+        column = int(np.argmax(counts))
+        name = spec.observation_names[column] if spec else f"observation {column}"
         raise InputError(
             f"an hmm needs discrete readings, with at most {MOST_SYMBOLS} joint values. These have "
-            f"{len(rows)}, and {names[int(np.argmax(counts))]} alone has {max(counts)}; select "
-            "modes or contacts only, or choose another kind"
+            f"{len(rows)}, and {name} alone has {max(counts)}; select modes or contacts only, or "
+            "choose another kind"
         )
-
-
-def looks_discrete(episodes: list[Episode]) -> bool:
-    """Whole numbers, and few joint values."""
-    table = _complete(episodes)
-    return bool((table == table.round()).all()) and len(distinct_rows(table)[0]) <= MOST_SYMBOLS
+    return len(rows) <= MOST_SYMBOLS
 
 
 def _complete(episodes: list[Episode]) -> Floats:

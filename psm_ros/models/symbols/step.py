@@ -60,13 +60,13 @@ class Codebook(NamedTuple):
 
 
 @equation
-def moments(chances: Array, symbols: Array) -> Forecast:
+def moments(probabilities: Array, symbols: Array) -> Forecast:
     """From the symbols' probabilities in each step, end to end, and their (symbols, d_o) values."""
     count = symbols.shape[0]
     squares = mat(vec(symbols) * vec(symbols), count)
-    mean = square = double(part(chances, 0, 0))
-    for start in range(0, chances.shape[-1], count):
-        now = double(part(chances, start, start + count))
+    mean = square = double(part(probabilities, 0, 0))
+    for start in range(0, probabilities.shape[-1], count):
+        now = double(part(probabilities, start, start + count))
         mean = join(mean, vecmat(now, symbols))
         square = join(square, vecmat(now, squares))
     variance = positive(square - mean * mean)

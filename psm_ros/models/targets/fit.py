@@ -15,12 +15,12 @@ from torch import Tensor
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.models.monitor.fit_surprise import typical
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import (
     NONLINEAR_ACTIONS,
     contexts,
     fading,
-    fit_belief_scaler,
+    fit_context_map,
     scales,
 )
 from psm_ros.models.regressor.layer import Layer, apply_layer
@@ -28,7 +28,9 @@ from psm_ros.models.regressor.search import Budget, Samples, search
 from psm_ros.models.targets.step import Estimator, next_estimate, with_feedback
 from psm_ros.training.cleaning import centre
 from psm_ros.training.random_features import Rng
-from psm_ros.training.settings import Settings
+from psm_ros.training.result import KindFit
+from psm_ros.training.scan import all_beliefs
+from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.timeline import Timeline, thin
 
 NOISES = (0.3, 0.1, 0.03, 0.01)  # standard deviations
@@ -43,23 +45,28 @@ MOST_RECALLED = 64  # entries of a belief
 def no_estimator() -> Estimator:
     vector, matrix, exact = np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros(0)
     layer = Layer(matrix, vector, matrix, vector)
-    return Estimator(BeliefScaler(vector, vector), layer, layer, vector, exact, exact, exact)
+    return Estimator(ContextMap(vector, vector, 1), layer, layer, vector, exact, exact, exact)
 
 
 def fit_estimator(
     episodes: list[Episode],
     fold: Timeline,
-    beliefs: Tensor | None,
+    fitted: KindFit,
     settings: Settings,
     rng: Rng,
+    progress: Progress,
 ) -> Estimator:
+    if episodes[0].targets is None:
+        return no_estimator()
+    progress("Learning the targets", 0.0)
+    beliefs = None if fitted.slow else all_beliefs(fitted.filter, fold)
     used = settings.use_belief and beliefs is not None
     beliefs = fold.position[:, None] * 0.0 if beliefs is None else beliefs[:, :MOST_RECALLED]
     tables = [episode.targets for episode in episodes if episode.targets is not None]
     mean, gain, scale = centre(np.concatenate(tables), "target")
     # Row t is the truth at the end of step t - 1, which the context of origin t leads up to.
     truth = fold.lay([(table - mean) * gain for table in tables]).roll(1, 0)
-    known, memory = ~truth.isnan().any(1), fit_belief_scaler(fold, beliefs, used)
+    known, context_map = ~truth.isnan().any(1), fit_context_map(fold, beliefs, used)
     budget = Budget(24, 5) if settings.refinement_steps else Budget(4, 2)
     origins, checks = (
         found[known[found]]
@@ -71,14 +78,14 @@ def fit_estimator(
             "steps, or only in one part of the recording"
         )
     origins = thin(origins, MOST_SAMPLES)
-    now = contexts(memory, fold, beliefs[origins], origins).double()
-    trial = _Trial(fold, memory, beliefs, truth, checks)
+    now = contexts(context_map, fold, beliefs[origins], origins).double()
+    trial = _Trial(fold, context_map, beliefs, truth, checks)
 
     d_q, d_t, d_o = beliefs.shape[1], truth.shape[1], fold.widths[0]
     mixed = 2 * d_o if 2 * d_o * d_t <= MOST_PRODUCTS else 0
     nonlinear, linear = (
-        fading(fold, d_q, 0.6, NONLINEAR_ACTIONS, 0.1),
-        fading(fold, d_q, 0.9, 1.0, 0.1),
+        fading(context_map, fold, 0.6, NONLINEAR_ACTIONS, 0.1),
+        fading(context_map, fold, 0.9, 1.0, 0.1),
     )
     samples = Samples(now, truth[origins], d_t, now.mean(0), scales(now, d_q))
     _, anchor, least = search(samples, (nonlinear, linear), _judge(trial.direct), budget, rng)
@@ -101,7 +108,8 @@ def fit_estimator(
     if least <= best[0]:
         limit = torch.full_like(limit, 1e-12)
     std = typical(trial.fed_back(anchor, limit, best[1])).cpu().numpy() * scale + 1e-30
-    return Estimator(memory, anchor, best[1], limit, mean, scale, std)
+    progress("Learning the targets", 1.0)
+    return Estimator(context_map, anchor, best[1], limit, mean, scale, std)
 
 
 def _judge(errors_of: Callable[[Layer], Tensor]) -> Callable[[Iterable[Layer]], Iterator[float]]:
@@ -114,7 +122,7 @@ class _Trial:
     def __init__(
         self,
         fold: Timeline,
-        memory: BeliefScaler,
+        context_map: ContextMap,
         beliefs: Tensor,
         truth: Tensor,
         checks: Tensor,
@@ -123,7 +131,7 @@ class _Trial:
         rows = thin(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]
         rows = rows.clamp(int((fold.position < 0).int().argmin()), len(truth) - 1)
         at = rows.flatten()
-        self._contexts = contexts(memory, fold, beliefs[at], at).unflatten(0, rows.shape)
+        self._contexts = contexts(context_map, fold, beliefs[at], at).unflatten(0, rows.shape)
         self._started = (fold.position[rows] > 1)[..., None]
         self._scored = torch.isin(rows[BURN_IN:], checks)
         self._truth = truth[rows[BURN_IN:]][self._scored]

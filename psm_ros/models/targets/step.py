@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.regressor.context import BeliefScaler, context
+from psm_ros.models.protocols import Window
+from psm_ros.models.regressor.context import ContextMap, context
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part
 
@@ -14,7 +15,7 @@ class Estimator(NamedTuple):
     Feedback lets `layer` integrate, but also run away. So it is kept near `anchor`, which has none.
     """
 
-    memory: BeliefScaler
+    context_map: ContextMap
     anchor: Layer  # from a context to the standardised estimate
     layer: Layer  # from `with_feedback` to the same
     limit: Array  # on their difference, (d_t,)
@@ -26,7 +27,7 @@ class Estimator(NamedTuple):
         shapes.vectors("targets", "limit", "mean", "scale", "std")
         if not (targets := shapes["targets"]):
             return  # nothing else is read
-        width = shapes.check("memory")
+        width = shapes.check("context_map")
         shapes.check("anchor", width, targets)
         # It has products with the last reading and its change, or with nothing.
         has_products = len(self.layer.frequencies) > width + targets
@@ -50,11 +51,9 @@ def next_estimate(layer: Layer, limit: Array, anchor: Array, now: Array, last: A
 
 
 @equation
-def estimate(
-    model: Estimator, last: Array, belief: Array, past_observations: Array, past_actions: Array
-) -> Array:
+def estimate(model: Estimator, last: Array, belief: Array, past: Window) -> Array:
     """The standardised targets at the end of the newest step in the windows."""
     if not last.shape[-1]:
         return last
-    now = context(model.memory, belief, past_observations, past_actions)
+    now = context(model.context_map, belief, past)
     return next_estimate(model.layer, model.limit, apply_layer(model.anchor, now), now, last)

@@ -53,20 +53,24 @@ def _parts(builder: Any, block: Any) -> tuple[Any, list[Any]]:
 
 @intrinsic
 def borrowed(_: Any, nested: Any) -> Any:
-    """Nested tuples of contiguous arrays, as the same tuples of blocks."""
+    """Nested tuples of contiguous arrays, as the same tuples of blocks. Numbers pass through."""
 
     def typed(kind: Any) -> Any:
         if isinstance(kind, types.Array):
             assert kind.layout == "C", "a block has no strides"
             return Block(kind.dtype, kind.ndim)
+        if not isinstance(kind, types.BaseTuple):
+            return kind
         cls = getattr(kind, "instance_class", None)
         return types.BaseTuple.from_types([typed(part) for part in kind], cls)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def view(kind: Any, value: Any) -> Any:
-            if not isinstance(kind, types.Array):
+            if isinstance(kind, types.BaseTuple):
                 parts = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
                 return context.make_tuple(builder, typed(kind), parts)
+            if not isinstance(kind, types.Array):
+                return value
             array = context.make_array(kind)(context, builder, value)
             shape = cgutils.unpack_tuple(builder, array.shape)
             return build(context, builder, typed(kind), array.data, shape)
@@ -90,12 +94,17 @@ def window(_: Any, block: Any, start: Any, shape: Any) -> Any:
 
 @intrinsic
 def copy(_: Any, target: Any, source: Any) -> Any:
-    """One vector into another of its type. They may overlap."""
+    """One vector into another of its type, or each of a tuple of them. They may overlap."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        (to, [size]), (start, _) = (_parts(builder, block) for block in arguments)
-        width = context.get_abi_sizeof(context.get_data_type(target.dtype))
-        cgutils.raw_memmove(builder, to, start, size, width)
+        moves = [(target, *arguments)]
+        if isinstance(target, types.BaseTuple):
+            fields = (cgutils.unpack_tuple(builder, value) for value in arguments)
+            moves = list(zip(target, *fields, strict=True))
+        for kind, new, old in moves:
+            to, [size] = _parts(builder, new)
+            width = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+            cgutils.raw_memmove(builder, to, _parts(builder, old)[0], size, width)
         return context.get_dummy_value()
 
     return types.none(target, target), generate

@@ -1,4 +1,4 @@
-"""What numba compiles in place of each operation in `ops.py`.
+"""What numba compiles in place of the operation of the same name in `ops.py`.
 
 At the sizes of one filter step, plain loops beat BLAS and LAPACK calls, and start no threads.
 """
@@ -8,29 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from psm_ros.numerics.jit.blocks import copy, window
-from psm_ros.numerics.jit.pipeline import INTERNAL
 from psm_ros.numerics.jit.scratch import empty
 
-# Enough freedom to vectorise sums, but not the flags that assume there is no NaN.
-_OPTIONS = INTERNAL | {"fastmath": {"reassoc", "contract"}}
 # Taylor series of sin(2πr), highest power first; for |r| ≤ 1/4 it is exact in float32.
 _SINE = tuple(
     np.float32((-1) ** k * math.tau ** (2 * k + 1) / math.factorial(2 * k + 1))
     for k in reversed(range(7))
 )
-
-
-def compiled_as[Function: Callable[..., Any]](
-    kernel: Callable[..., Any],
-) -> Callable[[Function], Function]:
-    def register(function: Function) -> Function:
-        overload(function, jit_options=_OPTIONS, strict=False)(lambda *_: kernel)
-        return function
-
-    return register
 
 
 def cos(x: Any) -> Any:
@@ -57,7 +43,7 @@ def tanh(x: Any) -> Any:
     return out
 
 
-def each(function: Any) -> Callable[..., Any]:
+def _each(function: Any) -> Callable[..., Any]:
     def kernel(x: Any) -> Any:
         out = empty(len(x), x)
         for i in range(len(x)):
@@ -67,7 +53,7 @@ def each(function: Any) -> Callable[..., Any]:
     return kernel
 
 
-def converted(dtype: Any) -> Callable[..., Any]:
+def _converted(dtype: Any) -> Callable[..., Any]:
     def kernel(x: Any) -> Any:
         out = empty(len(x), dtype)
         for i in range(len(x)):
@@ -75,6 +61,14 @@ def converted(dtype: Any) -> Callable[..., Any]:
         return out
 
     return kernel
+
+
+log = _each(np.log)
+exp = _each(np.exp)
+sqrt = _each(np.sqrt)
+absolute = _each(abs)
+single = _converted(np.float32)
+double = _converted(np.float64)
 
 
 def positive(x: Any) -> Any:

@@ -17,7 +17,7 @@ from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode
-from psm_ros.models.fit import to_numpy
+from psm_ros.models.heads.ensemble.step import Ensemble
 from psm_ros.models.heads.ensemble.tuning import tune_ensemble
 from psm_ros.models.model import Model
 from psm_ros.numerics.threads import one_thread
@@ -26,8 +26,7 @@ from psm_ros.training.cleaning import clean_signals
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import predict_mean
 from psm_ros.training.scan import Filtered, all_beliefs
-from psm_ros.training.settings import WINDOW
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, thin, to_numpy
 
 BETTER = 0.9  # of the running model's error, both in the mean and in the geometric mean
 LEAST_ORIGINS = 20  # horizons of them, to tune on
@@ -57,11 +56,11 @@ def improved(original: Model, running: Model, recent: list[Episode], held_out: i
 def _better_head(original: Model, running: Model, recent: list[Episode], held_out: int) -> Any:
     units, horizon = original.weights.units, original.horizon
     signals = clean_signals(units, recent)
-    weights, first, now = (
-        tree.apply(torch.tensor, part)
-        for part in (original.weights.filter, original.weights.head, running.weights.head)
-    )
-    whole = Timeline(signals, horizon, CPU)
+    weights = tree.apply(torch.tensor, original.weights.filter)
+    first = tree.apply(torch.tensor, original.weights.head)
+    now = tree.apply(torch.tensor, running.weights.head)
+    assert isinstance(first, Ensemble), "only the default kind adapts"
+    whole = Timeline(signals, horizon, CPU, window=original.window)
     beliefs, origins = all_beliefs(weights, whole), whole.origins()
     cut = len(whole.position) - held_out
     checks, earlier = thin(origins[origins >= cut], MOST_JUDGED), origins[origins <= cut - horizon]
@@ -75,9 +74,9 @@ def _better_head(original: Model, running: Model, recent: list[Episode], held_ou
     heads, judged, departure = [first], thin(earlier, MOST_JUDGED), _departure(original, weights)
     change = int(judged[_change_point(errors(now, judged).log())])
     for start in {0, change}:
-        window = _between(signals, start, cut)
-        if sum(max(e.steps - WINDOW - horizon, 0) for e in window) >= LEAST_ORIGINS * horizon:
-            [fold] = Timeline(window, horizon, CPU).folds(1)
+        window = _between(signals, start, cut, whole.window)
+        if sum(max(e.steps - whole.window - horizon, 0) for e in window) >= LEAST_ORIGINS * horizon:
+            [fold] = Timeline(window, horizon, CPU, window=whole.window).folds(1)
             moving = fold.observations.var(0).mean().sqrt() > LEAST_MOTION
             if moving and len(fold.validation) and len(fold.origins()) > 5 * horizon:
                 filtered = Filtered(weights, all_beliefs(weights, fold))
@@ -103,7 +102,7 @@ def _departure(model: Model, weights: Any) -> Callable[[Any, Any], Tensor]:
         actions.append(explorer.act(actions[-1]))
     plan = (np.array(actions) + units.action_mean) / 2
     imagined = to_signals(units, Episode(model.filter().predict(plan).mean, plan))
-    timeline = Timeline([imagined], model.horizon, CPU)
+    timeline = Timeline([imagined], model.horizon, CPU, window=model.window)
     at = timeline.origins()
     beliefs = all_beliefs(weights, timeline)[at]
 
@@ -121,11 +120,11 @@ def _change_point(values: Tensor) -> int:
     return int((sums**2 / (before * (len(values) - before))).argmax()) + 1
 
 
-def _between(episodes: list[Episode], start: int, stop: int) -> list[Episode]:
+def _between(episodes: list[Episode], start: int, stop: int, window: int) -> list[Episode]:
     """By the rows of their timeline."""
     found, offset = [], 0
     for episode in episodes:
-        offset += WINDOW
+        offset += window
         found.append(episode.cut(max(start - offset, 0), max(stop - offset, 0)))
         offset += episode.steps
     return [episode for episode in found if episode.steps]

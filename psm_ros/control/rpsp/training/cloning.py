@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from psm_ros.control.rpsp.minds import to_unit
-from psm_ros.control.rpsp.network import Network, feed_forward, standardised
+from psm_ros.control.rpsp.network import Network, feed_forward, standardised, to_unit
 from psm_ros.control.rpsp.training import start
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree

@@ -1,5 +1,6 @@
 """Steps a batch of environments, at random or under a network."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from psm_ros.control.rpsp.minds import Minds, from_unit, to_unit
-from psm_ros.control.rpsp.network import Network
+from psm_ros.control.rpsp.network import Network, from_unit
 from psm_ros.core.episode import Episode, Floats
+from psm_ros.models.engines.choice import make_engine
 
 Ended = list[tuple[float, int]]
 """The return and the length of each episode that has ended."""
@@ -47,51 +48,76 @@ def explore(task: Any, random: np.random.Generator) -> tuple[Episode, float]:
 
 
 class Experience:
+    """Runs the network in each environment, with exploration noise, across batches."""
+
     def __init__(self, tasks: Sequence[Any], network: Network, random: np.random.Generator) -> None:
-        self._tasks, self._random, self._minds = tasks, random, Minds(network, len(tasks))
-        self._rest = to_unit(network, 0 * network.low)
-        self._observations = np.array(
-            [t.reset(seed=int(random.integers(2**31)))[0] for t in tasks], float
-        )
-        self._applied = np.tile(self._rest, (len(tasks), 1))
-        self._returns, self._lengths = np.zeros(len(tasks)), np.zeros(len(tasks), int)
-        self._before: Any = np.zeros((len(tasks), len(network.filter.initial)))
-        self._minds.update(self._applied, self._observations)
+        self._random = random
+        self._actors = [_Actor(task, network, int(random.integers(2**31))) for task in tasks]
         self.worst = 0.0  # the predictor's smoothed error, in the last batch
 
     def gather(self, network: Network, steps: int) -> tuple[Batch, Ended]:
-        minds, state, size = self._minds, self._minds.state, len(network.filter.initial)
-        minds.network, self.worst, rows = network, 0.0, []
+        shape = steps, len(self._actors)
+        noises = np.exp(network.log_std) * self._random.standard_normal((*shape, len(network.low)))
+        for actor in self._actors:
+            actor.adopt(network)
         ended: Ended = []
-        noises = np.exp(network.log_std) * self._random.standard_normal(
-            (steps, *state.action.shape)
+        rows = [
+            actor.step(noise, ended)
+            for step_noises in noises
+            for actor, noise in zip(self._actors, step_noises, strict=True)
+        ]
+        self.worst = max(actor.worst for actor in self._actors)
+        columns = (
+            torch.from_numpy(np.array(c)).unflatten(0, shape) for c in zip(*rows, strict=True)
         )
-        for noise in noises:
-            action, features = state.action + noise, state.features.copy()
-            past = self._lengths == 0, self._before, self._applied, state.signal.copy()
-            self._before, self._applied = features[:, :size], action.clip(-1, 1)
-            reward, terminated, over = self._step(from_unit(network, action))
-            minds.update(self._applied, self._observations)
-            self.worst = max(self.worst, state.errors.mean(1).max())
-            rows.append((*past, features, action, reward, terminated, over, state.features.copy()))
-            if len(done := np.flatnonzero(over)):
-                ended += zip(
-                    self._returns[done].tolist(), self._lengths[done].tolist(), strict=True
-                )
-                self._observations[done] = [
-                    self._tasks[index].reset()[0] for index in done.tolist()
-                ]
-                self._returns[done], self._lengths[done], self._applied[done] = 0, 0, self._rest
-                state.fresh[done] = True
-                minds.update(self._applied, self._observations, done)
-        columns = (torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True))
         return Batch(*(c if c.dtype == torch.bool else c.float() for c in columns)), ended
 
-    def _step(self, actions: Floats) -> tuple[Any, Any, Any]:
-        actions = actions.astype(self._tasks[0].action_space.low.dtype)
-        results = [task.step(action) for task, action in zip(self._tasks, actions, strict=True)]
-        observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
-        self._observations[:], reward = observations, np.nan_to_num(rewards, posinf=0, neginf=0)
-        self._returns += reward
-        self._lengths += 1
-        return reward, np.array(terminated, bool), np.logical_or(terminated, truncated)
+
+class _Actor:
+    """One environment, and the network's state in it."""
+
+    def __init__(self, task: Any, network: Network, seed: int) -> None:
+        self._task = task
+        self._network = network
+        self._engine = make_engine(network)
+        self._initial = network.initial_state()
+        self._dtype = task.action_space.low.dtype
+        self._belief_before = np.zeros_like(network.filter.initial)  # the last step
+        self.worst = 0.0
+        self._start(seed)
+
+    def adopt(self, network: Network) -> None:
+        self._network = network
+        self._engine.adopt(network)
+        self._initial = network.initial_state()
+        self.worst = 0.0
+
+    def step(self, noise: Floats, ended: Ended) -> tuple[Any, ...]:
+        """Act once, and return a row of a `Batch`. An episode that ends is added to `ended`."""
+        state = self._engine.state
+        past = self._length == 0, self._belief_before, state.applied.copy(), state.signal.copy()
+        features = state.features.copy()
+        self._belief_before = features[: len(state.belief)]
+        action = state.action + noise
+        command = from_unit(self._network, action).astype(self._dtype)
+        observation, reward, terminated, truncated, _ = self._task.step(command)
+        reward = float(reward) if math.isfinite(reward) else 0.0
+        self._return += reward
+        self._length += 1
+        self._engine.update(action.clip(-1, 1), np.array(observation, float))
+
+        state = self._engine.state
+        self.worst = max(self.worst, state.errors.sum() / len(state.errors))
+        over = bool(terminated or truncated)
+        row = *past, features, action, reward, bool(terminated), over, state.features.copy()
+        if over:
+            ended.append((self._return, self._length))
+            self._start(None)
+        return row
+
+    def _start(self, seed: int | None) -> None:
+        self._return = 0.0
+        self._length = 0
+        self._engine.state = self._initial
+        observation = np.array(self._task.reset(seed=seed)[0], float)
+        self._engine.update(self._initial.applied.astype(float), observation)

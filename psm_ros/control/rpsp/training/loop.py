@@ -15,7 +15,7 @@ from psm_ros.control.rpsp.training.parameters import Parameters
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Episode, Floats
-from psm_ros.core.files.model_file import Arrays
+from psm_ros.core.files.migrations import Arrays
 from psm_ros.numerics.threads import one_thread
 from psm_ros.training.random_features import Rng
 

@@ -11,11 +11,11 @@ from psm_ros.control.rpsp.network import Network
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.control.rpsp.training.start import as_arrays, perceptron, with_scales
 from psm_ros.core import tree
-from psm_ros.core.files.model_file import Arrays
+from psm_ros.core.files.migrations import Arrays
 from psm_ros.models.filters.rff_psr.two_stage import LEARNED
-from psm_ros.models.fit import to_numpy
 from psm_ros.training.parameters import Plain, Scaled
 from psm_ros.training.random_features import Rng
+from psm_ros.training.timeline import to_numpy
 
 RATES = {"actor": 1e-3, "critic": 2e-3, "filter": 3e-3}
 VRPG_RATE = 3e-3

@@ -9,14 +9,13 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from psm_ros.control.rpsp.minds import Minds, to_unit
-from psm_ros.control.rpsp.network import Network, Perceptron
+from psm_ros.control.rpsp.network import Network, Perceptron, to_unit
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
+from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.filters.rff_psr.two_stage import Recipe, two_stage_regression
-from psm_ros.models.fit import to_numpy
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import ridge
@@ -25,7 +24,7 @@ from psm_ros.training.cleaning import centre
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Settings
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, thin, to_numpy
 
 # Short windows, since a robot that is driven at random may fall within a few steps.
 RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
@@ -106,13 +105,15 @@ def as_arrays(network: Network) -> Network:
 
 def features_of(network: Network, episodes: list[Episode]) -> tuple[list[Floats], float]:
     """Those after each step of each episode, and the predictor's worst smoothed error."""
-    minds, worst = Minds(network, 1), 0.0
+    engine = make_engine(network)
+    worst = 0.0
     found = [np.empty((episode.steps, len(network.feature_mean))) for episode in episodes]
     for episode, rows in zip(episodes, found, strict=True):
-        minds.state.fresh[:] = True
+        engine.state = network.initial_state()
         for step, action in enumerate(to_unit(network, episode.actions)):
-            minds.update(action, episode.observations[step])
-            rows[step], worst = minds.state.features[0], max(worst, minds.state.errors.mean())
+            engine.update(np.array(action), np.array(episode.observations[step]))
+            rows[step] = engine.state.features
+            worst = max(worst, engine.state.errors.mean())
     return found, worst
 
 

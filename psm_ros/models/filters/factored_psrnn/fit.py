@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from psm_ros.models.filters.factored_psrnn.step import FactoredPsrnn
 from psm_ros.models.filters.psrnn.fit import finish, two_stages
-from psm_ros.models.filters.psrnn.step import FactoredPsrnn
 from psm_ros.numerics.regression import gram_of
 from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
 from psm_ros.training.random_features import Rng

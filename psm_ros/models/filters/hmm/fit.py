@@ -119,8 +119,8 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
 
     def loss(candidate: Hmm) -> float:
         beliefs = scan(candidate, fold, rows, candidate.initial)
-        chances = candidate.chances(beliefs[:, BURN_IN:].flatten(0, 1), action, 1)
-        return -float((chances.log() * actual).sum())
+        probabilities = candidate.probabilities(beliefs[:, BURN_IN:].flatten(0, 1), action, 1)
+        return -float((probabilities.log() * actual).sum())
 
     losses = {most: 0.0} if settings.state_size else {}
     for rank in range(1, 0 if losses else most + 1):

@@ -3,23 +3,21 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.protocols import Forecast
+from psm_ros.models.protocols import Forecast, Window, probabilities
 from psm_ros.models.symbols.step import Alphabet, Codebook, moments
+from psm_ros.numerics.features import encode
 from psm_ros.numerics.ops import (
     Array,
     equation,
     join,
     mat,
     matvec,
-    method,
     part,
     positive,
     single,
     total,
     vecmat,
 )
-
-encode, chances = method("encode"), method("chances")
 
 
 class Hmm(NamedTuple):
@@ -44,7 +42,7 @@ class Hmm(NamedTuple):
         # A mix of readings that training never had could be any symbol.
         return advance(self, belief, command, seen + positive(1 - total(seen) + 0 * seen))
 
-    def chances(self, belief: Array, actions: Array, steps: int) -> Array:
+    def probabilities(self, belief: Array, actions: Array, steps: int) -> Array:
         """Each symbol's probability in each step, end to end."""
         d_a, found = self.codebook.slopes.shape[0], part(belief, 0, 0)
         for k in range(steps):
@@ -56,10 +54,8 @@ class Hmm(NamedTuple):
                 belief = advance(self, belief, command, odds / odds)
         return found
 
-    def predict(
-        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
-    ) -> Forecast:
-        return moments(chances(self, belief, actions, steps), self.symbols)
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
+        return moments(probabilities(self, belief, actions, steps), self.symbols)
 
     def check_shapes(self, shapes: Shapes) -> None:
         symbols = shapes.check("alphabet", shapes["observations"])

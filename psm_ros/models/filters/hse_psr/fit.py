@@ -47,6 +47,7 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
         error = fold.error(predict_mean(head, fold, beliefs[checks], checks), checks)
         tried = [min([*tried, (error, weights, beliefs)], key=lambda entry: entry[0])]
     [(_, weights, beliefs)] = tried
+    assert head is not None
     progress("Two-stage regression", 1.0)
     thinned = (
         f"This hse-psr rests on {len(stages.origins)} of its {stages.available} windows. The "

@@ -7,8 +7,8 @@ Q = Ψ_o M diag(k) Ψ_aᵀ, where M = (G_h ∘ G_A + λN)⁻¹. Without actions 
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.step import revived
-from psm_ros.models.protocols import Forecast, plain
+from psm_ros.models.filters.recovery import revived
+from psm_ros.models.protocols import Forecast, Window, point_forecast
 from psm_ros.numerics.ops import Array, double, exp, join, part, shifted_solve, single, total
 
 
@@ -68,14 +68,12 @@ class GramHead(NamedTuple):
     gains: Array  # (horizon, 1)
     weights: Array  # (horizon, N, d_o)
 
-    def predict(
-        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
-    ) -> Forecast:
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
         d_a, path = self.actions.shape[1] // len(self.gains), []
         for k in range(steps):
             kernel = Kernel(self.actions[:, : (k + 1) * d_a] * self.gains[k], self.gains[k])
             path.append(double(belief * kernel.at(single(actions))) @ self.weights[k])
-        return plain(join(*path))
+        return point_forecast(join(*path))
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.require(

@@ -16,7 +16,7 @@ from psm_ros.numerics.regression import factor, gram_of, ridge
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit, Validation
 from psm_ros.training.scan import all_beliefs
-from psm_ros.training.settings import WINDOW, Progress, Settings
+from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages, Windows, with_constant
 from psm_ros.training.timeline import Timeline, thin
 
@@ -61,11 +61,13 @@ def _two_stages(stages: Stages) -> tuple[Kalman, LinearHead]:
 def _history(fold: Timeline) -> int:
     """Half as much again as the order of autoregression that Akaike's criterion picks."""
     (d_o, d_a), longest = fold.widths, int(fold.position.max()) + 1
-    most = min(WINDOW, max(longest // 4, 1))
+    most = min(fold.window, max(longest // 4, 1))
     origins = thin(fold.origins(most, 1), SURVEYED)
     most = max(1, min(most, len(origins) // (4 * (d_o + d_a))))
     now, action, _ = fold.future(origins, 1)
-    past = torch.cat([x.unflatten(1, (most, -1)) for x in fold.past(origins, most)], 2).flatten(1)
+    past = torch.cat([x.unflatten(1, (most, -1)) for x in fold.past(origins, most)[:2]], 2).flatten(
+        1
+    )
     gram = gram_of(torch.cat([with_constant(action), past, now], 1)) / len(origins)
     rows = factor(gram, RIDGE)[-d_o:, 1 + d_a :]
     costs = [

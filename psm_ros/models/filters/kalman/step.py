@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.step import revived
+from psm_ros.models.filters.recovery import revived
 from psm_ros.numerics.ops import Array, join, vecmat
 
 

@@ -22,8 +22,9 @@ def fit(kind: Any, timeline: Timeline, settings: Settings, rng: Rng, progress: P
     stages = Stages(fold, settings, rng, HISTORY, FUTURE, MOST_SAMPLES)
     if not isinstance(weights := kind.fit(stages), kind):
         raise InputError(f"{kind.__name__}.fit must return a {kind.__name__}, not {weights!r:.60}")
-    weights = tree.apply(
-        lambda x: torch.as_tensor(x, device=fold.device).detach().float().contiguous(), weights
+    tensors = {n: torch.as_tensor(x, device=fold.device) for n, x in tree.flat(weights).items()}
+    weights = tree.replace(
+        weights, {n: x.detach().float().contiguous() for n, x in tensors.items()}
     )
     sample = stages.windows_of(7)
     beliefs = weights.initial.expand(len(sample.action), *weights.initial.shape)

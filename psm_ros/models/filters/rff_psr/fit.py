@@ -7,7 +7,7 @@ from psm_ros.models.filters.rff_psr.two_stage import Recipe, two_stage_regressio
 from psm_ros.models.heads.arx.fit import LinearPath
 from psm_ros.models.heads.ensemble.fit import assemble
 from psm_ros.models.heads.ensemble.fit_member import MemberFit
-from psm_ros.models.regressor.fit_context import fit_belief_scaler
+from psm_ros.models.regressor.fit_context import fit_context_map
 from psm_ros.training.parameters import Scaled
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit, Validation
@@ -31,10 +31,12 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     progress("Two-stage regression", 0.0)
     weights = two_stage_regression(folds[0], RECIPE, settings, rng)
     beliefs = all_beliefs(weights, timeline)
-    memory = fit_belief_scaler(timeline, beliefs, settings.use_belief)
+    context_map = fit_context_map(timeline, beliefs, settings.use_belief)
     progress("Two-stage regression", 0.3)
     path = LinearPath(folds)
-    member_fits = [MemberFit(*pair, memory, rng) for pair in zip(folds, path.by_fold, strict=True)]
+    member_fits = [
+        MemberFit(*pair, context_map, rng) for pair in zip(folds, path.by_fold, strict=True)
+    ]
     if timeline.observations.numel() > LONG or not settings.refinement_steps:
         member_fits = member_fits[::2]
 
@@ -64,6 +66,6 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
                 member_fit.refined(filtered, decoder, rounds, steps, partial(report, 2 * index + 1))
             )
         progress("Refining", 1.0)
-    head, alone = assemble(members, memory, beliefs, path.final)
+    head, alone = assemble(members, context_map, beliefs, path.final)
     checks = [Validation(m.fold, h, beliefs) for m, h in zip(members, alone, strict=True)]
     return KindFit(weights, head, checks)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
+from psm_ros.models.filters.recovery import revived
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import (
     Array,
-    any_false,
     equation,
     mat,
     matmul,
@@ -15,11 +15,7 @@ from psm_ros.numerics.ops import (
     ridge_solve,
     vec,
     vecmat,
-    where,
-    within,
 )
-
-LARGEST = 1e6
 
 
 class RffPsr(NamedTuple):
@@ -40,9 +36,15 @@ class RffPsr(NamedTuple):
     initial: Array  # q₁, (q,)
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
-        """Belief t+1, from belief t and step t's standardised action and observation."""
         phi_o = embed(self.observation_features, observation)
         return condition(self, belief, embed(self.action_features, action), phi_o)
+
+    def input_features(self, action: Array, observation: Array) -> tuple[Array, Array]:
+        phi_o = embed(self.observation_features, observation)
+        return embed(self.action_features, action), phi_o
+
+    def update_on_features(self, belief: Array, phi_a: Array, phi_o: Array) -> Array:
+        return condition(self, belief, phi_a, phi_o)
 
     def check_shapes(self, shapes: Shapes, inputs: int = 0) -> None:
         phi_o = shapes.check("observation_features", inputs or shapes["observations"])
@@ -81,13 +83,6 @@ def condition(weights: RffPsr, q: Array, phi_a: Array, phi_o: Array) -> Array:
     shifted = matmul(matmul(mat(left, left.shape[-1] // size_o), extended), right)
     new = rescale(weights, matvec(weights.belief_axes, vec(shifted)))
     return revived(rescale(weights, new + weights.keep * (q - new)), weights.initial)
-
-
-@equation
-def revived(belief: Array, initial: Array) -> Array:
-    """Zero is an attracting state and NaN an absorbing one. Both come here as NaN: start afresh."""
-    alive = within(belief, LARGEST)
-    return where(alive, belief, initial) if any_false(alive) else belief
 
 
 @equation

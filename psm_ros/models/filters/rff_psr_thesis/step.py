@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.protocols import Forecast, plain
+from psm_ros.models.protocols import Forecast, Window, point_forecast
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import Array, double, equation, join, mat, part, single, vecmat
 
@@ -19,19 +19,16 @@ class ThesisHead(NamedTuple):
     def predict(
         self,
         belief: Array,
-        past_observations: Array,
-        past_actions: Array,
+        past: Window,
         actions: Array,
         steps: int,
     ) -> Forecast:
         future, path = single(actions), part(belief, 0, 0)
         for k in range(steps):
             path = join(path, at_step(self, belief, future, k))
-        return plain(double(path))
+        return point_forecast(double(path))
 
-    def predict_next(
-        self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
-    ) -> Array:
+    def predict_next(self, belief: Array, past: Window, actions: Array) -> Array:
         return double(at_step(self, belief, single(actions), 0))
 
     def check_shapes(self, shapes: Shapes) -> None:

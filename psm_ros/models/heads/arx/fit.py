@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
+from psm_ros.models.protocols import Window
 from psm_ros.numerics.regression import gram_of, nested_ridge
 from psm_ros.training.remainder import added
-from psm_ros.training.settings import WINDOW
 from psm_ros.training.timeline import Timeline, in_blocks, thin
 
-LAGS = (1, 2, 4, 8, WINDOW)
+LAGS = (1, 2, 4, 8)  # and the whole window
 PENALTIES = tuple(10.0**k for k in range(1, -11, -1))
 MOST_CANDIDATES = 8
 MOST_SAMPLES = 50_000
@@ -27,7 +27,7 @@ class Regression:
 
     def __init__(self, timeline: Timeline, own: Tensor, more: Sequence[Tensor]) -> None:
         """`more` are the sums over the timeline's rest."""
-        self._timeline, self._own = timeline, own
+        self._timeline, self._own, self._window = timeline, own, timeline.window
         self._checks, self._sums = _design(own, timeline, timeline.validation), list(more)
         self.add(timeline.origins())
 
@@ -40,10 +40,10 @@ class Regression:
         """The columns of the design that `lags` steps of the past use, and their weights."""
         d_o, d_a = self._timeline.widths
         index = torch.arange(len(self._gram), device=targets.device)
-        actions, future = 1 + WINDOW * d_o, 1 + WINDOW * (d_o + d_a)
+        actions, future = 1 + self._window * d_o, 1 + self._window * (d_o + d_a)
         used = torch.cat([index[: 1 + lags * d_o], index[actions:][: lags * d_a], index[future:]])
         widths = 1 + lags * (d_o + d_a) + (targets // d_o + 1) * d_a
-        gram = self._gram if lags == WINDOW else self._gram[used[:, None], used]
+        gram = self._gram if lags == self._window else self._gram[used[:, None], used]
         moment = self._moment[used[:, None], targets]
         return used, nested_ridge(gram, moment, penalty * self._count, widths)
 
@@ -67,8 +67,8 @@ class Regression:
         rows = torch.arange(len(self._own), device=total.device)
         d_o = self._timeline.widths[0]
         total[1 + rows % d_o, rows] += self._own
-        lagged = 1 + rows % d_o + d_o * torch.arange(WINDOW, device=total.device)[:, None]
-        total[lagged, rows] += (1 - self._own) / WINDOW
+        lagged = 1 + rows % d_o + d_o * torch.arange(self._window, device=total.device)[:, None]
+        total[lagged, rows] += (1 - self._own) / self._window
         return Linear(total[1:].mT.contiguous(), total[0].clone())
 
 
@@ -81,7 +81,7 @@ class LinearPath:
     def __init__(self, folds: list[Timeline]) -> None:
         first, horizon = folds[0], folds[0].horizon
         origins = thin(first.origins(), 2000)
-        last, mean = _last_and_mean(first.past(origins)[0], horizon)
+        last, mean = _last_and_mean(first.past(origins), horizon)
         future, last = first.future(origins)[0] - mean, last - mean
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
         more = (
@@ -91,7 +91,7 @@ class LinearPath:
 
         tried: dict[tuple[int, float], Tensor] = {}
         steps, start = [horizon // 4, horizon - 1 - horizon // 8], 0
-        for lags in LAGS:
+        for lags in (*(n for n in LAGS if n < first.window), first.window):
             # A longer window seldom wants a much larger penalty than the last one did.
             penalties, overall = PENALTIES[start:], []
             errors = zip(*(r.errors(lags, steps, penalties) for r in regressions), strict=True)
@@ -119,10 +119,10 @@ class LinearPath:
 
 def _design(own: Tensor, timeline: Timeline, origins: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Inputs led by a constant, targets, and which targets are real."""
-    past_observations, past_actions = timeline.past(origins)
+    past = timeline.past(origins)
     future, actions, known = timeline.future(origins)
-    x = linear_inputs(past_observations, past_actions, actions)
-    last, mean = _last_and_mean(past_observations, timeline.horizon)
+    x = linear_inputs(past, actions)
+    last, mean = _last_and_mean(past, timeline.horizon)
     return torch.cat([torch.ones_like(x[:, :1]), x], 1), future - mean.lerp(last, own), known
 
 
@@ -134,9 +134,9 @@ def _sums(own: Tensor, timeline: Timeline, origins: Tensor | None = None) -> lis
     return added(map(of, in_blocks(timeline.origins() if origins is None else origins)))
 
 
-def _last_and_mean(past_observations: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
+def _last_and_mean(past: Window, horizon: int) -> tuple[Tensor, Tensor]:
     """Of each channel over the window, repeated for each step ahead."""
-    window = past_observations.unflatten(1, (WINDOW, -1))
+    window = past.observations.unflatten(1, (past.steps, -1))
     return window[:, 0].tile(horizon), window.mean(1).tile(horizon)
 
 
@@ -147,7 +147,7 @@ def odds(errors: Tensor, folds: list[Timeline]) -> Tensor:
 
 
 def direct(linear: Linear, timeline: Timeline, origins: Tensor) -> Tensor:
-    inputs = linear_inputs(*timeline.past(origins), timeline.future(origins)[1])
+    inputs = linear_inputs(timeline.past(origins), timeline.future(origins)[1])
     return predict_linear(linear, inputs, len(linear.bias))
 
 
@@ -159,9 +159,11 @@ def fit_arx(timeline: Timeline) -> Linear:
         timeline.remainder.total("the baseline", partial(_sums, hold)) if timeline.remainder else []
     )
     regression = Regression(timeline, hold, more)
-    candidates = [(WINDOW, penalty) for penalty in PENALTIES]
+    candidates = [(timeline.window, penalty) for penalty in PENALTIES]
     best = (
-        torch.stack(list(regression.errors(WINDOW, list(range(timeline.horizon)), PENALTIES)))
+        torch.stack(
+            list(regression.errors(timeline.window, list(range(timeline.horizon)), PENALTIES))
+        )
         .mean(2)
         .argmin(0)
     )

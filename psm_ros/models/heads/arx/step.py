@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
+from psm_ros.models.protocols import Window
 from psm_ros.numerics.ops import Array, equation, join, matvec
 
 
 class Linear(NamedTuple):
     """Row k·d + i predicts channel i at step k, with zero weight on every later action."""
 
-    weights: Array  # (horizon·d_o, WINDOW·(d_o + d_a) + horizon·d_a), float64
+    weights: Array  # (horizon·d_o, window·(d_o + d_a) + horizon·d_a), float64
     bias: Array
 
     def check_shapes(self, shapes: Shapes) -> None:
@@ -19,8 +20,8 @@ class Linear(NamedTuple):
 
 
 @equation
-def linear_inputs(past_observations: Array, past_actions: Array, actions: Array) -> Array:
-    return join(past_observations, past_actions, actions)
+def linear_inputs(past: Window, actions: Array) -> Array:
+    return join(past.observations, past.actions, actions)
 
 
 @equation

@@ -11,7 +11,7 @@ from psm_ros.models.heads.ensemble.fit_decoder import decoded
 from psm_ros.models.heads.ensemble.fit_member import Member
 from psm_ros.models.heads.ensemble.fit_rollout import rolled
 from psm_ros.models.heads.ensemble.step import Ensemble
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.numerics.ops import clip_each
 from psm_ros.training.timeline import thin
 
@@ -20,23 +20,25 @@ SCEPTICISM = 12  # a gain of 5% earns about half of the share
 
 
 def assemble(
-    members: list[Member], memory: BeliefScaler, beliefs: Tensor, linear: Linear
+    members: list[Member], context_map: ContextMap, beliefs: Tensor, linear: Linear
 ) -> tuple[Ensemble, list[Ensemble]]:
     """The whole committee, and each member as a committee of one."""
     first = members[0]
     origins = thin(first.fold.origins(validation=None), 3000)
     misses = first.fold.residuals(direct(first.linear, first.fold, origins), origins)
     reach = REACH * misses.abs().amax(0).flatten() + 1e-12
-    share = _share(members, memory, beliefs, reach)
+    share = _share(members, context_map, beliefs, reach)
 
     def committee(chosen: list[Member], path: Linear) -> Ensemble:
         one_steps, decoders = [m.one_step for m in chosen], [m.decoder for m in chosen]
-        return Ensemble(memory, path, _stack(one_steps), _stack(decoders), share, reach)
+        return Ensemble(context_map, path, _stack(one_steps), _stack(decoders), share, reach)
 
     return committee(members, linear), [committee([member], member.linear) for member in members]
 
 
-def _share(members: list[Member], memory: BeliefScaler, beliefs: Tensor, reach: Tensor) -> Tensor:
+def _share(
+    members: list[Member], context_map: ContextMap, beliefs: Tensor, reach: Tensor
+) -> Tensor:
     """For each channel, the expected best share of the roll-outs, given the validation errors."""
     parts = []
     for fold, linear, one_step, decoder in members:
@@ -44,8 +46,8 @@ def _share(members: list[Member], memory: BeliefScaler, beliefs: Tensor, reach: 
         path = direct(linear, fold, at)
         three = (
             path,
-            decoded(decoder, memory, linear, fold, beliefs[at], at),
-            path + clip_each(rolled(one_step, memory, fold, beliefs[at], at) - path, reach),
+            decoded(decoder, context_map, linear, fold, beliefs[at], at),
+            path + clip_each(rolled(one_step, context_map, fold, beliefs[at], at) - path, reach),
         )
         parts.append(torch.stack([fold.residuals(predictions, at) for predictions in three]))
     plain, by_decoder, by_roll_out = torch.cat(parts, 1).nan_to_num(1e6)

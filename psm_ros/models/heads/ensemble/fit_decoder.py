@@ -6,7 +6,7 @@ from torch import Tensor
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.heads.ensemble.decoder import Decoder, decode, step_input
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import contexts, fading, scales
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
@@ -22,7 +22,7 @@ class StandardisedDecoder(Parameterisation):
 
     def __init__(
         self,
-        memory: BeliefScaler,
+        context_map: ContextMap,
         timeline: Timeline,
         beliefs: Tensor,
         linear: Linear,
@@ -32,11 +32,13 @@ class StandardisedDecoder(Parameterisation):
         """`start` may be the size of a new one."""
         size = start if isinstance(start, int) else len(start.readout)
         origins, (d_o, d_a), d_q = thin(timeline.origins(), 1000), timeline.widths, beliefs.shape[1]
-        x = contexts(memory, timeline, beliefs[origins], origins)
+        x = contexts(context_map, timeline, beliefs[origins], origins)
         path, reading = direct(linear, timeline, origins), timeline.past(origins, 1)[0]
         z = step_input(path[:, :d_o], reading, timeline.future(origins, 1)[1])
         self._mean = x.mean(0)
-        self._x_gain = (fading(timeline, d_q, FADE, 1.0, BELIEF).float() / scales(x, d_q))[:, None]
+        self._x_gain = (fading(context_map, timeline, FADE, 1.0, BELIEF).float() / scales(x, d_q))[
+            :, None
+        ]
         self._z_gain = torch.cat([z.new_ones(size), 1 / z.std(0).clamp(min=1e-5)])[:, None]
         if not isinstance(start, int):
             super().__init__(start, Decoder._fields[:-1])
@@ -71,14 +73,17 @@ class StandardisedDecoder(Parameterisation):
 
 def decoded(
     decoder: Decoder,
-    memory: BeliefScaler,
+    context_map: ContextMap,
     linear: Linear,
     timeline: Timeline,
     beliefs: Tensor,
     origins: Tensor,
 ) -> Tensor:
     """Predictions for a whole horizon from each origin, given the belief there."""
-    path, start = direct(linear, timeline, origins), contexts(memory, timeline, beliefs, origins)
+    path, start = (
+        direct(linear, timeline, origins),
+        contexts(context_map, timeline, beliefs, origins),
+    )
     return path + decode(
         decoder, start, timeline.past(origins, 1)[0], path, timeline.future(origins)[1]
     )

@@ -16,7 +16,7 @@ from psm_ros.models.heads.ensemble.fit_rollout import (
     search_one_step,
 )
 from psm_ros.models.heads.ensemble.whitened import widened
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.models.regressor.search import Budget, Choice, Regression, Samples
 from psm_ros.training.parameters import Parameterisation
@@ -43,13 +43,13 @@ class Member(NamedTuple):
 
 
 class MemberFit:
-    def __init__(self, fold: Timeline, linear: Linear, memory: BeliefScaler, rng: Rng) -> None:
-        self._fold, self._linear, self._memory, self._draws = fold, linear, memory, rng
+    def __init__(self, fold: Timeline, linear: Linear, context_map: ContextMap, rng: Rng) -> None:
+        self._fold, self._linear, self._context_map, self._draws = fold, linear, context_map, rng
 
     def closed_form(self, filtered: Filtered) -> Member:
         """Its decoder is the smallest there is, and corrects nothing."""
         samples, (choice, one_step) = self._search(filtered.beliefs, QUICK)
-        if more := further_samples(self._memory, self._fold, filtered.weights):
+        if more := further_samples(self._context_map, self._fold, filtered.weights):
             regression = Regression(samples, choice.dictionary, more)
             one_step = regression.layer(regression.ridge(choice.prior).weights(choice.ridge_factor))
         decoder = self._new_decoder(filtered.beliefs, 1).start
@@ -66,7 +66,7 @@ class MemberFit:
         return refine(
             moving or filtered,
             self._new_decoder(filtered.beliefs, DECODER_SIZE),
-            squared(lambda decoder, *at: decoded(decoder, self._memory, self._linear, *at)),
+            squared(lambda decoder, *at: decoded(decoder, self._context_map, self._linear, *at)),
             self._fold,
             Effort(steps, THROUGH_TIME),
             self._draws,
@@ -81,13 +81,15 @@ class MemberFit:
         steps: int,
         progress: Callable[[float], None],
     ) -> Member:
-        (weights, beliefs), memory = filtered, self._memory
+        (weights, beliefs), context_map = filtered, self._context_map
         _, (choice, _) = self._search(beliefs, Budget(rounds, PATIENCE))
-        samples = one_step_samples(memory, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
+        samples = one_step_samples(context_map, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
         [one_step] = refine(
             filtered,
-            widened(samples, choice, self._draws, further_samples(memory, self._fold, weights)),
-            squared(lambda layer, *at: rolled(layer, memory, *at)),
+            widened(
+                samples, choice, self._draws, further_samples(context_map, self._fold, weights)
+            ),
+            squared(lambda layer, *at: rolled(layer, context_map, *at)),
             self._fold,
             Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
             self._draws,
@@ -97,13 +99,13 @@ class MemberFit:
 
     def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Samples, tuple[Choice, Layer]]:
         samples = one_step_samples(
-            self._memory, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES
+            self._context_map, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES
         )
         return samples, search_one_step(
-            samples, self._memory, self._fold, beliefs, self._linear, budget, self._draws
+            samples, self._context_map, self._fold, beliefs, self._linear, budget, self._draws
         )
 
     def _new_decoder(self, beliefs: Tensor, size: int) -> StandardisedDecoder:
         return StandardisedDecoder(
-            self._memory, self._fold, beliefs, self._linear, size, self._draws
+            self._context_map, self._fold, beliefs, self._linear, size, self._draws
         )

@@ -4,7 +4,6 @@ The map takes [action, context] to the change of the reading and to the belief t
 before that reading arrives, so the roll-out needs no further Bayes updates.
 """
 
-from psm_ros.models.regressor.context import lags_for
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.numerics.ops import Array, clip, double, equation, join, part, single
 
@@ -16,7 +15,8 @@ def roll_out(one_step: Layer, start: Array, reading: Array, actions: Array, step
     """The next `steps` readings, end to end. Step k reads no action after the k-th."""
     d_o, width = reading.shape[-1], start.shape[-1]
     d_a, d_q = one_step.frequencies.shape[0] - width, one_step.bias.shape[-1] - d_o
-    lags, future = lags_for(d_o, d_a), single(actions)
+    lags = (width - d_o - d_q) // (d_o + d_a)
+    future = single(actions)
     changes = part(start, d_o, (lags + 1) * d_o)
     commands, belief = part(start, (lags + 1) * d_o, width - d_q), part(start, width - d_q, width)
     path = part(reading, 0, 0)

@@ -6,8 +6,8 @@ from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
 from psm_ros.models.heads.ensemble.decoder import Decoder, decode
 from psm_ros.models.heads.ensemble.rollout import roll_out
-from psm_ros.models.protocols import Forecast
-from psm_ros.models.regressor.context import BeliefScaler, context
+from psm_ros.models.protocols import Forecast, Window
+from psm_ros.models.regressor.context import ContextMap, context
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.numerics.ops import (
     Array,
@@ -20,15 +20,14 @@ from psm_ros.numerics.ops import (
     positive,
     single,
 )
-from psm_ros.training.settings import WINDOW
 
-DISSENT = 1.5  # the least standard deviation, in those of the members about their mean
+LEAST_SPREAD = 1.5  # the least standard deviation, in those of the members about their mean
 
 
 class Ensemble(NamedTuple):
     """The first index of each array in `one_steps` and `decoders` is the member."""
 
-    memory: BeliefScaler
+    context_map: ContextMap
     linear: Linear
     one_steps: Layer
     decoders: Decoder
@@ -38,17 +37,16 @@ class Ensemble(NamedTuple):
     def predict(
         self,
         belief: Array,
-        past_observations: Array,
-        past_actions: Array,
+        past: Window,
         actions: Array,
         steps: int,
     ) -> Forecast:
-        reading = part(past_observations, 0, past_observations.shape[-1] // WINDOW)
+        reading = part(past.observations, 0, past.observations.shape[-1] // past.steps)
         rows, members = steps * reading.shape[-1], self.one_steps.bias.shape[0]
-        inputs = linear_inputs(past_observations, past_actions, actions)
+        inputs = linear_inputs(past, actions)
         direct = predict_linear(self.linear, inputs, rows)
-        start = context(self.memory, belief, past_observations, past_actions)
-        total = squares = doubt = direct - direct
+        start = context(self.context_map, belief, past)
+        total = squares = disagreement = direct - direct
         for member in range(members):
             one_step, decoder = (
                 pick_layer(self.one_steps, member),
@@ -59,24 +57,23 @@ class Ensemble(NamedTuple):
             gap = clip_each(rolled - direct, self.reach[:rows]) - decoded
             correction = decoded + self.share[:rows] * gap
             total, squares = total + correction, squares + correction * correction
-            doubt = doubt + absolute(gap)
+            disagreement = disagreement + absolute(gap)
         mean = total / members
         # Members part ways on commands unlike any in training, even if each is within its range.
-        dissent = DISSENT**2 * positive(squares / members - mean * mean)
-        return Forecast(direct + mean, doubt / members, dissent)
+        least_variance = LEAST_SPREAD**2 * positive(squares / members - mean * mean)
+        return Forecast(direct + mean, disagreement / members, least_variance)
 
-    def predict_next(
-        self, belief: Array, past_observations: Array, past_actions: Array, actions: Array
-    ) -> Array:
+    def predict_next(self, belief: Array, past: Window, actions: Array) -> Array:
         """The next reading by one member's one-step map, which is cheap enough for every step."""
-        d_o, d_a = past_observations.shape[-1] // WINDOW, past_actions.shape[-1] // WINDOW
-        start = context(self.memory, belief, past_observations, past_actions)
+        d_o = past.observations.shape[-1] // past.steps
+        d_a = past.actions.shape[-1] // past.steps
+        start = context(self.context_map, belief, past)
         out = apply_layer(pick_layer(self.one_steps, 0), join(single(part(actions, 0, d_a)), start))
-        return part(past_observations, 0, d_o) + part(out, 0, d_o)
+        return part(past.observations, 0, d_o) + part(out, 0, d_o)
 
     def check_shapes(self, shapes: Shapes) -> None:
-        width = shapes.check("memory")
-        outputs = shapes["observations"] + len(self.memory.mean)
+        width = shapes.check("context_map")
+        outputs = shapes["observations"] + len(self.context_map.mean)
         shapes.check("linear")
         shapes.check("one_steps", shapes["actions"] + width, outputs, "members")
         shapes.check("decoders", width, "members")

@@ -18,7 +18,7 @@ from psm_ros.models.heads.ensemble.fit_member import Member
 from psm_ros.models.heads.ensemble.fit_rollout import one_step_samples, rolled
 from psm_ros.models.heads.ensemble.step import Ensemble, pick_decoder, pick_layer
 from psm_ros.models.heads.ensemble.whitened import Whitened
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.dictionary import Dictionary
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.models.regressor.search import RIDGE_FACTORS, Regression
@@ -37,7 +37,7 @@ STEPS = 192  # of refinement, over all members
 
 
 def tune_ensemble(head: Ensemble, filtered: Filtered, fold: Timeline, rng: Rng) -> Ensemble:
-    memory, count, members = head.memory, len(head.one_steps.bias), []
+    context_map, count, members = head.context_map, len(head.one_steps.bias), []
     linear = _tuned_path(head.linear, fold)
 
     def refined(start: Any, predict: Any) -> Any:
@@ -45,20 +45,20 @@ def tune_ensemble(head: Ensemble, filtered: Filtered, fold: Timeline, rng: Rng) 
         return refine(filtered, start, squared(predict), fold, effort, rng, lambda _: None)[0]
 
     for k in range(count):
-        one_step = _tuned_step(pick_layer(head.one_steps, k), memory, fold, filtered.beliefs)
+        one_step = _tuned_step(pick_layer(head.one_steps, k), context_map, fold, filtered.beliefs)
         old = pick_decoder(head.decoders, k)
-        decoder = StandardisedDecoder(memory, fold, filtered.beliefs, linear, old, rng)
-        one_step = refined(one_step, lambda layer, *at: rolled(layer, memory, *at))
-        decoder = refined(decoder, lambda decoder, *at: decoded(decoder, memory, linear, *at))
+        decoder = StandardisedDecoder(context_map, fold, filtered.beliefs, linear, old, rng)
+        one_step = refined(one_step, lambda layer, *at: rolled(layer, context_map, *at))
+        decoder = refined(decoder, lambda decoder, *at: decoded(decoder, context_map, linear, *at))
         members.append(Member(fold, linear, one_step, decoder))
-    tuned = assemble(members, memory, filtered.beliefs, linear)[0]
+    tuned = assemble(members, context_map, filtered.beliefs, linear)[0]
     return tuned._replace(reach=tuned.reach.maximum(head.reach))
 
 
 def _tuned_path(linear: Linear, fold: Timeline) -> Linear:
     at, (d_o, d_a) = thin(fold.origins(), MOST_SAMPLES), fold.widths
     future, actions, known = fold.future(at)
-    x = with_constant(linear_inputs(*fold.past(at), actions)).roll(1, 1)
+    x = with_constant(linear_inputs(fold.past(at), actions)).roll(1, 1)
     y = (future - direct(linear, fold, at)) * known
     ahead = torch.arange(y.shape[1], device=y.device) // d_o + 1
     gram, moment, widths = gram_of(x), x.mT @ y, x.shape[1] - actions.shape[1] + d_a * ahead
@@ -67,9 +67,9 @@ def _tuned_path(linear: Linear, fold: Timeline) -> Linear:
     return _best([linear, *tried], lambda path, at: direct(path, fold, at), fold)
 
 
-def _tuned_step(layer: Layer, memory: BeliefScaler, fold: Timeline, beliefs: Tensor) -> Whitened:
+def _tuned_step(layer: Layer, context_map: ContextMap, fold: Timeline, beliefs: Tensor) -> Whitened:
     """The change is sparse in the layer's own features, which lets it carry beyond the data."""
-    samples = one_step_samples(memory, fold, beliefs, MOST_SAMPLES, MOST_SAMPLES)
+    samples = one_step_samples(context_map, fold, beliefs, MOST_SAMPLES, MOST_SAMPLES)
     frequencies = layer.frequencies.double()
     dictionary = Dictionary(
         frequencies * samples.scale[:, None], layer.phases + samples.mean @ frequencies
@@ -84,7 +84,9 @@ def _tuned_step(layer: Layer, memory: BeliefScaler, fold: Timeline, beliefs: Ten
     tried = [
         layer._replace(readout=layer.readout + c.readout, bias=layer.bias + c.bias) for c in changes
     ]
-    best = _best([layer, *tried], lambda one, at: rolled(one, memory, fold, beliefs[at], at), fold)
+    best = _best(
+        [layer, *tried], lambda one, at: rolled(one, context_map, fold, beliefs[at], at), fold
+    )
     features = regression.gram, WHITENING, regression.feature_mean, regression.feature_scale
     return Whitened(best, samples, *features)
 

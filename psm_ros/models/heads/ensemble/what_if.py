@@ -15,7 +15,7 @@ from torch import Tensor
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.heads.ensemble.rollout import roll_out
-from psm_ros.models.regressor.context import BeliefScaler
+from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import contexts
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.training.random_features import Rng
@@ -28,7 +28,7 @@ NUDGE = 0.5  # standard deviations
 
 class WhatIfJudge:
     def __init__(
-        self, memory: BeliefScaler, fold: Timeline, beliefs: Tensor, linear: Linear, rng: Rng
+        self, context_map: ContextMap, fold: Timeline, beliefs: Tensor, linear: Linear, rng: Rng
     ) -> None:
         self._fold, self._checks = fold, thin(fold.validation, MOST_CHECKS)
         self._linear_error = fold.error(direct(linear, fold, self._checks), self._checks) + 1e-30
@@ -43,7 +43,7 @@ class WhatIfJudge:
         nudged = plans[-len(twins) :] + NUDGE * begun[..., None] * rng.normal(len(twins), 1, d_a)
         plans[-len(twins) :] = nudged.clamp(fold.actions.amin(0), fold.actions.amax(0))
         self._inputs = (
-            contexts(memory, fold, beliefs[at], at),
+            contexts(context_map, fold, beliefs[at], at),
             fold.past(at, 1)[0],
             plans.flatten(1),
         )

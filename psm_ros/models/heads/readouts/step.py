@@ -3,12 +3,9 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.protocols import Forecast, plain
+from psm_ros.models.protocols import Forecast, Window, point_forecast, probabilities
 from psm_ros.models.symbols.step import moments
-from psm_ros.numerics.ops import Array, double, join, matvec, method, part, softmax, vecmat
-from psm_ros.training.settings import WINDOW
-
-chances = method("chances")
+from psm_ros.numerics.ops import Array, double, join, matvec, part, softmax, vecmat
 
 
 class LinearHead(NamedTuple):
@@ -17,12 +14,10 @@ class LinearHead(NamedTuple):
     weights: Array  # [Γ U], (horizon·d_o, q + horizon·d_a)
     bias: Array
 
-    def predict(
-        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
-    ) -> Forecast:
-        rows = steps * (readings.shape[-1] // WINDOW)
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
+        rows = steps * (past.observations.shape[-1] // past.steps)
         inputs = part(join(double(belief), actions), 0, self.weights.shape[1])
-        return plain(matvec(self.weights[:rows], inputs) + self.bias[:rows])
+        return point_forecast(matvec(self.weights[:rows], inputs) + self.bias[:rows])
 
     def check_shapes(self, shapes: Shapes) -> None:
         rows = shapes["horizon"] * shapes["observations"]
@@ -38,16 +33,14 @@ class SoftmaxHead(NamedTuple):
     bias: Array  # (horizon, symbols)
     symbols: Array  # their values, (symbols, d_o)
 
-    def chances(self, belief: Array, actions: Array, steps: int) -> Array:
+    def probabilities(self, belief: Array, actions: Array, steps: int) -> Array:
         found = part(belief, 0, 0)
         for k in range(steps):
             found = join(found, softmax(vecmat(belief, self.weights[k]) + self.bias[k]))
         return found
 
-    def predict(
-        self, belief: Array, readings: Array, commands: Array, actions: Array, steps: int
-    ) -> Forecast:
-        return moments(chances(self, belief, actions, steps), self.symbols)
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
+        return moments(probabilities(self, belief, actions, steps), self.symbols)
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.require(

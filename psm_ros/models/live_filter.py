@@ -1,0 +1,189 @@
+"""A running model, which tracks a robot and predicts what commands will do."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psm_ros.core import tree
+from psm_ros.core.devices import has_gpu
+from psm_ros.core.episode import Floats, as_floats
+from psm_ros.core.errors import InputError
+from psm_ros.models.engines.protocol import Engine
+from psm_ros.models.live import Live
+from psm_ros.models.monitor import widening
+from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
+from psm_ros.models.monitor.surprise import Surprise, surprise
+from psm_ros.models.protocols import DiscreteHead
+from psm_ros.models.recursion import Weights
+from psm_ros.models.state import State
+from psm_ros.numerics.ops import mat, vec
+
+if TYPE_CHECKING:
+    from psm_ros.models.model import Model
+
+ROUND_TRIP_S = 300e-6  # less than a GPU needs to launch the hundreds of kernels in one step
+TRIALS = 9  # steps that are timed; a GPU's graph is captured within the first half
+MAX_STEPS_AHEAD = 1_000_000
+FAR_MORE = 2.0  # times the usual error
+
+
+class Prediction(NamedTuple):
+    """Both of shape (steps, observations), in the data's units."""
+
+    mean: Floats
+    std: Floats
+
+
+class Estimate(NamedTuple):
+    """Both of shape (targets,), in the data's units."""
+
+    mean: Floats
+    std: Floats
+
+
+class LiveFilter(Live[Weights]):
+    """Made by `Model.filter` or `Model.filters`."""
+
+    def __init__(self, weights: Weights, engine: Engine[State]) -> None:
+        super().__init__(weights, engine)
+        self._horizon = len(weights.monitor.intervals.usual)
+        self.plan_shape = *self._streams, self._horizon, self._d_a
+
+    @property
+    def surprise(self) -> Surprise:
+        """A score, which normal behaviour passes in one step of 10^score, and the channel."""
+        state = self._engine.state
+        scale = self._weights.monitor.surprise
+        if not self._streams:
+            return surprise(scale, state.averages, state.jolts)
+        each = map(partial(surprise, scale), state.averages, state.jolts)
+        return Surprise._make(map(np.array, zip(*each, strict=True)))
+
+    @property
+    def misfit(self) -> float:
+        """The largest recent one-step error of any channel that errs far more than usual.
+
+        It is a share of that channel's standard deviation. Unlike the surprise, it says whether
+        the difference is of any size.
+        """
+        scale = self._weights.monitor.errors
+        recent = mat(self._engine.state.averages, AVERAGES)[..., MEDIUM, :]
+        errors = np.exp(recent + mat(scale.usual, AVERAGES)[MEDIUM]) / scale.gain
+        return float(np.where(recent > np.log(FAR_MORE), errors, 0).max())
+
+    def estimate(self) -> Estimate:
+        """The targets at the end of the last step."""
+        estimator = self._weights.estimator
+        state = self._engine.state
+        if not len(estimator.mean):
+            raise InputError("this model was fitted without targets")
+        mean = estimator.mean + estimator.scale * state.targets
+        return Estimate(mean, widening.of_estimates(self._weights, state))
+
+    def adopt(self, model: "Model") -> None:
+        """Go on, from the present state, with an adapted copy of this filter's model."""
+        self._weights = model.weights
+        self._engine.adopt(model.weights)
+
+    def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
+        """What will be observed if these actions, one row a step, are applied from now on.
+
+        A model without actions takes None for its horizon, or an array of shape (steps, 0). One
+        stream also takes several plans at once, as (plans, steps, actions).
+        """
+        actions = self._plan(next_actions)
+        near = actions.shape[-2] <= self._horizon
+        found = self._forecast(actions) if near else self._chain(actions)
+        state = self._engine.state
+        steps_seen = state.steps.min() if self._streams else state.steps[0]
+        if np.count_nonzero(state.age) or steps_seen < self._weights.window:
+            return Prediction(found[0], widening.with_gaps(self._weights, state, found[1]))
+        return Prediction(found[0], found[1])
+
+    def probabilities(self, next_actions: ArrayLike | None = None) -> Floats:
+        """Of a discrete model: (steps, symbols), in the order of `Model.symbols`."""
+        head, actions = discrete_head(self._weights), self._plan(next_actions)
+        (*rows, steps, _), units = actions.shape, self._weights.units
+        if steps > self._horizon:
+            raise InputError(f"probabilities reach {self._horizon} steps, not {steps}")
+        commands = ((actions - units.action_mean) * units.action_gain).clip(-1e6, 1e6)
+        belief = self._engine.state.belief + np.zeros((*rows, 1), np.float32)
+        found = mat(head.probabilities(belief, vec(commands), steps).astype(np.float64), steps)
+        return found / found.sum(-1, keepdims=True)
+
+    def _plan(self, next_actions: ArrayLike | None) -> Floats:
+        if next_actions is None and not self._d_a:
+            return np.zeros(self.plan_shape)
+        actions = as_floats(next_actions, "next_actions")
+        shape = actions.shape
+        rows = shape[:-2] == self._streams if self._streams else 2 <= len(shape) <= 3
+        if not rows or shape[-1] != self._d_a:
+            wanted = ", ".join(map(str, (*self._streams, "steps", self._d_a)))
+            raise InputError(f"next_actions must have shape ({wanted}), not {shape}")
+        if not 1 <= (steps := math.prod(shape[:-1])) <= MAX_STEPS_AHEAD:
+            raise InputError(f"can predict 1 to {MAX_STEPS_AHEAD} steps, not {steps}")
+        if np.count_nonzero(np.isfinite(actions)) < actions.size:
+            raise InputError("next_actions holds NaN or infinity")
+        return actions
+
+    def _forecast(self, actions: Floats) -> Floats:
+        *rows, steps, d_a = actions.shape
+        if steps < self._horizon:
+            actions = np.concatenate([actions, np.zeros((*rows, self._horizon - steps, d_a))], -2)
+        found = self._engine.forecast(actions.reshape(*rows, self._horizon * d_a), steps)
+        return found.reshape(2, *rows, steps, self._d_o)
+
+    def _chain(self, actions: Floats) -> Floats:
+        """Past the horizon, take each stretch of predictions as observed and predict again."""
+        if actions.shape[:-2] != self._streams:
+            return np.stack([self._chain(plan) for plan in actions], 1)
+        saved, horizon = tree.apply(np.copy, self._engine.state), self._horizon
+        found = np.empty((2, *actions.shape[:-1], self._d_o))
+        try:
+            for start in range(0, actions.shape[-2], horizon):
+                rows = np.s_[..., start : start + horizon, :]
+                found[rows] = self._forecast(actions[rows])
+                steps = (x[rows].swapaxes(0, -2).copy() for x in (actions, found[0]))
+                for action, observation in zip(*steps, strict=True):
+                    self._engine.update(action, observation)
+                # Predictions agree with themselves, which is no evidence that they are right.
+                self._engine.state = self._engine.state._replace(averages=saved.averages)
+        finally:
+            self._engine.state = saved
+        found[1] = widening.chained(self._weights, found[1])
+        return found
+
+
+def discrete_head(weights: Weights) -> DiscreteHead:
+    if not isinstance(weights.head, DiscreteHead):
+        raise InputError("this model is continuous: fit an hmm or a psrnn on discrete readings")
+    return weights.head
+
+
+def on_fastest(make: Callable[[str], LiveFilter], device: str) -> LiveFilter:
+    """A filter on the device. `auto` times both, and imports no torch if the CPU cannot lose."""
+    if device != "auto":
+        return make(device)
+    cpu = make("cpu")
+    cpu_s = _step_s(cpu)
+    if cpu_s < ROUND_TRIP_S or not has_gpu():
+        return cpu
+    gpu = make("cuda")
+    return gpu if _step_s(gpu) < cpu_s else cpu
+
+
+def _step_s(live: LiveFilter) -> float:
+    """The time of an update and a prediction, with the readings that the filter expects."""
+    plan = np.zeros(live.plan_shape)
+    times = []
+    for _ in range(TRIALS):
+        start_s = time.perf_counter()
+        live.update(plan[..., 0, :], live.predict(plan).mean[..., 0, :])
+        times.append(time.perf_counter() - start_s)
+    live.reset()
+    return min(times[TRIALS // 2 :])
