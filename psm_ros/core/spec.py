@@ -4,14 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from psm_ros.core.errors import unknown
 
@@ -21,9 +14,8 @@ MAX_RATE_HZ = 100_000.0
 MAX_COMPONENTS = 128
 SLOW_HZ = 8.0  # a slower sensor is held between readings, and does not set the period
 
-
-def _absolute(topic: str) -> str:
-    return "/" + topic.strip().strip("/")
+_Pixels = Annotated[int, Field(ge=1, le=256)]
+FrameSize = tuple[_Pixels, _Pixels]  # width and height
 
 
 def _as_list(names: Any) -> Any:
@@ -51,7 +43,7 @@ def _as_sources(sources: Any) -> Any:
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = {"frozen": True, "allow_inf_nan": False}
 
     @model_validator(mode="before")
     @classmethod
@@ -63,9 +55,9 @@ class _Section(BaseModel):
 
 
 class Source(_Section):
-    """One topic. A fit fills in from the bag whatever a typed spec leaves out."""
+    """One topic. A fit fills in from the bag whatever the user's spec leaves out."""
 
-    topic: Annotated[str, AfterValidator(_absolute)]
+    topic: Annotated[str, AfterValidator(lambda name: "/" + name.strip().strip("/"))]
     type: str = ""
     fields: Annotated[dict[str, str], BeforeValidator(_with_units)] = {}
     use_stamps: bool = True
@@ -73,15 +65,12 @@ class Source(_Section):
     clock_offset_s: float = 0.0
 
 
-_Pixels = Annotated[int, Field(ge=1, le=256)]
-
-
 class Sensor(Source):
     unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
     wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
     components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these three are a camera's
     frame_id: str = ""
-    frame_size: tuple[_Pixels, _Pixels] | None = None  # the width and height of its thumbnails
+    frame_size: FrameSize | None = None  # of its thumbnails
 
 
 class Command(Source):
@@ -90,7 +79,7 @@ class Command(Source):
     # The message's other entries, each with its value if the recording showed only one.
     held: Annotated[dict[str, float | None], BeforeValidator(_with_values)] = {}
     joints: dict[str, str] = {}  # for entries of an array, the joint whose position each commands
-    sags: dict[str, float] = {}  # for positions, the mean of the setpoint less the measured one
+    sags: dict[str, float] = {}  # for positions, the usual setpoint less the measured value
 
 
 class Target(Source):
@@ -99,8 +88,8 @@ class Target(Source):
     frame_id: str = ""
 
 
-def timekeepers(sensors: Sequence[Sensor]) -> list[Sensor]:
-    """Those that may time the frames. A camera does so only for want of another."""
+def clock_sensors(sensors: Sequence[Sensor]) -> list[Sensor]:
+    """The sensors that may time the frames. A camera does so only if all others are slow."""
     others = [sensor for sensor in sensors if not sensor.components]
     return others if any(sensor.rate_hz >= SLOW_HZ for sensor in others) else list(sensors)
 
@@ -142,7 +131,7 @@ class Spec(_Section):
     @property
     def lead(self) -> Sensor:
         """The sensor whose clock times the frames: the slowest that has a sample in each."""
-        sensors = timekeepers(self.observations)
+        sensors = clock_sensors(self.observations)
         fastest = max(sensor.rate_hz for sensor in sensors)
         enough = min(fastest, 0.95 / self.period_s)
         candidates = [sensor for sensor in sensors if sensor.rate_hz >= enough]
@@ -158,7 +147,7 @@ class Spec(_Section):
 
     @property
     def plain_columns(self) -> list[int]:
-        """Those that are not a camera's."""
+        """The columns of the observation that are not a camera's."""
         flags = [not sensor.components for sensor in self.observations for _ in sensor.fields]
         return [column for column, flag in enumerate(flags) if flag]
 

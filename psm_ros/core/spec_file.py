@@ -1,4 +1,4 @@
-"""Specs as YAML files."""
+"""Reads and writes specs as the YAML files that users edit."""
 
 from io import BytesIO
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import write_atomically
@@ -38,8 +39,9 @@ def read_spec(path: Path) -> Spec:
     except OSError as error:
         raise InputError(f"cannot read spec {path}: {error.strerror}") from error
     except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        cause = f"line {mark.line + 1}: {problem}" if mark else " ".join(str(error).split())
+        cause = " ".join(str(error).split())
+        if isinstance(error, MarkedYAMLError) and error.problem_mark:
+            cause = f"line {error.problem_mark.line + 1}: {error.problem}"
         raise InputError(f"spec {path} is not valid YAML: {cause}") from error
     except RecursionError as error:
         raise InputError(f"spec {path} is nested too deeply") from error
@@ -52,7 +54,7 @@ def read_spec(path: Path) -> Spec:
 
 
 def without_measurements(spec: Spec) -> dict[str, Any]:
-    """What a user may want to edit. What every fit measures anew is left out."""
+    """The part of a spec that a user may want to edit, less what every fit measures anew."""
     document = spec.model_dump()
     for entry in (*document["observations"], *document["actions"], *document["targets"]):
         del entry["rate_hz"], entry["clock_offset_s"]

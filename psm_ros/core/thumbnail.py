@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from psm_ros.core.errors import InputError
 
-WIDTH, HEIGHT = 64, 48
+WIDTH = 64  # these two are the default for new models. A stored model has its size in its spec
+HEIGHT = 48
 MILLIMETRES = 1000.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Thumbnail:
-    """The whole frame in grey, stretched to one size whatever its own."""
+    """The whole frame in grey, stretched to a set size whatever its own shape."""
 
-    pixels: NDArray[Any]  # (HEIGHT, WIDTH), uint8 or uint16. Depth is in millimetres; 0 is unknown
+    pixels: NDArray[Any]  # (height, width), uint8 or uint16. Depth is in millimetres; 0 is unknown
     is_depth: bool
     aspect: float  # of the frame: its width over its height
 

@@ -2,23 +2,26 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from psm_ros.core.episode import Episode, Floats, Integers
+from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError, unknown
-from psm_ros.core.spec import Source, Spec, Target
+from psm_ros.core.spec import Source, Spec
+from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.align.aligner import Aligner, gap_ns
 from psm_ros.data.messages.defaults import CAMERAS
+from psm_ros.data.messages.paths import read_paths
 from psm_ros.data.targets import targets_at
 from psm_ros.data.timing import times_of
 from psm_ros.data.track import Recording, Track
 
-BLOCK = 512  # messages; the garbage collector would look through more
-SHELVED = 1000
+BLOCK = 512  # messages sorted at a time; more would slow the garbage collector
+KEPT_THUMBNAILS = 1000  # from one piece of a recording to the next, for frames that wait for them
 MAX_FRAMES = 10_000_000  # in one recording
 
 Sample = tuple[str, int, int, Any]
@@ -26,18 +29,12 @@ Sample = tuple[str, int, int, Any]
 
 
 def samples(recording: Recording, spec: Spec) -> Iterator[Sample]:
-    require_usable(recording, spec)
-    return _samples(recording, spec, None)
+    """The usable messages on the spec's topics, in the order they were received."""
+    _require_usable(recording, spec)
+    return _samples(recording, spec)
 
 
-def require_usable(recording: Recording, spec: Spec) -> None:
-    _require_few_frames(recording, spec)
-    for source in spec.sources:
-        require_fields(recording, source)
-
-
-def _samples(recording: Recording, spec: Spec, shelf: list[Any] | None) -> Iterator[Sample]:
-    """With a `shelf`, thumbnails go there, and every value of their sample is their place."""
+def _samples(recording: Recording, spec: Spec) -> Iterator[Sample]:
     tracks = [recording.tracks[source.topic] for source in spec.sources]
     last = max(track.order[-1] if len(track.order) else -1 for track in tracks)
     first = min(track.order[0] if len(track.order) else last for track in tracks)
@@ -47,22 +44,17 @@ def _samples(recording: Recording, spec: Spec, shelf: list[Any] | None) -> Itera
         for source, track in zip(spec.sources, tracks, strict=True):
             rows = slice(*track.order.searchsorted([start, start + BLOCK]))
             times = track.stamp_ns[rows].tolist(), track.receive_ns[rows].tolist()
-            block += zip(repeat(source.topic), *times, _values(track, source, rows, shelf))
+            block += zip(repeat(source.topic), *times, _values(track, source, rows))
             orders.append(track.order[rows])
         for index in np.concatenate(orders).argsort(kind="stable").tolist():
-            if (sample := block[index])[3] is not None:
-                yield sample
+            if block[index][3] is not None:
+                yield block[index]
 
 
-def _values(track: Track, source: Source, rows: slice, shelf: list[Any] | None) -> list[Any]:
+def _values(track: Track, source: Source, rows: slice) -> Sequence[Any]:
     count = len(track.order[rows])
     if track.type in CAMERAS:
-        pictures = list(track.items[rows]) or [None] * count
-        if shelf is None:
-            return pictures
-        places = enumerate(pictures, len(shelf))
-        shelf += pictures
-        return [picture and [float(place)] * len(source.fields) for place, picture in places]
+        return track.items[rows] or [None] * count
     if track.items:
         return [item.flat(source.fields) for item in track.items[rows]]
     absent = np.full(count, np.nan)
@@ -70,13 +62,22 @@ def _values(track: Track, source: Source, rows: slice, shelf: list[Any] | None) 
     return list(np.stack(columns, 1).tolist())
 
 
+def _require_usable(recording: Recording, spec: Spec) -> None:
+    _require_few_frames(recording, spec)
+    for source in spec.sources:
+        require_fields(recording, source)
+
+
 def require_fields(recording: Recording, source: Source) -> None:
-    track, place = recording.tracks[source.topic], f"{source.topic} in {recording.path}"
+    track = recording.tracks[source.topic]
+    place = f"{source.topic} in {recording.path}"
     if track.problem:
         raise InputError(f"{place} cannot be read: {track.problem}")
     for name in () if track.type in CAMERAS else source.fields:
         if name not in track.fields:
-            choices = dict.fromkeys([*track.fields, *track.offered])
+            choices = dict.fromkeys(track.fields)
+            with suppress(InputError):  # too many to list
+                choices |= read_paths(track.first_message, [""])
             raise InputError(f"{place}: {unknown('field', name, choices)}")
         if np.isnan(track.fields[name]).all():
             raise InputError(f"{place}: '{name}' is always NaN")
@@ -94,11 +95,11 @@ def _require_few_frames(recording: Recording, spec: Spec) -> None:
 
 
 def episodes_of(recording: Recording, spec: Spec) -> list[Episode]:
-    """A new episode starts after each gap and each jump of the clock.
+    """The recording's frames. A new episode starts after each gap and each jump of the clock.
 
     A camera's columns are NaN, for a model's projection to fill in from the pictures.
     """
-    require_usable(recording, spec)
+    _require_usable(recording, spec)
     return list(episodes_in([recording], spec))
 
 
@@ -107,15 +108,20 @@ def all_episodes(recordings: Iterable[Recording], spec: Spec) -> list[Episode]:
 
 
 def episodes_in(pieces: Iterable[Recording], spec: Spec) -> Iterator[Episode]:
-    """From the pieces of one recording. Episodes also end with each piece, but commands go on."""
-    aligner, width = Aligner(spec), len(spec.observation_names)
-    shelf: list[Any] = []
+    """The episodes of a recording read in pieces. Each piece ends one, but commands carry over."""
+    aligner = Aligner(spec)
+    width = len(spec.observation_names)
+    cameras = spec.cameras
+    # The aligner takes only numbers, so a camera's values are its thumbnail's index here.
+    thumbnails: list[Thumbnail | None] = []
     for piece in pieces:
         _require_few_frames(piece, spec)
-        # Only the pictures that a frame may still be waiting for are kept.
-        shelf[:-SHELVED] = [None] * len(shelf[:-SHELVED])
+        thumbnails[:-KEPT_THUMBNAILS] = [None] * len(thumbnails[:-KEPT_THUMBNAILS])
         runs: list[tuple[array[float], array[int]]] = []
-        for topic, stamp_ns, receive_ns, values in _samples(piece, spec, shelf):
+        for topic, stamp_ns, receive_ns, values in _samples(piece, spec):
+            if topic in cameras:
+                thumbnails.append(values)
+                values = [len(thumbnails) - 1.0] * (cameras[topic].stop - cameras[topic].start)
             for frame in aligner.push(topic, stamp_ns, receive_ns, values):
                 if frame.first or not runs:
                     runs.append((array("d"), array("q")))
@@ -123,18 +129,12 @@ def episodes_in(pieces: Iterable[Recording], spec: Spec) -> Iterator[Episode]:
                 runs[-1][1].fromlist([frame.stamp_ns, receive_ns])
         for numbers, times in runs:
             table = np.reshape(numbers, (-1, width + len(spec.action_names)))
-            truth = [_truth(piece, target, np.reshape(times, (-1, 2))) for target in spec.targets]
+            truth = [targets_at(t, piece, *np.reshape(times, (-1, 2)).T) for t in spec.targets]
             pictures = {}
-            for topic, columns in spec.cameras.items():
-                places = table[:, columns.start].tolist()
-                found = (None if math.isnan(place) else shelf[int(place)] for place in places)
-                pictures[topic], table[:, columns] = np.fromiter(found, object), np.nan
+            for topic, columns in cameras.items():
+                indices = table[:, columns.start].tolist()
+                found = (None if math.isnan(k) else thumbnails[int(k)] for k in indices)
+                pictures[topic] = np.fromiter(found, object)
+                table[:, columns] = np.nan
             targets = np.hstack(truth) if truth else None
             yield Episode(table[:, :width], table[:, width:], targets, pictures)
-
-
-def _truth(recording: Recording, target: Target, times: Integers) -> Floats:
-    track = recording.tracks.get(target.topic)
-    if track is None or not set(target.fields) <= set(track.fields):
-        return np.full((len(times), len(target.fields)), np.nan)
-    return targets_at(target, track, times[:, 0], times[:, 1])

@@ -8,7 +8,8 @@ from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import Source
 from psm_ros.data.bags.bag import Bag, Topic
 from psm_ros.data.csv import log as csv_log
-from psm_ros.data.csv.recording import read_csv
+from psm_ros.data.csv_reader import read_csv
+from psm_ros.data.messages.defaults import compressed_topics
 from psm_ros.data.messages.readers import DEFAULT_TYPES, require_same_sort
 from psm_ros.data.topic_reader import TopicReader
 from psm_ros.data.track import Recording
@@ -27,7 +28,8 @@ def read_recording(
     """Read `sources`, and the `optional` ones that are there, or else all of the default types.
 
     An `overview` has the times of every topic, but only the first frame of each camera. Of busy
-    topics, only one stretch in `every` is read.
+    topics, only one stretch in `every` is read. Without `sources`, a raw camera topic has only its
+    first frame too if it is also there compressed, since a fit then takes the compressed one.
     """
     [recording] = read_pieces(path, sources, optional, overview, every)
     for name, track in recording.tracks.items():
@@ -50,44 +52,41 @@ def read_pieces(
         return
     with Bag(path) as bag:
         types = {name: topic.type for name, topic in bag.topics.items()}
-        wanted: dict[str, list[str]] = {}
-        for source in [*(sources or ()), *(s for s in optional if s.topic in types)]:
+        wanted = [*(sources or ()), *(source for source in optional if source.topic in types)]
+        for source in wanted:
             require_readable(path, bag.topics, source)
-            wanted.setdefault(source.topic, []).extend(source.fields or [""])
         if sources is None:
-            wanted = {name: [] for name, kind in types.items() if kind in DEFAULT_TYPES}
+            wanted = [Source.model_construct(topic=n) for n in types if types[n] in DEFAULT_TYPES]
         readers = {
-            name: TopicReader(bag, name, wanted.get(name), overview)
-            for name in sorted(types if overview else wanted)
+            name: TopicReader(bag, name, [source for source in wanted if source.topic == name])
+            for name in sorted(types if overview else {source.topic for source in wanted})
         }
 
+        def flush() -> None:
+            for name in reversed(readers):  # a compressed topic before its raw one
+                twins = compressed_topics(name) & readers.keys() if sources is None else ()
+                readers[name].flush(overview or any(readers[t].first_frame for t in twins))
+
         def piece(notes: list[str]) -> Recording:
-            taken = {name: reader.take() for name, reader in readers.items()}
-            notes = notes + [note for _, note in taken.values() if note]
-            return Recording(path, types, {name: t for name, (t, _) in taken.items()}, notes)
+            flush()
+            return Recording(path, types, {n: r.take(notes) for n, r in readers.items()}, notes)
 
-        queues, held, ends = {name: r.waiting for name, r in readers.items()}, 0, size
-        entries = enumerate(bag.messages(readers))
-        if every > 1:
-            rare = {name for name, topic in bag.topics.items() if topic.messages < STRETCH}
-            entries = (e for e in entries if e[1].topic in rare or not e[0] // STRETCH % every)  # type: ignore[assignment]
-        for order, (topic, receive_ns, data) in entries:
-            if held > BATCH_BYTES or order >= ends:
-                held = 0
-                for reader in readers.values():
-                    reader.flush()
-                if order >= ends:
-                    ends += size
-                    yield piece([])
+        rare = {name for name, topic in bag.topics.items() if topic.messages < STRETCH}
+        queues = {name: reader.waiting for name, reader in readers.items()}
+        held_bytes = 0
+        piece_end = size
+        for order, (topic, receive_ns, data) in enumerate(bag.messages(readers)):
+            if every > 1 and order // STRETCH % every and topic not in rare:
+                continue
+            if held_bytes > BATCH_BYTES:
+                held_bytes = 0
+                flush()
+            if order >= piece_end:
+                piece_end += size
+                yield piece([])
             queues[topic] += order, receive_ns, data
-            held += len(data) + 64
+            held_bytes += len(data) + 64
     yield piece(bag.notes)
-
-
-def topics_of(path: Path) -> dict[str, Topic]:
-    """From a bag's index, without reading a message."""
-    with Bag(path) as bag:
-        return bag.topics
 
 
 def is_log(path: Path) -> bool:

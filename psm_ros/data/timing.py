@@ -41,18 +41,18 @@ def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ())
 
 def offset_from(track: Track, lead: Track, lead_stamped: bool) -> float:
     """How far a topic's stamps are ahead of the lead sensor's, for messages received together."""
-    start, lead_times = lead.receive_ns[0], times_of(lead, lead_stamped)
+    start = lead.receive_ns[0]
+    lead_times = times_of(lead, lead_stamped)
     rows = (track.stamp_ns > 0) & (track.receive_ns >= start)
     rows &= track.receive_ns <= lead.receive_ns[-1]
     if not rows.any():
         return 0.0
-    then = np.interp(
-        track.receive_ns[rows] - start, lead.receive_ns - start, lead_times - lead_times[0]
-    )
+    arrivals = track.receive_ns[rows] - start
+    then = np.interp(arrivals, lead.receive_ns - start, lead_times - lead_times[0])
     return _median_s(track.stamp_ns[rows] - lead_times[0] - then)
 
 
-def times_of(track: Track, stamped: bool) -> Floats:
+def times_of(track: Track, stamped: bool) -> Integers:
     return np.where(stamped & (track.stamp_ns > 0), track.stamp_ns, track.receive_ns)
 
 

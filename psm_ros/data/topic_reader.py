@@ -1,101 +1,109 @@
-"""Turns one topic's messages in a bag into a track, a batch at a time."""
+"""Decodes one topic's messages in a bag into a track, a batch at a time."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from psm_ros.core.episode import Integers
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Sensor, Source
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.bags.bag import Bag
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, frame_id, stamp_ns
-from psm_ros.data.messages.paths import MAX_FIELDS, read_paths
+from psm_ros.data.messages.paths import require_few
 from psm_ros.data.messages.readers import DEFAULT_TYPES, Content, reader
 from psm_ros.data.track import Track, TrackBuilder
 
-LEAST_ALIKE = 24  # messages of one length, from which on they are decoded as columns
+MIN_COLUMN_ROWS = 24  # fewer messages of one length are decoded one by one
 ONE_BY_ONE = (*CAMERAS, JOINT_TRAJECTORY, LASER_SCAN)
 
 
 class TopicReader:
-    """Without `fields` it keeps times only. A message that cannot be used counts as missing."""
+    """A message that cannot be used counts as missing."""
 
-    def __init__(self, bag: Bag, name: str, fields: Collection[str] | None, overview: bool) -> None:
-        self.place, self._kind = f"{name} in {bag.path}", bag.topics[name].type
-        self._builder, self._stamp = TrackBuilder(self._kind), bag.stamp_reader(name)
-        self._decode: Any = fields is not None and bag.decoder(name, self._kind in DEFAULT_TYPES)
-        self._read: Any = fields is not None and reader(self._kind, fields)
-        self._overview = overview
-        self._first: Thumbnail | None = None
-        self._frame_id, self._problem, self._unusable = "", "", 0
-        self._offered: list[str] | None = None
+    def __init__(self, bag: Bag, name: str, sources: Sequence[Source]) -> None:
+        """Reads what `sources` ask of the topic. Without any, it keeps times only."""
+        self._place = f"{name} in {bag.path}"
+        self._kind = bag.topics[name].type
+        self._builder = TrackBuilder(self._kind)
+        self._stamp_ns = bag.stamp_reader(name)
+        self._decoder = bag.decoder(name, self._kind in DEFAULT_TYPES) if sources else None
+        sizes = {s.frame_size for s in sources if isinstance(s, Sensor) and s.frame_size}
+        if len(sizes) > 1:
+            raise InputError(f"{name} cannot be read with more than one frame_size at a time")
+        fields = [field for source in sources for field in source.fields or [""]]
+        self._read = reader(self._kind, fields, *sizes)
+        self.first_frame: Thumbnail | None = None  # of a camera
+        self._first_message: Any = None
+        self._problem = ""
+        self._unusable = 0
         # Each message's place in the recording, receive time and bytes, end to end. Tuples of them
         # would keep the garbage collector busy.
         self.waiting: list[Any] = []
 
-    def flush(self) -> None:
+    def flush(self, first_frame_only: bool) -> None:
+        """Decode the messages that wait."""
         if not self.waiting:
             return
         orders, receive_ns, rows = (self.waiting[k::3] for k in range(3))
-        stamps, sizes = np.zeros(len(rows), np.int64), np.array(list(map(len, rows)))
-        left, start = np.ones(len(rows), bool), self._builder.rows
-        lengths, counts = np.unique(sizes, return_counts=True)
-        if self._decode and self._offered is None:
-            self._describe(self._decode(rows[0]))
-        for length in lengths[counts >= LEAST_ALIKE] if self._decode else ():
-            [chosen] = np.nonzero(sizes == length)
-            if found := self._kind not in ONE_BY_ONE and self._together(rows, chosen):
-                stamps[chosen], left[chosen] = found[0], False
-                self._builder.fill_many(start + chosen, found[1])
-        for index in np.flatnonzero(left).tolist():
-            stamps[index] = self._alone(start + index, rows[index])
-        self._builder.add_times(orders, receive_ns, stamps)
+        start = len(self._builder.times) // 3
+        stamps = np.zeros(len(rows), np.int64)
+        remaining = np.ones(len(rows), bool)
+        if self._decoder and self._first_message is None:
+            self._first_message = self._decoder(rows[0])
+        if self._decoder and self._kind not in ONE_BY_ONE:
+            for group in _same_length(rows):
+                try:
+                    with np.errstate(all="ignore"):
+                        message = self._decoder.columns([rows[index] for index in group.tolist()])
+                        stamps[group] = stamp_ns(message)
+                        columns: Any = self._content(message)
+                except (ValueError, TypeError):
+                    continue  # the reader must see each, as when only some have an orientation
+                self._builder.fill_many(start + group, columns)
+                remaining[group] = False
+        for index in np.flatnonzero(remaining).tolist():
+            if not self._decoder or (first_frame_only and self.first_frame):
+                stamps[index] = self._stamp_ns(rows[index])
+                continue
+            message = self._decoder(rows[index])
+            stamps[index] = stamp_ns(message)
+            try:
+                self._builder.fill(start + index, self._content(message))
+            except InputError as error:
+                self._problem = self._problem or str(error)
+                self._unusable += 1
+        self._builder.times.frombytes(np.array([orders, receive_ns, stamps], np.int64).T.tobytes())
         self.waiting.clear()
 
-    def take(self) -> tuple[Track, str]:
-        """The messages since the last call, and a note on those that are unusable."""
-        self.flush()
-        builder, self._builder = self._builder, TrackBuilder(self._kind)
-        unusable, self._unusable = self._unusable, 0
-        note = f"{unusable} messages on {self.place} count as missing: {self._problem}."
-        problem = self._problem if unusable == builder.rows else ""
-        track = builder.track()._replace(
-            frame_id=self._frame_id, problem=problem, offered=self._offered or []
+    def take(self, notes: list[str]) -> Track:
+        """The messages flushed since the last call. If some are unusable, it adds to `notes`."""
+        track = self._builder.track()
+        if 0 < self._unusable < len(track.order):
+            count = f"{self._unusable} messages on {self._place}"
+            notes.append(f"{count} count as missing: {self._problem}.")
+        track = track._replace(
+            frame_id=frame_id(self._first_message),
+            problem=self._problem if self._unusable == len(track.order) else "",
+            first_message=None if self._kind in CAMERAS else self._first_message,
         )
-        return track, note if 0 < unusable < builder.rows else ""
+        self._builder = TrackBuilder(self._kind)
+        self._unusable = 0
+        return track
 
-    def _together(self, rows: list[bytes], chosen: Integers) -> tuple[Any, Any] | None:
-        """None where the reader must see each message, as when only some have an orientation."""
-        try:
-            with np.errstate(all="ignore"):
-                message = self._decode.columns([rows[index] for index in chosen.tolist()])
-                return stamp_ns(message), self._checked(self._read(message))
-        except (ValueError, TypeError):
-            return None
-
-    def _alone(self, row: int, data: bytes) -> int:
-        if not self._decode or (self._overview and self._first):
-            return self._stamp(data)
-        decoded = self._decode(data)
-        try:
-            self._builder.fill(row, self._checked(self._read(decoded)))
-        except InputError as error:
-            self._problem, self._unusable = self._problem or str(error), self._unusable + 1
-        return stamp_ns(decoded)
-
-    def _checked(self, content: Content) -> Content:
+    def _content(self, message: Any) -> Content:
+        content = self._read(message)
         if isinstance(content, Thumbnail):
-            self._first = self._first or content
-            content.require_like(self._first.is_depth, self._first.aspect)
-        elif isinstance(content, dict) and len(content) > MAX_FIELDS:
-            raise InputError(f"it has more than {MAX_FIELDS} numbers")
+            self.first_frame = self.first_frame or content
+            content.require_like(self.first_frame.is_depth, self.first_frame.aspect)
+        elif isinstance(content, dict):
+            require_few(content)
         return content
 
-    def _describe(self, first: Any) -> None:
-        """Its paths are kept to suggest in place of a misspelt one."""
-        self._frame_id = frame_id(first)
-        try:
-            self._offered = [] if self._kind in CAMERAS else list(read_paths(first, [""]))
-        except InputError:
-            self._offered = []
+
+def _same_length(rows: list[bytes]) -> list[Integers]:
+    """The indices of each large enough group of messages with the same length."""
+    sizes = np.array(list(map(len, rows)))
+    lengths, counts = np.unique(sizes, return_counts=True)
+    return [np.flatnonzero(sizes == length) for length in lengths[counts >= MIN_COLUMN_ROWS]]

@@ -1,7 +1,8 @@
 """A recording's times and numbers in memory, read once for both the spec and the frames."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from psm_ros.data.messages.trajectories import Trajectory
 
 
 class Track(NamedTuple):
-    """One topic, a row for each message. One that was not decoded has times only."""
+    """One topic, with a row for each message. A topic that was not decoded has times only."""
 
     type: str
     order: Integers  # the message's place among all those read from the recording
@@ -26,7 +27,7 @@ class Track(NamedTuple):
     frame_id: str = ""
     items: Sequence[Any] = ()  # by row, a trajectory, or a thumbnail or None
     problem: str = ""  # why it could not be decoded
-    offered: Sequence[str] = ()  # paths that a spec could select
+    first_message: Any = None  # its paths are suggested in place of a misspelt one
 
 
 class Recording(NamedTuple):
@@ -40,50 +41,41 @@ class TrackBuilder:
     """Packs messages with the same fields into one flat array, which keeps memory small."""
 
     def __init__(self, kind: str) -> None:
-        self._kind, self._times = kind, array("q")
-        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]] = {}
-        self._items: dict[int, Any] = {}
-
-    @property
-    def rows(self) -> int:
-        return len(self._times) // 3
+        self._kind = kind
+        self.times = array("q")  # each row's order, receive time and stamp, end to end
+        # For each set of field names, the rows that have it and their numbers.
+        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]]
+        self._layouts = defaultdict(lambda: (array("q"), array("d")))
+        self._items: dict[int, Thumbnail | Trajectory] = {}
 
     def fill(self, row: int, content: Content) -> None:
         if isinstance(content, Thumbnail | Trajectory):
             self._items[row] = content
         elif content:
-            rows, numbers = self._layout(content)
+            rows, numbers = self._layouts[tuple(content)]
             rows.append(row)
             numbers.extend(content.values())
 
     def fill_many(self, chosen: Integers, columns: dict[str, Any]) -> None:
         if columns:
-            rows, numbers = self._layout(columns)
+            rows, numbers = self._layouts[tuple(columns)]
             table = np.stack([np.broadcast_to(c, len(chosen)) for c in columns.values()], 1)
             rows.frombytes(chosen.tobytes())
             numbers.frombytes(table.astype(np.float64).tobytes())
 
-    def add_times(self, order: Any, receive_ns: Any, stamp_ns: Any) -> None:
-        """Of the next rows."""
-        self._times.frombytes(np.array([order, receive_ns, stamp_ns], np.int64).T.tobytes())
-
-    def _layout(self, names: Iterable[str]) -> "tuple[array[int], array[float]]":
-        if (key := tuple(names)) not in self._layouts:
-            self._layouts[key] = array("q"), array("d")
-        return self._layouts[key]
-
     def track(self) -> Track:
-        order, receive_ns, stamps = np.array(self._times).reshape(-1, 3).T
+        order, receive_ns, stamps = np.array(self.times).reshape(-1, 3).T
         by_first_row = sorted(self._layouts, key=lambda layout: np.min(self._layouts[layout][0]))
         names = dict.fromkeys(name for layout in by_first_row for name in layout)
-        absent, most = (0.0, MAX_CHANNELS + 1) if self._kind == STRING else (np.nan, MAX_FIELDS)
+        absent = 0.0 if self._kind == STRING else np.nan
+        most = MAX_CHANNELS + 1 if self._kind == STRING else MAX_FIELDS
         fields = {name: np.full(len(order), absent) for name in list(names)[:most]}
         for layout, (rows, numbers) in self._layouts.items():
             table = np.asarray(numbers).reshape(len(rows), -1)
             for name, column in zip(layout, table.T, strict=True):
                 if name in fields:
                     fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
-        items = [self._items.get(row) for row in range(self.rows)] if self._items else ()
+        items = [self._items.get(row) for row in range(len(order))] if self._items else ()
         return Track(self._kind, order, receive_ns, stamps, fields or self._points(), items=items)
 
     def _points(self) -> dict[str, Floats]:

@@ -1,6 +1,6 @@
-"""Many bags, or long ones: checked before any is read, and then cached on disk as episodes."""
+"""For more data than fits in memory: checks every bag, and then caches its episodes on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,67 +8,70 @@ from psm_ros.core.corpus import Corpus
 from psm_ros.core.errors import InputError
 from psm_ros.core.processes.workers import WorkerMap
 from psm_ros.core.spec import Spec
-from psm_ros.data.bags.bag import Topic
+from psm_ros.data.bags.bag import Bag, Topic
 from psm_ros.data.episode_cache import Cached, cache
 from psm_ros.data.frames import episodes_in
 from psm_ros.data.messages.defaults import CAMERAS
 from psm_ros.data.messages.readers import DEFAULT_TYPES
-from psm_ros.data.recording import is_log, read_pieces, require_readable, topics_of
+from psm_ros.data.recording import is_log, read_pieces, read_recording, require_readable
 from psm_ros.data.track import Recording
 
-PIECE = 100_000  # messages
-PICTURE = 10  # messages that a camera's counts as
+PIECE_MESSAGES = 100_000
+MESSAGES_PER_IMAGE = 10  # how many others a camera's message counts as
 ROW_BYTES = 50  # of a CSV log, at a guess
-NAMED = 10
+MAX_LISTED = 10  # bad bags in one error
 
 Index = dict[Path, dict[str, Topic]]
-"""Each bag's topics. A log has none."""
+"""Each bag's topics. A CSV log has none."""
 
 
 def index_of(bags: Sequence[Path]) -> Index:
-    index: Index = {}
+    """Opens every bag, but reads no message."""
 
-    def add(bag: Path) -> None:
-        index[bag] = {} if is_log(bag) else topics_of(bag)
+    def topics(path: Path) -> dict[str, Topic]:
+        if is_log(path):
+            return {}
+        with Bag(path) as bag:
+            return bag.topics
 
-    _for_all(add, bags)
-    return index
+    return _for_each(topics, bags)
 
 
-def size_of(index: Index, topics: Sequence[str] = ()) -> int:
-    """In messages: on these topics, or else on those of the default types."""
+def size_of(index: Index, topics: Sequence[str]) -> int:
+    """The number of messages on these topics, or if there are none, on those of default types."""
     total = sum(bag.stat().st_size // ROW_BYTES for bag in index if is_log(bag) and bag.is_file())
     for name, (kind, count, _) in (entry for found in index.values() for entry in found.items()):
         if name in topics if topics else kind in DEFAULT_TYPES:
-            total += count * (PICTURE if kind in CAMERAS else 1)
+            total += count * (MESSAGES_PER_IMAGE if kind in CAMERAS else 1)
     return total
 
 
 def require_topics(index: Index, spec: Spec) -> None:
     def check(bag: Path) -> None:
         if is_log(bag):
-            next(read_pieces(bag, [*spec.sources, *spec.targets]))
+            read_recording(bag, [*spec.sources, *spec.targets])
         for source in [*spec.sources, *spec.targets] if index[bag] else ():
             require_readable(bag, index[bag], source)
 
-    _for_all(check, list(index))
+    _for_each(check, index)
 
 
-def _for_all(check: Callable[[Path], None], bags: Sequence[Path]) -> None:
-    """So that one run names every bad bag, and not only the first."""
+def _for_each[Result](work: Callable[[Path], Result], bags: Collection[Path]) -> dict[Path, Result]:
+    """Goes on after a refusal, so that one error names every bad bag."""
+    results = {}
     faults = []
     for bag in bags:
         try:
-            check(bag)
+            results[bag] = work(bag)
         except InputError as error:
             faults.append(error)
     if len(faults) == 1:
         raise faults[0]
     if faults:
-        listed = "".join(f"\n  {fault}" for fault in faults[:NAMED]) + "\n  ..." * bool(
-            faults[NAMED:]
-        )
-        raise InputError(f"{len(faults)} of the {len(bags)} bags cannot be used:{listed}")
+        listed = "".join(f"\n  {fault}" for fault in faults[:MAX_LISTED])
+        more = "\n  ..." if faults[MAX_LISTED:] else ""
+        raise InputError(f"{len(faults)} of the {len(bags)} bags cannot be used:{listed}{more}")
+    return results
 
 
 def cached(
@@ -78,8 +81,12 @@ def cached(
     worker_map: WorkerMap,
     progress: Callable[[float], None],
 ) -> tuple[Corpus, list[str]]:
-    """Also the notes on damage. The crew must see the bags and the folder at these paths."""
-    episodes, notes = [], []
+    """Caches the bags' episodes in `folder`, and returns them with notes on damaged bags.
+
+    The workers must see the bags and the folder at these same paths.
+    """
+    episodes = []
+    notes = []
     jobs = [(bag.resolve(), folder.resolve() / str(number)) for number, bag in enumerate(bags)]
     progress(0.0)
     for number, (found, damage) in enumerate(worker_map(partial(_cache_bag, spec), jobs), 1):
@@ -90,18 +97,19 @@ def cached(
 
 
 def _cache_bag(spec: Spec, job: tuple[Path, Path]) -> tuple[list[Cached], list[str]]:
-    (bag, stem), notes = job, []
+    bag, stem = job
+    notes: list[str] = []
     lacking = {source.topic: set(source.fields) for source in spec.sources}
 
-    def noted(piece: Recording) -> Recording:
+    def checked(piece: Recording) -> Recording:
         notes.extend(piece.notes)
         for topic, names in lacking.items():
             track = piece.tracks[topic]
             names -= set(names if track.type in CAMERAS and track.items else track.fields)
         return piece
 
-    size = PIECE // (PICTURE if spec.cameras else 1)
-    pieces = map(noted, read_pieces(bag, [*spec.sources, *spec.targets], size=size))
+    size = PIECE_MESSAGES // (MESSAGES_PER_IMAGE if spec.cameras else 1)
+    pieces = map(checked, read_pieces(bag, [*spec.sources, *spec.targets], size=size))
     episodes = enumerate(episodes_in(pieces, spec))
     found = [cache(episode, stem.with_name(f"{stem.name}-{k}")) for k, episode in episodes]
     for topic, names in lacking.items():

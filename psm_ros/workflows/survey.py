@@ -1,4 +1,4 @@
-"""From bags, and perhaps a typed spec, to a complete spec."""
+"""The first step of a fit: reads the bags, and completes the user's spec or infers one."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from psm_ros.data.track import Recording
 from psm_ros.workflows.fleet import index_of, require_topics, size_of
 
 MOST_MESSAGES = 1_000_000  # in memory; past that, only a sample is
-MOST_SAMPLED = 32  # bags
+MAX_SAMPLED_BAGS = 32
 
 
 class Survey(NamedTuple):
@@ -31,17 +31,21 @@ def survey(
     discrete: bool = False,
     most: float = math.inf,
 ) -> Survey:
-    """Refuses to guess where the bags allow quite different specs."""
+    """Past `most` messages, only a sample is read. Bags that allow unlike specs are refused."""
     typed = read_spec(spec_path) if spec_path else None
-    index = index_of(bags := _distinct(bags))
+    bags = _distinct(bags)
+    index = index_of(bags)
     if discrete and not typed:
         typed = choose_discrete({name: topic.type for name, topic in index[bags[0]].items()})
     sources = [*typed.sources, *typed.targets] if typed else None
-    if typed and len(bags) > MOST_SAMPLED:
+    if typed and len(bags) > MAX_SAMPLED_BAGS:
         require_topics(index, typed)
-    topics, sampled, every = [source.topic for source in sources or ()], bags, 1
-    if large := size_of(index, topics) > most:
-        count = min(len(bags), MOST_SAMPLED)
+    topics = [source.topic for source in sources or ()]
+    sampled = bags
+    every = 1
+    large = size_of(index, topics) > most
+    if large:
+        count = min(len(bags), MAX_SAMPLED_BAGS)
         sampled = [bags[k * len(bags) // count] for k in range(count)]
         every = math.ceil(size_of({bag: index[bag] for bag in sampled}, topics) / most)
     recordings = [read_recording(bag, sources, every=every) for bag in sampled]
@@ -50,11 +54,13 @@ def survey(
         choice = choose_topics(recordings)
         if choice.conflict:
             raise InputError(f"{choice.conflict}. To settle it, {HOW_TO_SETTLE}")
-        typed, notes = choice.spec, notes + choice.notes
+        typed = choice.spec
+        notes += choice.notes
     spec, left_out = complete_spec(typed, recordings)
     if large:
         require_topics(index, spec)
-    return Survey([] if large else recordings, spec, notes + left_out, bags if large else ())
+        return Survey([], spec, notes + left_out, bags)
+    return Survey(recordings, spec, notes + left_out)
 
 
 def read_for(spec: Spec, bags: Sequence[Path], optional: Sequence[Source] = ()) -> list[Recording]:

@@ -8,14 +8,15 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Command, Spec
-from psm_ros.data.align.buffers import LONG_AGO, CommandBuffer, SensorBuffer
+from psm_ros.data.align.buffers import LONG_AGO, CommandBuffer, SensorBuffer, TrajectoryBuffer
 from psm_ros.data.align.clocks import JUMP_MESSAGES, LeadClock, OtherClock
 from psm_ros.data.messages.defaults import JOINT_TRAJECTORY
-from psm_ros.data.messages.trajectories import TrajectoryBuffer
 
 PATIENCE_S = 0.25  # how long a frame waits for a late sensor; at least three periods
 GAP_S = 1.0  # a longer silence of all sensors starts a new episode; at least ten periods
 HELD_MESSAGES = 8192
+
+_Message = tuple[str, int, int, list[float]]  # the arguments of `Aligner.push`
 
 
 class Frame(NamedTuple):
@@ -56,7 +57,8 @@ class Aligner:
 
     def reset(self) -> None:
         """Forget all samples and clocks. The next frame starts an episode."""
-        spec, tolerance_ns = self._spec, max(30_000_000, 3 * self._period_ns // 4)
+        spec = self._spec
+        tolerance_ns = max(30_000_000, 3 * self._period_ns // 4)
         self._clock = LeadClock(self._lead_period_ns, self._patience_ns, self._gap_ns)
         self._clocks = {
             s.topic: OtherClock(round(s.clock_offset_s * 1e9), tolerance_ns) for s in spec.sources
@@ -64,7 +66,7 @@ class Aligner:
         self._sensors = {s.topic: SensorBuffer(s, self._period_ns) for s in spec.observations}
         self._commands = {c.topic: _command_buffer(c) for c in spec.actions}
         # Messages to take once the clock has started, or once it is known whether it has jumped.
-        self._held: deque[tuple[str, int, int, list[float]]] = deque(maxlen=HELD_MESSAGES)
+        self._held: deque[_Message] = deque(maxlen=HELD_MESSAGES)
         self._now_ns = self._due_ns = LONG_AGO
         self._first = True
 
@@ -75,11 +77,11 @@ class Aligner:
 
     @property
     def doubts_clock(self) -> bool:
-        """Several impossible stamps have come in a row."""
-        return self._clock.suspects >= JUMP_MESSAGES
+        """Whether the lead sensor has sent several impossible stamps in a row."""
+        return self._clock.outliers >= JUMP_MESSAGES
 
     def assume(self, actions: list[float]) -> None:
-        """Take these for the commands that have no idle value, until they are heard."""
+        """Use these values for the commands that have no idle value, until they are heard."""
         values = iter(actions)
         for command in self._commands.values():
             command.assume(values)
@@ -102,7 +104,8 @@ class Aligner:
         message = topic, stamp_ns, receive_ns, values
         if topic == self._lead:
             return self._push_lead(message)
-        if not self._clock.started or (self._clock.suspects and self._clock.in_doubt(receive_ns)):
+        clock = self._clock
+        if not clock.started or (clock.outliers and clock.may_have_jumped(receive_ns)):
             self._held.append(message)
             return []
         if self._held:
@@ -112,10 +115,11 @@ class Aligner:
 
     def _release(self) -> None:
         while self._held:
-            if (message := self._held.popleft())[0] != self._lead:
+            message = self._held.popleft()
+            if message[0] != self._lead:
                 self._push_other(*message)
 
-    def _push_lead(self, message: tuple[str, int, int, list[float]]) -> list[Frame]:
+    def _push_lead(self, message: _Message) -> list[Frame]:
         topic, stamp_ns, receive_ns, values = message
         if not (time_ns := self._clock.time_of(stamp_ns, receive_ns)):
             return []
@@ -124,7 +128,7 @@ class Aligner:
             self._held.append(message)
             if not self._clock.has_jumped(receive_ns):
                 return []
-            self.dropped[topic] -= self._clock.suspects
+            self.dropped[topic] -= self._clock.outliers
             held = self._held
             self.reset()
             return [frame for earlier in held for frame in self.push(*earlier)]
@@ -140,28 +144,29 @@ class Aligner:
         too_early = self._clock.too_early(time_ns, receive_ns, self._now_ns)
         if topic in self._commands:
             # The robot obeys a command whatever its stamp says.
-            wild = too_early or time_ns < min(arrival_ns, self._now_ns) - self._gap_ns
-            self._commands[topic].add(arrival_ns if wild else time_ns, values)
+            implausible = too_early or time_ns < min(arrival_ns, self._now_ns) - self._gap_ns
+            self._commands[topic].add(arrival_ns if implausible else time_ns, values)
         elif too_early:
             self.dropped[topic] += 1
         elif stamp_ns:
             self._add_reading(topic, time_ns, values)
         else:
             # A guessed time must not move the high-water mark, or a paused simulator would.
-            self._add_reading(
-                topic, min(time_ns, self._now_ns + self._lead_period_ns), values, False
-            )
+            time_ns = min(time_ns, self._now_ns + self._lead_period_ns)
+            self._add_reading(topic, time_ns, values, sure=False)
 
     def _add_reading(
         self, topic: str, time_ns: int, values: list[float], sure: bool = True
     ) -> None:
         if sure and time_ns - self._now_ns > self._gap_ns:
-            self._due_ns, self._first = time_ns, True
+            self._due_ns = time_ns
+            self._first = True
             for sensor in self._sensors.values():
                 sensor.expect_from(time_ns)
         if sure and time_ns > self._now_ns:
             self._now_ns = time_ns
-        if (sensor := self._sensors[topic]).is_late(time_ns):
+        sensor = self._sensors[topic]
+        if sensor.is_late(time_ns):
             self.dropped[topic] += 1
         sensor.add(time_ns, values)
 
@@ -170,7 +175,8 @@ class Aligner:
         while (end_ns := self._complete_until()) is not None:
             self._due_ns = end_ns + self._period_ns
             # The middle half of the step: jitter at either end then cannot change a frame.
-            start_ns, stop_ns = end_ns - 3 * self._period_ns // 4, end_ns - self._period_ns // 4
+            start_ns = end_ns - 3 * self._period_ns // 4
+            stop_ns = end_ns - self._period_ns // 4
             action: list[float] = []
             observation: list[float] = []
             for command in self._commands.values():

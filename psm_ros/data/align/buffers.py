@@ -1,4 +1,4 @@
-"""Hold one topic's samples, in time order, until the frame that needs them is made."""
+"""Buffers that hold one topic's samples, in time order, until the frame that needs them is made."""
 
 import math
 from bisect import insort
@@ -39,15 +39,18 @@ class _Buffer:
         while waiting and waiting[0][0] <= end_ns:
             time_ns, values = waiting.pop(0)
             if time_ns >= self._latest_ns and math.isfinite(sum(values)):  # as nearly always
-                self._values, self._times = values[:], [time_ns] * len(values)
+                self._values = values[:]
+                self._times = [time_ns] * len(values)
                 self._earliest_ns = self._latest_ns = time_ns
                 continue
             for index, value in enumerate(values):
                 if math.isfinite(value) and time_ns >= self._times[index]:
-                    self._values[index], self._times[index] = value, time_ns
-            self._earliest_ns, self._latest_ns = min(self._times), max(self._times)
+                    self._values[index] = value
+                    self._times[index] = time_ns
+            self._earliest_ns = min(self._times)
+            self._latest_ns = max(self._times)
 
-    def _since(self, oldest_ns: int, otherwise: list[float]) -> list[float]:
+    def _latest_since(self, oldest_ns: int, otherwise: list[float]) -> list[float]:
         if self._earliest_ns > oldest_ns:
             return self._values[:]
         channels = zip(self._values, self._times, otherwise, strict=True)
@@ -66,7 +69,8 @@ class SensorBuffer(_Buffer):
         self._oldest_ns = 3 * max(period_ns, self._own_period_ns) // 2
         self._cut_ns = LONG_AGO
         # A channel's newest sample is the later of its own entry and the newest whole sample.
-        self._newest, self._whole_ns = [LONG_AGO] * len(sensor.fields), LONG_AGO
+        self._newest = [LONG_AGO] * len(sensor.fields)
+        self._whole_ns = LONG_AGO
         self._missing = [math.nan] * len(sensor.fields)
         self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
         self.unwinding = [0.0] * len(sensor.fields)
@@ -109,12 +113,14 @@ class SensorBuffer(_Buffer):
         oldest = max(end_ns - self._oldest_ns, LONG_AGO if self._slow else self._cut_ns)
         self._cut_ns = end_ns + self._slack_ns
         self._take_until(self._cut_ns)
-        row = self._since(oldest, self._missing)
+        row = self._latest_since(oldest, self._missing)
         for index, last in self._angles.items():
-            if not math.isnan(angle := row[index]):
+            angle = row[index]
+            if not math.isnan(angle):
                 if not math.isnan(last):
                     self.unwinding[index] -= math.tau * round((angle - last) / math.tau)
-                self._angles[index], row[index] = angle, angle + self.unwinding[index]
+                self._angles[index] = angle
+                row[index] = angle + self.unwinding[index]
         return row
 
 
@@ -147,7 +153,8 @@ class CommandBuffer(_Buffer):
     def mean(self, start_ns: int, end_ns: int) -> list[float]:
         """The average over time. NaN while a command with no idle value has never been sent."""
         self._take_until(start_ns)
-        mean, time_ns = self._at(start_ns), start_ns
+        mean = self._at(start_ns)
+        time_ns = start_ns
         while self._waiting and self._waiting[0][0] < end_ns:
             before = self._at(time_ns)
             time_ns = self._waiting[0][0]
@@ -158,11 +165,69 @@ class CommandBuffer(_Buffer):
         return mean
 
     def ahead(self, end_ns: int, period_ns: int, steps: int) -> Floats:
-        """For the steps after `end_ns`: the newest command received, held."""
+        """The actions of the steps after `end_ns`, if the newest command received is held."""
         row = self._at(end_ns)
         for _, values in self._waiting:
             row = [new if math.isfinite(new) else old for old, new in zip(row, values, strict=True)]
         return np.full((steps, len(row)), row)
 
     def _at(self, time_ns: int) -> list[float]:
-        return self._since(max(time_ns - self._timeout_ns, LONG_AGO), self._idle)
+        return self._latest_since(max(time_ns - self._timeout_ns, LONG_AGO), self._idle)
+
+
+def _constant(value: float) -> tuple[Floats, Floats]:
+    return np.zeros(1), np.full(1, value)
+
+
+class TrajectoryBuffer(CommandBuffer):
+    """Interpolates from the present setpoint through a trajectory's points, and holds the last.
+
+    As in joint_trajectory_controller, a new trajectory replaces the whole of the old one, and the
+    joints that it leaves out are held. An empty one is rejected, and the old one goes on.
+    """
+
+    def __init__(self, command: Command) -> None:
+        super().__init__(command)
+        # For each channel, seconds since its trajectory began and the values then.
+        self._paths = [_constant(idle) for idle in self._idle]
+        self._is_position = [name.startswith("position.") for name in command.fields]
+
+    def add(self, time_ns: int, values: list[float]) -> None:
+        if values:
+            super().add(time_ns, values)
+
+    def assume(self, values: Iterator[float]) -> None:
+        super().assume(values)
+        for index, idle in enumerate(self._idle):
+            if self._times[index] == LONG_AGO:
+                self._paths[index] = _constant(idle)
+
+    def mean(self, start_ns: int, end_ns: int) -> list[float]:
+        middle_ns = (start_ns + end_ns) // 2
+        self._take_until(middle_ns)
+        return self._at(middle_ns)
+
+    def ahead(self, end_ns: int, period_ns: int, steps: int) -> Floats:
+        self._take_until(end_ns + period_ns // 2)
+        middles_s = (np.arange(steps) + 0.5) * period_ns / 1e9
+        paths = zip(self._paths, self._times, strict=True)
+        return np.stack([np.interp((end_ns - t) / 1e9 + middles_s, *path) for path, t in paths], 1)
+
+    def _take_until(self, end_ns: int) -> None:
+        while self._waiting and self._waiting[0][0] <= end_ns:
+            time_ns, values = self._waiting.pop(0)
+            times, *columns = np.reshape(values, (len(self._paths) + 1, -1))
+            for index, (now, column) in enumerate(zip(self._at(time_ns), columns, strict=True)):
+                if np.isfinite(column).all():
+                    first = column[0] if math.isnan(now) else now
+                    self._paths[index] = np.append(-1e-9, times.clip(0)), np.append(first, column)
+                elif not math.isnan(now):
+                    self._paths[index] = _constant(now if self._is_position[index] else 0.0)
+                else:
+                    continue  # nothing is known of it yet
+                self._times[index] = time_ns
+                self._latest_ns = max(time_ns, self._latest_ns)
+
+    def _at(self, time_ns: int) -> list[float]:
+        paths = zip(self._paths, self._times, strict=True)
+        return [float(np.interp((time_ns - start_ns) / 1e9, *path)) for path, start_ns in paths]

@@ -16,13 +16,15 @@ class LeadClock:
     """Follows the lead sensor's stamps, and tells what its clock showed at a receive time."""
 
     def __init__(self, period_ns: int, patience_ns: int, gap_ns: int) -> None:
-        self._period_ns, self._patience_ns, self._gap_ns = period_ns, patience_ns, gap_ns
+        self._period_ns = period_ns
+        self._patience_ns = patience_ns
+        self._gap_ns = gap_ns
         self.started = False
         self._time_ns = self._receive_ns = 0
         # Fading sums of both clocks' steps. Their ratio is the speed of a simulator or a playback.
         self._advanced = self._elapsed = 4.0 * period_ns
-        self.suspects = 0  # impossible stamps in a row
-        self._doubted_ns = 0  # when the first of them arrived
+        self.outliers = 0  # impossible stamps in a row
+        self._first_outlier_ns = 0  # when the first of them arrived
         self._ahead_ns = 0  # of the last stamp over its receive time
 
     def time_of(self, stamp_ns: int, receive_ns: int) -> int:
@@ -31,13 +33,15 @@ class LeadClock:
 
     def has_jumped(self, receive_ns: int) -> bool:
         """Late messages come in a burst. After a jump, impossible stamps keep coming."""
-        lasting = abs(receive_ns - self._doubted_ns) >= self._patience_ns
-        many = self.suspects * self._period_ns >= 2 * self._gap_ns  # if receive times stand still
-        return self.suspects >= JUMP_MESSAGES and (lasting or many)
+        lasting = abs(receive_ns - self._first_outlier_ns) >= self._patience_ns
+        many = self.outliers * self._period_ns >= 2 * self._gap_ns  # if receive times stand still
+        return self.outliers >= JUMP_MESSAGES and (lasting or many)
 
-    def in_doubt(self, receive_ns: int) -> bool:
+    def may_have_jumped(self, receive_ns: int) -> bool:
         """Whether a jump may yet be confirmed. It cannot if the lead sensor has fallen silent."""
-        return bool(self.suspects) and abs(receive_ns - self._doubted_ns) < 2 * self._patience_ns
+        return (
+            self.outliers > 0 and abs(receive_ns - self._first_outlier_ns) < 2 * self._patience_ns
+        )
 
     def estimate(self, receive_ns: int) -> int:
         # A receive time of zero comes from a simulated clock that has not started.
@@ -52,18 +56,21 @@ class LeadClock:
     def follow(self, time_ns: int, receive_ns: int, now_ns: int) -> bool:
         """Take a lead message's time, unless it is impossible."""
         if self.started:
-            advanced, elapsed = time_ns - self._time_ns, receive_ns - self._receive_ns
+            advanced = time_ns - self._time_ns
+            elapsed = receive_ns - self._receive_ns
             if advanced < -self._patience_ns or self.too_early(time_ns, receive_ns, now_ns):
-                self._doubted_ns = self._doubted_ns if self.suspects else receive_ns
-                self.suspects += 1
+                self._first_outlier_ns = self._first_outlier_ns if self.outliers else receive_ns
+                self.outliers += 1
                 return False
-            self.suspects = 0
+            self.outliers = 0
             if advanced <= 0:
                 return True
             if 0 <= elapsed < self._gap_ns and advanced < self._gap_ns:
                 self._advanced = 0.98 * self._advanced + advanced
                 self._elapsed = 0.98 * self._elapsed + elapsed + 1e-3 * advanced  # never zero
-        self.started, self._time_ns, self._receive_ns = True, time_ns, receive_ns
+        self.started = True
+        self._time_ns = time_ns
+        self._receive_ns = receive_ns
         self._ahead_ns = time_ns - receive_ns if receive_ns else 0
         return True
 

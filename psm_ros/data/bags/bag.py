@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import zstandard
+from rosbags.interfaces import Connection
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
 from psm_ros.data.bags.columns import decode_columns
 from psm_ros.data.bags.definitions import standard_types, starts_with_header, types_for
-from psm_ros.data.bags.files import bag_files, open_file
+from psm_ros.data.bags.files import FileReader, bag_files, open_file
 
 
 class Topic(NamedTuple):
@@ -33,7 +34,7 @@ class Decoder(NamedTuple):
     kind: str
     types: Typestore
     ros1: bool
-    fault: str
+    fault: str  # the error to give for a message that cannot be decoded
 
     def __call__(self, data: bytes) -> Any:
         deserialise = self.types.deserialize_ros1 if self.ros1 else self.types.deserialize_cdr
@@ -43,7 +44,6 @@ class Decoder(NamedTuple):
             raise InputError(f"{self.fault} ({error})") from error
 
     def columns(self, rows: list[bytes]) -> Any:
-        """See `decode_columns`."""
         return decode_columns(rows, self(rows[0]), self.types, self.ros1)
 
 
@@ -57,19 +57,17 @@ class Bag:
         with self._reading():
             self._files = bag_files(path, self.notes)
         self._ros1 = self._files[0].suffix == ".bag"
-        self._readers: list[Any] = []
+        self._readers: list[FileReader] = []
         self._stack = ExitStack()
 
-    def __enter__(self) -> "Bag":
+    def __enter__(self) -> Self:
         with self._reading(), ExitStack() as stack:
             self._readers = [open_file(file, stack, self.notes) for file in self._files]
-            for link in (link for reader in self._readers for link in reader.connections):
-                if link.msgcount:
-                    kind, count, text = self.topics.get(
-                        _name(link), (link.msgtype, 0, link.msgdef.data)
-                    )
-                    count += link.msgcount * (kind == link.msgtype)
-                    self.topics[_name(link)] = Topic(kind, count, text)
+            for link in (c for reader in self._readers for c in reader.connections if c.msgcount):
+                topic = self.topics.get(_name(link), Topic(link.msgtype, 0, link.msgdef.data))
+                if topic.type == link.msgtype:  # the first type on a topic is the one that is read
+                    count = topic.messages + link.msgcount
+                    self.topics[_name(link)] = topic._replace(messages=count)
             if not self.topics:
                 notes = "".join(f". {note}" for note in self.notes)
                 raise InputError(f"bag {self.path} is empty: it holds no messages{notes}")
@@ -80,26 +78,22 @@ class Bag:
         self._stack.close()
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        def of(reader: Any) -> Iterator[Message]:
-            names = {
-                link.id: _name(link)
-                for link in reader.connections
-                if _name(link) in topics and link.msgtype == self.topics[_name(link)].type
-            }
-            if links := [link for link in reader.connections if link.id in names]:
-                for link, receive_ns, data in reader.messages(links):
-                    if data[:4] == packed:
-                        data = zstandard.decompress(data)  # rosbag2's compression of each message
-                    yield new(Message, (names[link.id], receive_ns, data))
-
-        # A named tuple's own constructor would add a fifth to the time of reading.
-        new, packed = tuple.__new__, None if self._ros1 else zstandard.FRAME_HEADER
         with self._reading():
-            each = [of(reader) for reader in self._readers]
-            yield from heapq.merge(*each, key=itemgetter(1)) if each[1:] else each[0]
+            streams = [self._messages_of(reader, topics) for reader in self._readers]
+            yield from heapq.merge(*streams, key=itemgetter(1)) if streams[1:] else streams[0]
+
+    def _messages_of(self, reader: FileReader, topics: Collection[str]) -> Iterator[Message]:
+        types = {name: topic.type for name, topic in self.topics.items() if name in topics}
+        links = [link for link in reader.connections if link.msgtype == types.get(_name(link))]
+        names = {link.id: _name(link) for link in links}
+        new = tuple.__new__  # a named tuple's own constructor adds a fifth to the time of reading
+        for link, receive_ns, data in reader.messages(links) if links else ():
+            if data[:4] == zstandard.FRAME_HEADER and not self._ros1:
+                data = zstandard.decompress(data)  # rosbag2's compression of each message
+            yield new(Message, (names[link.id], receive_ns, data))
 
     def decoder(self, topic: str, standard: bool) -> Decoder:
-        """With `standard`, by the built-in definition, so that the bag need not carry one."""
+        """With `standard`, it uses the built-in definition, so the bag need not carry one."""
         kind, _, text = self.topics[topic]
         try:
             types = standard_types(self._ros1) if standard else types_for(kind, text, self._ros1)
@@ -109,7 +103,7 @@ class Bag:
         return Decoder(kind, types, self._ros1, fault)
 
     def stamp_reader(self, topic: str) -> Callable[[bytes], int]:
-        """Gives a message's stamp, or 0, without decoding the rest."""
+        """A function that gives a message's stamp, or 0, without decoding the rest."""
         kind, _, text = self.topics[topic]
         stamped = starts_with_header(kind, text)
 
@@ -125,9 +119,8 @@ class Bag:
     def as_cdr(self, message: Message) -> bytes:
         """The message as ROS 2 sends it."""
         kind = self.topics[message.topic].type
-        return bytes(
-            types_for(kind).ros1_to_cdr(message.data, kind) if self._ros1 else message.data
-        )
+        data = types_for(kind).ros1_to_cdr(message.data, kind) if self._ros1 else message.data
+        return bytes(data)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -142,5 +135,5 @@ class Bag:
             raise InputError(f"bag {self.path} is corrupt or cut short: {error}") from error
 
 
-def _name(link: Any) -> str:
+def _name(link: Connection) -> str:
     return "/" + link.topic.lstrip("/")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import lz4.frame
 import zstandard
@@ -23,8 +23,8 @@ MAGIC = b"\x89MCAP0\r\n"
 PREFIX = struct.Struct("<BQ")  # of every record: its opcode and length
 CHUNK = struct.Struct("<16xQ4xI")  # the size unpacked, and the length of the compression's name
 MESSAGE = struct.Struct("<H4xQ8x")  # the channel and the receive time
-MAX_RECORD = 2**30  # bytes; a longer one is taken for damage
-BLOCK = 2**20
+MAX_RECORD_BYTES = 2**30  # a longer one is taken for damage
+BLOCK_BYTES = 2**20
 
 
 def is_cut(path: Path) -> bool:
@@ -38,8 +38,11 @@ class CutMcap:
     """Gives every whole message in the file's order, even from a chunk that is not whole."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._end = path, _written(path)
-        schemas, channels, counts = {}, {}, Counter[int]()
+        self._path = path
+        self._end = _written_length(path)
+        schemas = {}
+        channels = {}
+        counts = Counter[int]()
         first_ns = last_ns = 0
         for opcode, body in self._records():
             if opcode == Opcode.MESSAGE:
@@ -84,7 +87,7 @@ class CutMcap:
 def _walk(stream: IO[bytes], end: int) -> Iterator[tuple[int, bytes, bool]]:
     while stream.tell() + PREFIX.size <= end:
         opcode, length = PREFIX.unpack(stream.read(PREFIX.size))
-        if not opcode or opcode == Opcode.DATA_END or length > MAX_RECORD:
+        if not opcode or opcode == Opcode.DATA_END or length > MAX_RECORD_BYTES:
             return
         body = stream.read(min(length, end - stream.tell()))
         yield opcode, body, len(body) == length
@@ -95,25 +98,27 @@ def _unpacked(chunk: bytes) -> bytes:
     if len(chunk) < CHUNK.size:
         return b""
     size, letters = CHUNK.unpack_from(chunk)
-    compression, data = chunk[CHUNK.size : CHUNK.size + letters], chunk[CHUNK.size + letters + 8 :]
+    size = min(size, MAX_RECORD_BYTES)
+    compression = chunk[CHUNK.size : CHUNK.size + letters]
+    data = chunk[CHUNK.size + letters + 8 :]
     if compression == b"zstd":
-        return zstandard.ZstdDecompressor().stream_reader(data).read(min(size, MAX_RECORD))
+        return zstandard.ZstdDecompressor().stream_reader(data).read(size)
     if compression == b"lz4":
-        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, min(size, MAX_RECORD)))
+        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, size))
     return data
 
 
-def _written(path: Path) -> int:
+def _written_length(path: Path) -> int:
     """The length without the zeros that a file system leaves for data that never reached it."""
     with path.open("rb") as file:
-        for start in reversed(range(0, path.stat().st_size, BLOCK)):
+        for start in reversed(range(0, path.stat().st_size, BLOCK_BYTES)):
             file.seek(start)
-            if kept := len(file.read(BLOCK).rstrip(b"\0")):
+            if kept := len(file.read(BLOCK_BYTES).rstrip(b"\0")):
                 return start + kept
     return 0
 
 
-def _connection(channel: Any, schema: Any, count: int) -> Connection:
+def _connection(channel: Channel, schema: Schema, count: int) -> Connection:
     definition = MessageDefinition(MessageDefinitionFormat.MSG, schema.data.decode())
     details = ConnectionExtRosbag2(channel.message_encoding, [])
     return Connection(channel.id, channel.topic, schema.name, definition, "", count, details, None)

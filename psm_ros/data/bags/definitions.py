@@ -35,7 +35,8 @@ def types_for(kind: str, text: str = "", ros1: bool = False) -> Typestore:
     Each type has a store of its own, as two bags may define one name differently.
     """
     try:
-        found, wanted = _parse(kind, text) if text else {}, [kind]
+        found = _parse(kind, text) if text else {}
+        wanted = [kind]
         for name in wanted:
             if name not in found:
                 found |= _look_up(name, ros1)
@@ -48,7 +49,7 @@ def types_for(kind: str, text: str = "", ros1: bool = False) -> Typestore:
 
 
 def starts_with_header(kind: str, text: str) -> bool:
-    """Tells without parsing the definition, which is slow."""
+    """Looks only at the first field, since parsing the whole definition is slow."""
     if known := standard_types().fielddefs.get(kind):
         return bool(known[1]) and known[1][0][1] == (Nodetype.NAME, HEADER)
     return bool(_HEADER_FIRST.match(text))

@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import zstandard
 from rosbags import rosbag1, rosbag2
@@ -15,6 +14,8 @@ from psm_ros.core.errors import InputError
 from psm_ros.data.bags.cut_mcap import CutMcap, is_cut
 
 SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+
+FileReader = rosbag1.Reader | rosbag2.Reader | CutMcap
 
 
 def bag_files(path: Path, notes: list[str]) -> list[Path]:
@@ -33,7 +34,7 @@ def bag_files(path: Path, notes: list[str]) -> list[Path]:
 
 
 def _listed(folder: Path, notes: list[str]) -> list[Path]:
-    """All else in metadata.yaml is in the files too, so a damaged one does not matter."""
+    """The files that metadata.yaml names, if it can be read. The files hold all else in it."""
     try:
         metadata = YAML(typ="safe").load(folder / "metadata.yaml")["rosbag2_bagfile_information"]
         listed = [folder / Path(name).name for name in metadata["relative_file_paths"]]
@@ -52,15 +53,14 @@ def _found(folder: Path) -> list[Path]:
     # rosbag2 names the pieces of one split recording NAME_0, NAME_1 and so on.
     plain = sorted(Path(file.name.removesuffix(".zstd")) for file in files)
     names = {name.stem.rstrip("0123456789") + name.suffix for name in plain}
-    if len(files) > 1 and (len(names) > 1 or plain[0].suffix == ".bag"):
-        raise InputError(
-            f"{folder} holds several bags; name them, as in {folder}/*{plain[0].suffix}"
-        )
+    suffix = plain[0].suffix
+    if len(files) > 1 and (len(names) > 1 or suffix == ".bag"):
+        raise InputError(f"{folder} holds several bags; name them, as in {folder}/*{suffix}")
     return sorted(files, key=lambda file: (len(file.name), file.name))
 
 
-def open_file(file: Path, stack: ExitStack, notes: list[str]) -> Any:
-    """A reader with `connections` and `messages`, as in rosbags. The file is never changed."""
+def open_file(file: Path, stack: ExitStack, notes: list[str]) -> FileReader:
+    """The reader stays open until `stack` closes. The file is never changed."""
     name = file
     if file.suffix == ".zstd":
         file = _scratch(stack) / file.stem
@@ -69,7 +69,7 @@ def open_file(file: Path, stack: ExitStack, notes: list[str]) -> Any:
     if file.suffix == ".bag":
         return stack.enter_context(rosbag1.Reader(file))
     if file.suffix == ".db3":
-        file = _settled(file, _scratch(stack) / "bag.db3")
+        file = _with_journal_applied(file, _scratch(stack) / "bag.db3")
     elif is_cut(file):
         reader = CutMcap(file)
         notes.append(f"{name} is cut short. {reader.loss}")
@@ -77,16 +77,13 @@ def open_file(file: Path, stack: ExitStack, notes: list[str]) -> Any:
     return stack.enter_context(rosbag2.Reader(file))
 
 
-def _settled(database: Path, copy: Path) -> Path:
+def _with_journal_applied(database: Path, copy: Path) -> Path:
     """rosbags ignores a journal, which after a crash holds the last messages.
 
     It also misreads a path with '#', '?' or '%' in it, so it always gets a plain name.
     """
-    journals = [
-        end
-        for end in ("-wal", "-journal")
-        if (journal := Path(f"{database}{end}")).is_file() and journal.stat().st_size
-    ]
+    files = {end: Path(f"{database}{end}") for end in ("-wal", "-journal")}
+    journals = [end for end, file in files.items() if file.is_file() and file.stat().st_size]
     if not journals:
         copy.symlink_to(database.resolve())
         return copy

@@ -14,6 +14,8 @@ VERSION = 8  # stores QoS as text, which every ROS 2 release since Humble reads
 
 
 class Kind(NamedTuple):
+    """A message type, as a bag describes it."""
+
     name: str
     definition: str
     digest: str
@@ -29,36 +31,34 @@ class McapFolder:
         self.path = path
         self.counts: Counter[str] = Counter()
         self._kinds: dict[str, Kind] = {}
-        self._ended: list[_File] = []
+        self._files: list[_File] = []
         self._file = self._next_file()
 
     def write(self, topic: str, kind: Kind, receive_ns: int, data: bytes) -> None:
         if self._file.size > SPLIT_BYTES:
-            self._ended.append(self._file.finish())
+            self._file.finish()
             self._file = self._next_file()
         self._file.write(topic, self._kinds.setdefault(topic, kind), receive_ns, data)
         self.counts[topic] += 1
 
     def flush(self) -> None:
-        """Hand all to the operating system, where it outlives this process."""
-        self._file.flush()
+        """Hand what was written to the operating system, where it outlives this process."""
+        self._file.writer.flush()
 
     def close(self) -> None:
-        files = [*self._ended, self._file.finish()]
+        self._file.finish()
+        files = self._files
         times = [time_ns for file in files for time_ns in file.span]
-        topics = [
-            {
-                "topic_metadata": {
-                    "name": topic,
-                    "type": kind.name,
-                    "serialization_format": "cdr",
-                    "offered_qos_profiles": "",
-                    "type_description_hash": kind.digest,
-                },
-                "message_count": self.counts[topic],
+        topics = []
+        for topic, kind in self._kinds.items():
+            details = {
+                "name": topic,
+                "type": kind.name,
+                "serialization_format": "cdr",
+                "offered_qos_profiles": "",
+                "type_description_hash": kind.digest,
             }
-            for topic, kind in self._kinds.items()
-        ]
+            topics.append({"topic_metadata": details, "message_count": self.counts[topic]})
         metadata = {
             "version": VERSION,
             "storage_identifier": "mcap",
@@ -79,36 +79,35 @@ class McapFolder:
             self._file.stream.close()
 
     def _next_file(self) -> "_File":
-        return _File(self.path / f"{self.path.name}_{len(self._ended)}.mcap")
+        self._files.append(_File(self.path / f"{self.path.name}_{len(self._files)}.mcap"))
+        return self._files[-1]
 
 
 class _File:
     def __init__(self, path: Path) -> None:
-        self.name, self.stream = path.name, path.open("xb")
+        self.name = path.name
+        self.stream = path.open("xb")
         self.size = self.count = 0
         self.span: list[int] = []  # the first and last receive times
         self._channels: dict[str, int] = {}
-        self._writer: Any = Writer(self.stream, compression=CompressionType.NONE)
-        self._writer.start("ros2", "psm_ros")
+        self.writer = Writer(self.stream, compression=CompressionType.NONE)
+        self.writer.start("ros2", "psm_ros")
 
     def write(self, topic: str, kind: Kind, receive_ns: int, data: bytes) -> None:
         if topic not in self._channels:
-            schema = self._writer.register_schema(kind.name, "ros2msg", kind.definition.encode())
+            schema = self.writer.register_schema(kind.name, "ros2msg", kind.definition.encode())
             details = {"offered_qos_profiles": "", "topic_type_hash": kind.digest}
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, details)
-        self._writer.add_message(self._channels[topic], receive_ns, data, receive_ns)
+            self._channels[topic] = self.writer.register_channel(topic, "cdr", schema, details)
+        self.writer.add_message(self._channels[topic], receive_ns, data, receive_ns)
         times = (receive_ns, *self.span)
-        self.size, self.count = self.size + len(data), self.count + 1
+        self.size += len(data)
+        self.count += 1
         self.span = [min(times), max(times)]
 
-    def flush(self) -> None:
-        self._writer.flush()
-
-    def finish(self) -> "_File":
-        self._writer.finish()
-        self._writer = None
+    def finish(self) -> None:
+        self.writer.finish()
+        del self.writer  # and with it the index
         self.stream.close()
-        return self
 
 
 def _extent(times: list[int], count: int) -> dict[str, Any]:

@@ -18,11 +18,12 @@ Write = Callable[[str, int, Any], None]
 
 @contextmanager
 def bag_writer(path: Path, types: Typestore) -> Iterator[Write]:
-    """The bag appears when the block ends well, and never replaces anything."""
+    """The bag appears when the block ends without an error, and never replaces anything."""
     if path.exists(follow_symlinks=False):
         raise InputError(f"{path} already exists; choose another name or remove it")
     with staged(path) as scratch:
-        bag, kind_of = McapFolder(scratch), cache(lambda name: Kind.of(name, types))
+        bag = McapFolder(scratch)
+        kind_of = cache(lambda name: Kind.of(name, types))
 
         def write(topic: str, receive_ns: int, message: Any) -> None:
             name = message.__msgtype__

@@ -48,8 +48,11 @@ class Column:
         try:
             return float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            grouped = bool(_GROUPED.fullmatch(word))
-            self._numbers, self._others = self._numbers + grouped, self._others + (not grouped)
+            grouped = _GROUPED.fullmatch(word)
+            if grouped:
+                self._numbers += 1
+            else:
+                self._others += 1
             cause = "has a thousands separator" if grouped else "is not a number"
             self.flaw = self.flaw or f"line {line}: {cell[:40]!r} in column '{self.name}' {cause}"
             return math.nan

@@ -20,7 +20,7 @@ MAX_COLUMNS = 4096
 BLOCK_CELLS = 200_000
 
 Row = tuple[int, list[str]]
-"""With its line number."""
+"""A line number, and the cells on that line."""
 
 
 class Log(NamedTuple):
@@ -75,7 +75,7 @@ def _header(file: TextIO) -> tuple[int, str, list[str]]:
 
 
 def _rows(file: TextIO, start: int, delimiter: str, names: list[str]) -> Iterator[Row]:
-    """Without empty rows, comments, and the names again where logs were joined."""
+    """The rows of data, less empty ones, comments, and the repeated names of joined logs."""
     lines = islice(_lines(file), start + 1, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     short = ""
@@ -106,7 +106,8 @@ def _body(rows: Iterator[Row], names: list[str]) -> Log:
     if head and not any(cell.strip().lstrip("+-")[:1].isdigit() for cell in head[0][1]):
         times.take_unit(head.pop()[1][clock])  # a row of units
     while block := head + list(islice(rows, BLOCK_CELLS // len(names))):
-        lines, cells, head = [line for line, _ in block], [row for _, row in block], []
+        head = []
+        lines, cells = zip(*block, strict=True)
         by_column = list(zip(*cells, strict=True))
         times.add(lines, by_column[clock])
         for index, column in columns.items():
@@ -114,7 +115,8 @@ def _body(rows: Iterator[Row], names: list[str]) -> Log:
     time_ns, order, notes = times.finish()
     numeric = [column for column in columns.values() if column.has_numbers]
     points = any("." in column.marks for column in (times, *numeric))
-    numbers, flaws = {}, {}
+    numbers = {}
+    flaws = {}
     for column in numeric:
         if column.name in numbers:
             flaws[column.name] = f"two columns are named '{column.name}'"

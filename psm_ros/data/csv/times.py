@@ -33,7 +33,7 @@ def is_time(name: str) -> bool:
 
 
 def time_column(names: list[str]) -> int:
-    """The first, where a plain 't' counts last, as it may be a temperature."""
+    """The index of the first time column. A plain 't' counts last, as it may be a temperature."""
     found = [index for index, name in enumerate(names) if is_time(name)]
     return min(found, key=lambda index: names[index].lower() == "t")
 
@@ -53,7 +53,8 @@ class TimeColumn(Column):
 
     def add(self, lines: Sequence[int], cells: Sequence[str]) -> None:
         super().add(lines, cells)
-        if len(empty := np.flatnonzero(np.isnan(self.blocks[-1]))):
+        empty = np.flatnonzero(np.isnan(self.blocks[-1]))
+        if len(empty):
             raise InputError(
                 f"line {lines[empty[0]]}: {cells[empty[0]][:40]!r} in column '{self.name}' is not "
                 "a time; use numbers, or dates as 2025-01-31 12:00:00.250"
@@ -63,12 +64,12 @@ class TimeColumn(Column):
         if ":" not in cell:
             return super()._value(line, cell)
         self.marks.clear()
-        text, self._unit_ns = cell.strip().replace(",", "."), 1.0
+        text = cell.strip().replace(",", ".")
+        self._unit_ns = 1.0
         if clock := _CLOCK_TIME.match(text):
             text = "1970-01-01T" + clock[0].zfill(8) + text[clock.end() :]
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # that a time zone is applied, and then forgotten
+            with warnings.catch_warnings(action="ignore"):  # numpy warns of time zones
                 return float(np.datetime64(text, "ns").astype(np.int64))
         except ValueError:
             return np.nan
@@ -77,14 +78,16 @@ class TimeColumn(Column):
         """The times, all above zero; the order of the rows that they are in; and notes."""
         if sum(map(len, self.blocks)) < 2:
             raise InputError("too little data: there are no rows below the names, or only one")
-        times, notes = np.concatenate(self.blocks), []
+        times = np.concatenate(self.blocks)
+        notes = []
         order = slice(None, None, -1 if np.median(np.diff(times)) < 0 else 1)
         times = times[order]
         # Without a unit, the size of a time since 1970 gives it away.
         sizes = ((1e17, 1.0), (1e14, 1e3), (1e11, 1e6), (-np.inf, 1e9))
         unit_ns = self._unit_ns or next(ns for least, ns in sizes if np.median(times) > least)
         steps_s = np.diff(times) * unit_ns / 1e9
-        if not self._unit_ns and (step_s := np.median(steps_s)) >= 1:
+        step_s = np.median(steps_s)
+        if not self._unit_ns and step_s >= 1:
             notes.append(
                 f"'{self.name}' names no unit, so its rows are taken to be {step_s:g} s apart. "
                 "If they are not, name it 'time_ms', 'time_us' or 'time_ns'."
@@ -93,9 +96,6 @@ class TimeColumn(Column):
             raise InputError(f"the rows are not in the order of '{self.name}'; sort them by it")
         start_ns = min(0.0, np.partition(times, 1)[1] * unit_ns)
         if start_ns:
-            start_ns -= 1e9 + np.median(steps_s) * 1e9
-        return (
-            (times * unit_ns - start_ns).clip(1, LATEST_NS).round().astype(np.int64),
-            order,
-            notes,
-        )
+            start_ns -= 1e9 + step_s * 1e9
+        time_ns = (times * unit_ns - start_ns).clip(1, LATEST_NS).round().astype(np.int64)
+        return time_ns, order, notes

@@ -12,14 +12,13 @@ from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, JOINT_TRAJECTORY
 from psm_ros.data.messages.quantities import position_field
 from psm_ros.data.track import Recording, Track
 
-# A joint follows its position command if their difference is at most this share of the command's
-# spread, once each is centred. A command that never moves must be this near to a joint at rest.
-MOST_LAG, MOST_SAG = 0.7, 0.2
-MOST_SAMPLES = 20_000
+MAX_TRACKING_ERROR = 0.7  # the spread of a joint's error, as a share of its position command's
+MAX_STEADY_ERROR = 0.2  # of a joint at rest, from a command that never moves
+MAX_SAMPLES = 20_000
 
 
 def with_entries(command: Command, sensors: list[Sensor], recording: Recording) -> Command:
-    """The command with its `held` entries, `joints` and `sags`. Stated ones stay."""
+    """Fills in `held`, `joints` and `sags`. Entries and joints that the user stated are kept."""
     if command.type not in (ARRAY, JOINT_STATE, JOINT_TRAJECTORY):
         return command
     track = recording.tracks[command.topic]
@@ -34,14 +33,14 @@ def with_entries(command: Command, sensors: list[Sensor], recording: Recording) 
     }
     states = [recording.tracks[s.topic] for s in sensors if s.type == JOINT_STATE]
     joints = _joints(track, states) if command.type == ARRAY else {}
-    whole = command.model_copy(
-        update={"held": held | command.held, "joints": joints | command.joints}
-    )
+    entries = {"held": held | command.held, "joints": joints | command.joints}
+    whole = command.model_copy(update=entries)
     sags = {}
     for name in [*command.fields, *held]:
         reading = position_field(whole, name)
         owners = [state for state in states if reading in state.fields]
-        if len(owners) == 1 and len(gap := _compared(track, name, owners[0], reading)[1]):
+        gap = _tracking_error(track, name, owners[0], reading)[1] if len(owners) == 1 else ()
+        if len(gap):
             sags[name] = float(np.median(gap))
     return whole.model_copy(update={"sags": sags})
 
@@ -52,7 +51,7 @@ def _constant(column: Floats) -> float | None:
 
 
 def _joints(array: Track, states: list[Track]) -> dict[str, str]:
-    """Each entry that one joint's position clearly follows, with that joint."""
+    """Maps each array entry that exactly one joint's position clearly follows to that joint."""
     found = {}
     for entry in array.fields:
         misfits = sorted(
@@ -70,20 +69,20 @@ def _joints(array: Track, states: list[Track]) -> dict[str, str]:
 
 def _misfit(array: Track, entry: str, state: Track, name: str) -> float:
     """Below 1 if this position may be what the entry commands."""
-    told, gap = _compared(array, entry, state, name)
-    if not len(told):
+    setpoints, gap = _tracking_error(array, entry, state, name)
+    if not len(setpoints):
         return np.inf
-    if told.std() > STILL:
-        return float(max(gap.std() / MOST_LAG, abs(gap.mean())) / told.std())
-    return float((abs(gap.mean()) + 10 * gap.std()) / MOST_SAG)
+    if setpoints.std() > STILL:
+        return float(max(gap.std() / MAX_TRACKING_ERROR, abs(gap.mean())) / setpoints.std())
+    return float((abs(gap.mean()) + 10 * gap.std()) / MAX_STEADY_ERROR)
 
 
-def _compared(command: Track, entry: str, state: Track, name: str) -> tuple[Floats, Floats]:
+def _tracking_error(command: Track, entry: str, state: Track, name: str) -> tuple[Floats, Floats]:
     """At the times of the readings: the last setpoint, and how far it is from the reading."""
     setpoints = command.fields[entry]
     if command.items:  # trajectories, of which the last point counts
         setpoints = np.array([item.columns.get(entry, [np.nan])[-1] for item in command.items])
-    rows = np.s_[:: len(state.order) // MOST_SAMPLES + 1]
+    rows = np.s_[:: len(state.order) // MAX_SAMPLES + 1]
     in_force = command.order.searchsorted(state.order[rows]) - 1
     gap = setpoints[in_force] - state.fields[name][rows]
     known = (in_force >= 0) & ~np.isnan(gap)

@@ -16,14 +16,17 @@ from psm_ros.data.timing import measure, stamps_advance
 from psm_ros.data.track import Recording, Track
 
 TWIST_TIMEOUT_S = 0.5  # as in ros2_controllers' diff_drive_controller
+_ZERO_AT_REST = re.compile("velocity|effort|torque|force", re.IGNORECASE)
 
 
 def complete_source[AnySource: Source](
     source: AnySource, recordings: list[Recording], components: int, notes: list[str]
 ) -> AnySource | None:
-    """None, with a note, if it has nothing to offer. A camera gets `components` unless it says."""
+    """None, with a note, if the topic is of no use. `components` is a camera's default."""
     tracks = [recording.tracks[source.topic] for recording in recordings]
-    kind, fields, topic = tracks[0].type, Fields(tracks), source.topic
+    kind = tracks[0].type
+    topic = source.topic
+    fields = Fields(tracks)
     _require_role(source, kind)
     stated = source.model_dump(exclude_unset=True)
     units = {
@@ -31,25 +34,25 @@ def complete_source[AnySource: Source](
         for path, typed in source.fields.items()
         for name in matching(path, tracks[0].fields) or [path]
     }
+    checked = source.model_copy(update={"type": kind, "fields": units})
     for recording, track in zip(recordings, tracks, strict=True):
-        checked = source.model_copy(update={"type": kind, "fields": units})
         require_same_sort(checked, track.type, recording.path)
         require_fields(recording, checked)
     if kind in CAMERAS:
         components = stated["components"] = stated.get("components") or components
-        names = [f"code.{index}" for index in range(components)] * _changes(tracks)
+        first, *others = (item.pixels for track in tracks for item in track.items if item)
+        stated["frame_size"] = first.shape[::-1]
+        # An overview holds one frame of each recording, which cannot show a change.
+        changes = len(others) < len(tracks) or any((other != first).any() for other in others)
+        names = [f"code.{index}" for index in range(components)] if changes else []
     else:
-        choose = {Sensor: fields.readings, Target: fields.bounded}.get(
-            type(source), fields.commands
-        )
-        names = list(units) or choose()
+        choose = {Sensor: fields.readings, Command: fields.commands, Target: fields.bounded}
+        names = list(units) or choose[type(source)]()
     if not names:
         notes.append(f"{topic} is left out, as its values never change.")
         return None
     # A headerless type keeps `use_stamps`, which then costs nothing.
-    use_stamps = source.use_stamps and all(
-        stamps_advance(t) or not t.stamp_ns.any() for t in tracks
-    )
+    use_stamps = source.use_stamps and all(stamps_advance(t) for t in tracks if t.stamp_ns.any())
     rate_hz = float(np.median([measure(t, use_stamps, tuple(names)).rate_hz for t in tracks]))
     if not rate_hz and not isinstance(source, Command):
         notes.append(f"{topic} is left out, as it has too few messages.")
@@ -66,7 +69,9 @@ def complete_source[AnySource: Source](
         for key, test in (("unbounded", fields.is_unbounded), ("wrapped", fields.is_wrapped)):
             chosen[key] = [name for name in names if test(name)]
             if key in stated:
-                stated[key] = [n for path in stated[key] for n in _among(path, topic, tracks[0])]
+                stated[key] = [
+                    n for path in stated[key] for n in _require_matching(path, topic, tracks[0])
+                ]
     else:
         chosen = {"frame_id": tracks[0].frame_id}
     measured = {
@@ -87,32 +92,25 @@ def _require_role(source: Source, kind: str) -> None:
     if kind == JOINT_TRAJECTORY and not isinstance(source, Command):
         raise InputError(f"{source.topic} is a JointTrajectory, so list it under 'actions'")
     if kind not in CAMERAS:
-        if isinstance(source, Sensor) and source.components:
-            raise InputError(f"{source.topic} is no camera, so it takes no 'components'")
+        for key in ("components", "frame_size"):
+            if getattr(source, key, None):
+                raise InputError(f"{source.topic} is no camera, so it takes no '{key}'")
     elif not isinstance(source, Sensor):
         raise InputError(f"{source.topic} is a camera, so list it under 'observations'")
     elif source.fields or source.unbounded or source.wrapped:
         raise InputError(f"{source.topic} is a camera, so it takes 'components' and no fields")
 
 
-def _among(path: str, topic: str, track: Track) -> list[str]:
+def _require_matching(path: str, topic: str, track: Track) -> list[str]:
     if not (names := matching(path, track.fields)):
         raise InputError(f"{topic}: {unknown('field', path, track.fields)}")
     return names
 
 
-def _changes(tracks: list[Track]) -> bool:
-    """An overview holds one frame of each recording, which does not tell."""
-    first, *others = (item for track in tracks for item in track.items if item)
-    return len(others) < len(tracks) or any((o.pixels != first.pixels).any() for o in others)
-
-
 def silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str, float | None]:
-    """Base drivers stop when commands do. Joint controllers hold the last one."""
+    """A command's `idle` and `timeout_s`: bases stop when commands do, and joints hold the last."""
     if kind in TWISTS:
         timeout_s = max(TWIST_TIMEOUT_S, round(1.5 / rate_hz, 2) if rate_hz >= 0.9 else 0)
         return {"idle": 0.0, "timeout_s": timeout_s}
-    at_rest = all(
-        re.search("(?i)velocity|effort|torque|force", topic + n.partition(".")[0]) for n in names
-    )
+    at_rest = all(_ZERO_AT_REST.search(topic + name.partition(".")[0]) for name in names)
     return {"idle": 0.0 if at_rest else None}

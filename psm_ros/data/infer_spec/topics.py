@@ -11,7 +11,7 @@ from psm_ros.data.track import Recording
 
 ALWAYS_READINGS = (messages.IMU, messages.ODOMETRY, *CAMERAS)
 USUALLY_READINGS = (messages.JOINT_STATE, messages.WRENCH_STAMPED, CSV)
-LAST_RESORTS = {
+FALLBACKS = {
     messages.POSE_STAMPED: "a pose says where a robot is and not how it behaves",
     messages.LASER_SCAN: "a scan shows a robot's surroundings and not how it behaves",
 }
@@ -27,17 +27,20 @@ class TopicChoice(NamedTuple):
 def choose_topics(recordings: list[Recording]) -> TopicChoice:
     tracks = {name: track for r in recordings for name, track in r.tracks.items()}
     seen = {name: track.type for name, track in tracks.items() if track.fields or track.items}
-    notes, conflict = _unread(recordings), ""
-    sensors, commands, spares = [], [], []
+    notes = _unread(recordings)
+    conflict = ""
+    sensors = []
+    commands = []
+    fallbacks = []
     for name, kind in sorted(seen.items()):
         commanding = kind == messages.JOINT_TRAJECTORY or bool(COMMAND_WORDS.search(name))
         if lacking := [r.path for r in recordings if name not in r.tracks]:
             notes.append(f"{name} is left out, as {lacking[0]} does not have it.")
-            if commanding and kind not in (*LAST_RESORTS, *ALWAYS_READINGS):
+            if commanding and kind not in (*FALLBACKS, *ALWAYS_READINGS):
                 conflict = f"{name} looks like a command, but {lacking[0]} does not have it"
-        elif kind in LAST_RESORTS:
-            spares.append(name)
-        elif twins := {f"{name}/compressed", f"{name}/compressedDepth"} & seen.keys():
+        elif kind in FALLBACKS:
+            fallbacks.append(name)
+        elif twins := messages.compressed_topics(name) & seen.keys():
             notes.append(f"{name} is left out, as {min(twins)} shows the same.")
         elif kind in ALWAYS_READINGS or (kind in USUALLY_READINGS and not commanding):
             sensors.append(name)
@@ -48,8 +51,8 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
                 f"{name} is left out, as it is ambiguous whether it is a command or a reading. "
                 f"To use it, {HOW_TO_SETTLE}."
             )
-    sensors = sensors or [name for name in spares if not COMMAND_WORDS.search(name)]
-    notes += [f"{n} is left out, as {LAST_RESORTS[seen[n]]}." for n in spares if n not in sensors]
+    sensors = sensors or [name for name in fallbacks if not COMMAND_WORDS.search(name)]
+    notes += [f"{n} is left out, as {FALLBACKS[seen[n]]}." for n in fallbacks if n not in sensors]
     if not sensors:
         found = ", ".join(f"{n} ({kind})" for n, kind in sorted(recordings[0].types.items())[:12])
         shared = " that every bag shares" if len(recordings) > 1 else ""
@@ -76,7 +79,7 @@ def choose_topics(recordings: list[Recording]) -> TopicChoice:
 
 
 def choose_discrete(types: dict[str, str]) -> Spec | None:
-    """Modes and contacts, for a kind that can take nothing else."""
+    """A spec of the Bool, integer and String topics, for a model that takes only symbols."""
     names = sorted(name for name, kind in types.items() if messages.DISCRETE.fullmatch(kind))
     sensors = [Sensor(topic=name) for name in names if not COMMAND_WORDS.search(name)]
     commands = [Command(topic=name) for name in names if COMMAND_WORDS.search(name)]
@@ -84,12 +87,12 @@ def choose_discrete(types: dict[str, str]) -> Spec | None:
 
 
 def _unread(recordings: list[Recording]) -> list[str]:
-    """Notes on topics that a user would miss."""
+    """Notes on topics that could not be read, and on possible commands of unknown types."""
     notes = {}
     for recording in recordings:
         for name, kind in recording.types.items():
-            if name in recording.tracks and (problem := recording.tracks[name].problem):
-                notes[name] = f"{name} is left out, as {problem}."
+            if name in recording.tracks and recording.tracks[name].problem:
+                notes[name] = f"{name} is left out, as {recording.tracks[name].problem}."
             elif kind not in (*DEFAULT_TYPES, CSV) and COMMAND_WORDS.search(name):
                 notes[name] = f"{name} may be a command. To use it, list it in a spec's 'actions'."
     return list(notes.values())

@@ -23,13 +23,14 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 STRING = "std_msgs/msg/String"
 DISCRETE = re.compile(r"std_msgs/msg/(Bool|String|Byte|Char|U?Int\d+(MultiArray)?)")
-TWISTS, CAMERAS = (TWIST, TWIST_STAMPED), (IMAGE, COMPRESSED_IMAGE)
+TWISTS = (TWIST, TWIST_STAMPED)
+CAMERAS = (IMAGE, COMPRESSED_IMAGE)
 
 COMMAND_WORDS = re.compile(
     r"(?<![a-z])(cmd|commands?|commanded|targets?|goals?|desired|setpoints?|references?|teleop)(?![a-z])",
     re.IGNORECASE,
 )
-SECTORS = 16
+SECTORS = 16  # of a laser scan
 
 
 class Reader(NamedTuple):
@@ -45,6 +46,11 @@ class Reader(NamedTuple):
 def unit(kind: str, field: str) -> str:
     default = READERS.get(JOINT_STATE if kind == JOINT_TRAJECTORY else kind)
     return default.units.get(field.partition(".")[0], "") if default else ""
+
+
+def compressed_topics(topic: str) -> set[str]:
+    """The topics on which image_transport sends the same frames compressed."""
+    return {f"{topic}/compressed", f"{topic}/compressedDepth"}
 
 
 def stamp_ns(message: Any) -> int:
@@ -103,17 +109,14 @@ def _wrench(message: Any) -> Values:
 
 def _scan(message: Any) -> Values:
     """The nearest return in each sector. By REP 117, -inf is too near and +inf too far."""
-    ranges, low, high = np.asarray(message.ranges, float), message.range_min, message.range_max
-    high = high if low < high < math.inf else math.nan
+    ranges = np.asarray(message.ranges, float)
+    low = message.range_min
+    high = message.range_max if low < message.range_max < math.inf else math.nan
     valid = ((ranges >= low) & (ranges > 0)) | (ranges == -math.inf)
     ranges = np.where(valid, np.fmin(ranges, high).clip(low), np.nan)
     sectors = min(SECTORS, len(ranges))
     nearest = np.fmin.reduceat(ranges, np.arange(sectors) * len(ranges) // max(sectors, 1))
-    return {
-        f"nearest.{index}": value
-        for index, value in enumerate(nearest.tolist())
-        if not math.isnan(value)
-    }
+    return {f"nearest.{k}": x for k, x in enumerate(nearest.tolist()) if not math.isnan(x)}
 
 
 _TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}

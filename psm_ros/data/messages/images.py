@@ -1,4 +1,4 @@
-"""From Image and CompressedImage messages to thumbnails."""
+"""Shrinks Image and CompressedImage messages, in any common encoding, to grey thumbnails."""
 
 import struct
 import warnings
@@ -11,6 +11,7 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from psm_ros.core.errors import InputError, unknown
+from psm_ros.core.spec import FrameSize
 from psm_ros.core.thumbnail import HEIGHT, MILLIMETRES, WIDTH, Thumbnail
 
 MAX_PIXELS = 2**25  # an 8K frame
@@ -45,18 +46,21 @@ _REDUCED = {
 }
 
 
-def thumbnail(message: Any) -> Thumbnail:
-    return _compressed(message) if hasattr(message, "format") else _raw(message)
+def thumbnail(message: Any, size: FrameSize | None = None) -> Thumbnail:
+    """The frame shrunk to `size`, or else to the default size for new models."""
+    read = _compressed if hasattr(message, "format") else _raw
+    return read(message, size or (WIDTH, HEIGHT))
 
 
-def _raw(message: Any) -> Thumbnail:
-    encoding, aspect = message.encoding.lower(), _aspect(message.width, message.height)
+def _raw(message: Any, size: FrameSize) -> Thumbnail:
+    encoding = message.encoding.lower()
+    aspect = _aspect(message.width, message.height)
     if encoding in _DEPTH:
         kind, gain = _DEPTH[encoding]
-        return _depth(_rows(message, kind, 1), gain, aspect)
+        return _depth(_rows(message, kind, 1), gain, aspect, size)
     if encoding in _YUV:
-        size, place = _YUV[encoding]
-        luma = _shrunk(cv2.extractChannel(_rows(message, "u1", size), place))
+        channels, channel = _YUV[encoding]
+        luma = _shrunk(cv2.extractChannel(_rows(message, "u1", channels), channel), size)
         # Video's luma runs from 16 to 235.
         grey = ((luma - 16.0) * (255 / 219)).round().clip(0, 255)
         return Thumbnail(grey.astype(np.uint8), False, aspect)
@@ -64,13 +68,16 @@ def _raw(message: Any) -> Thumbnail:
         raise InputError(unknown("encoding", message.encoding, [*_COLOUR, *_YUV, *_DEPTH], 40))
     kind, channels, code = _COLOUR[encoding]
     pixels = _rows(message, kind, channels)
-    return Thumbnail(_shrunk(pixels if code is None else cv2.cvtColor(pixels, code)), False, aspect)
+    grey = pixels if code is None else cv2.cvtColor(pixels, code)
+    return Thumbnail(_shrunk(grey, size), False, aspect)
 
 
 def _rows(message: Any, kind: str, channels: int) -> Pixels:
     """(height, width, channels) in this machine's byte order, without the rows' padding."""
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    data, height, step = np.frombuffer(message.data, np.uint8), message.height, message.step
+    data = np.frombuffer(message.data, np.uint8)
+    height = message.height
+    step = message.step
     row = message.width * channels * dtype.itemsize
     if step < row or len(data) < height * step:
         raise InputError(
@@ -81,17 +88,19 @@ def _rows(message: Any, kind: str, channels: int) -> Pixels:
     return rows.view(dtype).astype(kind, copy=False).reshape(height, -1, channels)
 
 
-def _compressed(message: Any) -> Thumbnail:
-    data, form = np.frombuffer(message.data, np.uint8), message.format.lower()
+def _compressed(message: Any, size: FrameSize) -> Thumbnail:
+    data = np.frombuffer(message.data, np.uint8)
+    form = message.format.lower()
     if "rvl" in form:
         raise InputError("RVL-compressed depth cannot be read; have the camera send PNG")
     # Some drivers name compressedDepth but send a bare PNG, and some do the reverse.
     headed = data[DEPTH_HEADER.size : DEPTH_HEADER.size + 4].tobytes() == b"\x89PNG"
     body = data[DEPTH_HEADER.size :] if headed else data
-    codec, width, height = _peek(body, message.format)
-    aspect, flags = _aspect(width, height), cv2.IMREAD_ANYDEPTH
+    codec, width, height = _read_header(body, message.format)
+    aspect = _aspect(width, height)
+    flags = cv2.IMREAD_ANYDEPTH
     if codec == "JPEG":  # which can skip the detail that a thumbnail would lose anyway
-        spare = min(width // WIDTH, height // HEIGHT)
+        spare = min(width // size[0], height // size[1])
         flags = next((flag for factor, flag in _REDUCED.items() if factor <= spare), flags)
     pixels = cv2.imdecode(body, flags | cv2.IMREAD_IGNORE_ORIENTATION)
     if pixels is None:
@@ -99,17 +108,17 @@ def _compressed(message: Any) -> Thumbnail:
     if headed and form.startswith("32f"):
         _, a, b = DEPTH_HEADER.unpack_from(data.data)
         with np.errstate(all="ignore"):
-            return _depth(np.where(pixels, a / (pixels - np.float32(b)), 0), MILLIMETRES, aspect)
+            metres = np.where(pixels, a / (pixels - np.float32(b)), 0)
+            return _depth(metres, MILLIMETRES, aspect, size)
     if pixels.dtype == np.uint16 and (headed or "16uc1" in form or "depth" in form):
-        return _depth(pixels, 1.0, aspect)
-    return Thumbnail(_shrunk(pixels), False, aspect)
+        return _depth(pixels, 1.0, aspect, size)
+    return Thumbnail(_shrunk(pixels, size), False, aspect)
 
 
-def _peek(data: Pixels, form: str) -> tuple[str, int, int]:
+def _read_header(data: Pixels, form: str) -> tuple[str, int, int]:
     """The codec and the size, before any memory is spent on what the header claims."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             image = PIL.Image.open(BytesIO(data.data), formats=("JPEG", "PNG"))
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"an image is past the limit of {MAX_PIXELS} pixels") from error
@@ -126,13 +135,13 @@ def _aspect(width: int, height: int) -> float:
     return width / height
 
 
-def _depth(pixels: Pixels, to_millimetres: float, aspect: float) -> Thumbnail:
+def _depth(pixels: Pixels, to_millimetres: float, aspect: float, size: FrameSize) -> Thumbnail:
     """Each cell is the mean of its known pixels. NaN, infinity and zero are not known."""
     known = (pixels > 0) & (pixels < 2**16 / to_millimetres)
-    total = _shrunk(np.where(known, pixels, 0).astype(np.float32, copy=False))
-    mean = total * to_millimetres / np.maximum(_shrunk(known.astype(np.float32)), 1e-9)
+    total = _shrunk(np.where(known, pixels, 0).astype(np.float32, copy=False), size)
+    mean = total * to_millimetres / np.maximum(_shrunk(known.astype(np.float32), size), 1e-9)
     return Thumbnail(mean.round().clip(0, 2**16 - 1).astype(np.uint16), True, aspect)
 
 
-def _shrunk(pixels: Pixels) -> Pixels:
-    return cv2.resize(pixels, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+def _shrunk(pixels: Pixels, size: FrameSize) -> Pixels:
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -1,4 +1,4 @@
-"""Numbers from a quaternion that are the same for q and -q. A zero or NaN one gives none."""
+"""Turns a quaternion q into numbers that are the same for -q. A zero or NaN q gives none."""
 
 import math
 from typing import Any

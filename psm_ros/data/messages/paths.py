@@ -11,12 +11,27 @@ from typing import Any
 import numpy as np
 
 from psm_ros.core.errors import InputError
-from psm_ros.data.bags.column import Column
 from psm_ros.data.messages.orientation import Values, is_quaternion, orientation, up
 
 MAX_FIELDS = 1024  # in one topic
 _LABELS = ("interface_names", "joint_names", "names", "name")
 _BOOKKEEPING = re.compile(r"header|layout|(time)?_?stamp\w*|\w*covariance")
+
+
+class Column(np.ndarray[Any, Any]):
+    """One field of many messages, which a reader written for one message takes for a number."""
+
+    def __bool__(self) -> bool:
+        """A condition must come out the same for all the messages."""
+        count = np.count_nonzero(self)
+        if 0 < count < self.size:
+            raise ValueError("the messages differ")
+        return bool(count)
+
+
+def require_few(values: Values, advice: str = "") -> None:
+    if len(values) > MAX_FIELDS:
+        raise InputError(f"it has more than {MAX_FIELDS} numbers{advice}")
 
 
 def dotted(path: str) -> str:
@@ -34,7 +49,7 @@ def matching(path: str, names: Collection[str]) -> list[str]:
 
 
 def read_paths(message: Any, paths: Sequence[str]) -> Values:
-    """What is not there is absent. The empty path takes all but stamps and covariances."""
+    """The numbers found at these paths. The empty path takes all but stamps and covariances."""
     found: Values = {}
     for path in paths:
         _walk(message, "", path, (), found)
@@ -47,18 +62,18 @@ def _walk(node: Any, name: str, rest: str, labels: Sequence[str], found: Values)
     if isinstance(node, int | float | Column):
         if not rest:
             found[name[1:]] = node * 1.0  # type: ignore[assignment]
-            if len(found) > MAX_FIELDS:
-                raise InputError(f"it has more than {MAX_FIELDS} numbers; list fewer as 'fields'")
+            require_few(found, "; list fewer as 'fields'")
     elif is_quaternion(node):
         whole = rest in ("", "*")
         for key, value in (up(node) if whole else orientation(node)).items():
             if whole or rest in (key, key.partition(".")[0]):
                 found[f"{name}.{key}"[1:]] = value
     elif members := _members(node):
-        labels = next((n for key in _LABELS if _is_names(n := getattr(node, key, []))), labels)
+        labels = _labels(node) or labels
         first, _, rest = rest.partition(".")
-        for key in members if first in ("", "*") else [first] * (first in members):
-            if (key == first or not _BOOKKEEPING.fullmatch(key)) and not _is_absent(node, key):
+        for key in members if first in ("", "*") else (first,):
+            wanted = key in members if key == first else not _BOOKKEEPING.fullmatch(key)
+            if wanted and not _is_absent(node, key):
                 _walk(getattr(node, key), f"{name}.{key}", rest, labels, found)
     elif hasattr(node, "__len__") and not isinstance(node, str):
         for index, key, tail in _entries(len(node), rest, labels):
@@ -68,7 +83,7 @@ def _walk(node: Any, name: str, rest: str, labels: Sequence[str], found: Values)
 
 
 def _is_absent(node: Any, key: str) -> bool:
-    """By ROS's convention, a covariance that starts with -1 says so."""
+    """By ROS's convention, a covariance that starts with -1 marks its quantity as absent."""
     covariance: Any = getattr(node, f"{key}_covariance", None)
     return hasattr(covariance, "__len__") and list(covariance[:1]) == [-1]
 
@@ -88,7 +103,7 @@ def _entries(count: int, rest: str, labels: Sequence[str]) -> list[tuple[int, st
 
 
 def _members(node: Any) -> Collection[str]:
-    """Of an rclpy or a rosbags message. The latter's constants and type name are left out."""
+    """The field names of an rclpy or a rosbags message, without constants."""
     if hasattr(node, "_fields_and_field_types"):
         return node._fields_and_field_types.keys()
     return getattr(node, "__match_args__", ()) and [
@@ -96,5 +111,10 @@ def _members(node: Any) -> Collection[str]:
     ]
 
 
-def _is_names(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], str)
+def _labels(node: Any) -> Sequence[str]:
+    """The message's list of names for the entries of its arrays, if it has one."""
+    for key in _LABELS:
+        names = getattr(node, key, None)
+        if isinstance(names, list) and names and isinstance(names[0], str):
+            return names
+    return ()

@@ -6,7 +6,10 @@ from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import Command, Spec
 from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, JOINT_TRAJECTORY, TWISTS
 
-POSITION, VELOCITY, EFFORT = INTERFACES = ("position", "velocity", "effort")
+POSITION = "position"
+VELOCITY = "velocity"
+EFFORT = "effort"
+INTERFACES = (POSITION, VELOCITY, EFFORT)
 WRITABLE = (*TWISTS, JOINT_STATE, ARRAY, JOINT_TRAJECTORY)
 _COMMAND_FIELDS = {
     **dict.fromkeys(TWISTS, r"(linear|angular)\.[xyz]"),
@@ -36,7 +39,8 @@ def interface_of(command: Command, field: str, stated: str = "") -> str:
     if command.type in TWISTS:
         return VELOCITY
     if command.type != ARRAY:
-        return word if (word := field.partition(".")[0]) in INTERFACES else ""
+        word = field.partition(".")[0]
+        return word if word in INTERFACES else ""
     named = [name for name in INTERFACES if name in command.topic.lower()]
     return stated or (named[0] if len(named) == 1 else "")
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import Source
+from psm_ros.core.spec import FrameSize, Source
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, READERS, STRING, TWISTS
 from psm_ros.data.messages.orientation import Values
@@ -19,16 +19,18 @@ DEFAULT_TYPES = (*READERS, *CAMERAS, JOINT_TRAJECTORY)
 Content = Values | Trajectory | Thumbnail
 
 
-def reader(kind: str, fields: Collection[str] = ()) -> Callable[[Any], Content]:
-    """Gives the type's default fields, and any other `fields` by their paths."""
+def reader(
+    kind: str, fields: Collection[str] = (), frame_size: FrameSize | None = None
+) -> Callable[[Any], Content]:
+    """A function that reads a message: its type's default fields and `fields`, or a thumbnail."""
     if kind in CAMERAS:
         from psm_ros.data.messages.images import thumbnail  # OpenCV is slow to import
 
-        return thumbnail
+        return partial(thumbnail, size=frame_size)
     if kind == JOINT_TRAJECTORY:
         return read_trajectory
     if kind == STRING:
-        return _mode_reader([field for field in fields if field.startswith("data.")])
+        return _one_hot_reader([field for field in fields if field.startswith("data.")])
     default = READERS.get(kind)
     if not default:
         return partial(read_paths, paths=[dotted(field) for field in fields or [""]])
@@ -38,15 +40,15 @@ def reader(kind: str, fields: Collection[str] = ()) -> Callable[[Any], Content]:
     return lambda message: read_paths(message, paths) | default.read(message)
 
 
-def _mode_reader(fields: list[str]) -> Callable[[Any], Values]:
-    """Each text has a field, which is 1 while that text is sent."""
+def _one_hot_reader(fields: list[str]) -> Callable[[Any], Values]:
+    """For String messages. Each text has a field, which is 1 while that text is sent."""
     if not fields:
         return lambda message: {f"data.{message.data}": 1.0}
     return lambda message: {name: float(name[5:] == message.data) for name in fields}
 
 
 def in_order(content: Values | Trajectory, fields: Collection[str]) -> list[float]:
-    """What `Aligner.push` takes."""
+    """The values of `fields` as the list that `Aligner.push` takes, with NaN for absent ones."""
     if isinstance(content, Trajectory):
         return content.flat(fields)
     return [content.get(name, math.nan) for name in fields]
@@ -60,7 +62,7 @@ def interchangeable(recorded: str, found: str) -> bool:
 
 
 def require_same_sort(source: Source, found: str, place: object) -> None:
-    """Numbers can come from any type that has fields of the same names."""
+    """Cameras and trajectories must stay so. Other types need only fields of the same names."""
     for kinds in (CAMERAS, (JOINT_TRAJECTORY,)):
         if source.type and (source.type in kinds) != (found in kinds):
             raise InputError(f"{source.topic} in {place} has type {found}, not {source.type}")

@@ -14,7 +14,7 @@ def assert_same_both_ways(path, monkeypatch, sources=None):
     calls, columns = [], Decoder.columns
     monkeypatch.setattr(Decoder, "columns", lambda *x: calls.append(found := columns(*x)) or found)
     together = read_recording(path, sources)
-    monkeypatch.setattr(topic_reader, "LEAST_ALIKE", np.inf)
+    monkeypatch.setattr(topic_reader, "MIN_COLUMN_ROWS", np.inf)
     for topic, track in read_recording(path, sources).tracks.items():
         ours = together.tracks[topic]
         assert list(ours.fields) == list(track.fields)

@@ -14,7 +14,8 @@ from psm_ros.data.messages.defaults import COMMAND_WORDS
 from psm_ros.data.messages.readers import CSV, require_same_sort
 from psm_ros.data.track import Recording, Track
 
-READINGS, COMMANDS = "/readings", "/commands"
+READINGS = "/readings"
+COMMANDS = "/commands"
 _INPUT = re.compile(r"^u(?![a-z])|(?<![a-z])(actions?|inputs?|controls?|ctrl)(?![a-z])", re.I)
 
 
@@ -30,7 +31,8 @@ def read_csv(path: Path, sources: Sequence[Source] | None, optional: Sequence[So
             missing = unknown("column", source.topic.lstrip("/"), log.columns)
             raise InputError(f"{path} has nothing for {source.topic}: {missing}")
     commands = {s.topic for s in sources or () if isinstance(s, Command)}
-    receive_ns, tracks = _arrivals(log.time_ns), {}
+    receive_ns = _arrivals(log.time_ns)
+    tracks = {}
     # A row's readings come first: its commands are in force from then on.
     for place, topic in enumerate(sorted(wanted, key=lambda name: (name in commands, name))):
         used = [f for s in [*(sources or ()), *optional] if s.topic == topic for f in s.fields]
@@ -54,7 +56,8 @@ def _topics(log: Log) -> dict[str, dict[str, str]]:
         topic, _, field = column.rpartition("/")
         if not topic.startswith("/"):
             commanding = COMMAND_WORDS.search(column) or _INPUT.search(column)
-            topic, field = COMMANDS if commanding else READINGS, column
+            topic = COMMANDS if commanding else READINGS
+            field = column
         topics.setdefault(topic, {})[field] = column
     return topics
 
