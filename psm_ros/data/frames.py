@@ -17,8 +17,7 @@ from psm_ros.data.align.aligner import Aligner, gap_ns
 from psm_ros.data.messages.defaults import CAMERAS
 from psm_ros.data.messages.paths import read_paths
 from psm_ros.data.targets import targets_at
-from psm_ros.data.timing import times_of
-from psm_ros.data.track import Recording, Track
+from psm_ros.data.track import Recording, Track, times_of
 
 BLOCK = 512  # messages sorted at a time; more would slow the garbage collector
 KEPT_THUMBNAILS = 1000  # from one piece of a recording to the next, for frames that wait for them

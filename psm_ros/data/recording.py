@@ -7,7 +7,7 @@ from pathlib import Path
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import Source
 from psm_ros.data.bags.bag import Bag, Topic
-from psm_ros.data.csv import log as csv_log
+from psm_ros.data.csv.log import SUFFIXES
 from psm_ros.data.csv_reader import read_csv
 from psm_ros.data.messages.defaults import compressed_topics
 from psm_ros.data.messages.readers import DEFAULT_TYPES, require_same_sort
@@ -15,7 +15,7 @@ from psm_ros.data.topic_reader import TopicReader
 from psm_ros.data.track import Recording
 
 BATCH_BYTES = 2**22  # of messages that wait to be decoded
-STRETCH = 4096  # messages in a row, where only a share is read
+STRETCH = 4096  # consecutive messages that are kept or skipped together when sampling
 
 
 def read_recording(
@@ -28,8 +28,8 @@ def read_recording(
     """Read `sources`, and the `optional` ones that are there, or else all of the default types.
 
     An `overview` has the times of every topic, but only the first frame of each camera. Of busy
-    topics, only one stretch in `every` is read. Without `sources`, a raw camera topic has only its
-    first frame too if it is also there compressed, since a fit then takes the compressed one.
+    topics, only one stretch in `every` is read. Without `sources`, a raw camera topic with a
+    readable compressed twin also keeps only its first frame, since a fit takes the twin.
     """
     [recording] = read_pieces(path, sources, optional, overview, every)
     for name, track in recording.tracks.items():
@@ -90,7 +90,7 @@ def read_pieces(
 
 
 def is_log(path: Path) -> bool:
-    return path.suffix.lower() in csv_log.SUFFIXES and not path.is_dir()
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
 def require_readable(path: Path, topics: dict[str, Topic], source: Source) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 from psm_ros.core.episode import Floats, Integers
 from psm_ros.core.spec import Target
 from psm_ros.data.align.clocks import SAME_CLOCK_NS
-from psm_ros.data.timing import GAP_PERIODS
-from psm_ros.data.track import Recording
+from psm_ros.data.track import GAP_PERIODS, Recording
 
 MARGIN_NS = 10**9  # of receive time around an episode, which tells a looping bag's laps apart
 

@@ -1,19 +1,23 @@
 """Decodes one topic's messages in a bag into a track, a batch at a time."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from psm_ros.core.episode import Integers
+from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Sensor, Source
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.bags.bag import Bag
-from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, frame_id, stamp_ns
-from psm_ros.data.messages.paths import require_few
+from psm_ros.data.messages import defaults
+from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, STRING, stamp_ns
+from psm_ros.data.messages.paths import MAX_FIELDS, require_few
 from psm_ros.data.messages.readers import DEFAULT_TYPES, Content, reader
-from psm_ros.data.track import Track, TrackBuilder
+from psm_ros.data.messages.trajectories import Trajectory
+from psm_ros.data.track import Track
 
 MIN_COLUMN_ROWS = 24  # fewer messages of one length are decoded one by one
 ONE_BY_ONE = (*CAMERAS, JOINT_TRAJECTORY, LASER_SCAN)
@@ -26,7 +30,6 @@ class TopicReader:
         """Reads what `sources` ask of the topic. Without any, it keeps times only."""
         self._place = f"{name} in {bag.path}"
         self._kind = bag.topics[name].type
-        self._builder = TrackBuilder(self._kind)
         self._stamp_ns = bag.stamp_reader(name)
         self._decoder = bag.decoder(name, self._kind in DEFAULT_TYPES) if sources else None
         sizes = {s.frame_size for s in sources if isinstance(s, Sensor) and s.frame_size}
@@ -37,17 +40,25 @@ class TopicReader:
         self.first_frame: Thumbnail | None = None  # of a camera
         self._first_message: Any = None
         self._problem = ""
-        self._unusable = 0
         # Each message's place in the recording, receive time and bytes, end to end. Tuples of them
         # would keep the garbage collector busy.
         self.waiting: list[Any] = []
+        self._clear()
+
+    def _clear(self) -> None:
+        self._unusable = 0
+        self._times = array("q")  # each row's place, receive time and stamp, end to end
+        self._items: dict[int, Thumbnail | Trajectory] = {}
+        # For each set of field names, the rows that have it and their numbers, in flat arrays.
+        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]]
+        self._layouts = defaultdict(lambda: (array("q"), array("d")))
 
     def flush(self, first_frame_only: bool) -> None:
         """Decode the messages that wait."""
         if not self.waiting:
             return
         orders, receive_ns, rows = (self.waiting[k::3] for k in range(3))
-        start = len(self._builder.times) // 3
+        start = len(self._times) // 3
         stamps = np.zeros(len(rows), np.int64)
         remaining = np.ones(len(rows), bool)
         if self._decoder and self._first_message is None:
@@ -61,7 +72,11 @@ class TopicReader:
                         columns: Any = self._content(message)
                 except (ValueError, TypeError):
                     continue  # the reader must see each, as when only some have an orientation
-                self._builder.fill_many(start + group, columns)
+                if columns:
+                    table = np.stack([np.broadcast_to(c, len(group)) for c in columns.values()], 1)
+                    places, numbers = self._layouts[tuple(columns)]
+                    places.frombytes((start + group).tobytes())
+                    numbers.frombytes(table.astype(np.float64).tobytes())
                 remaining[group] = False
         for index in np.flatnonzero(remaining).tolist():
             if not self._decoder or (first_frame_only and self.first_frame):
@@ -70,27 +85,61 @@ class TopicReader:
             message = self._decoder(rows[index])
             stamps[index] = stamp_ns(message)
             try:
-                self._builder.fill(start + index, self._content(message))
+                self._add(start + index, self._content(message))
             except InputError as error:
                 self._problem = self._problem or str(error)
                 self._unusable += 1
-        self._builder.times.frombytes(np.array([orders, receive_ns, stamps], np.int64).T.tobytes())
+        self._times.frombytes(np.array([orders, receive_ns, stamps], np.int64).T.tobytes())
         self.waiting.clear()
 
     def take(self, notes: list[str]) -> Track:
         """The messages flushed since the last call. If some are unusable, it adds to `notes`."""
-        track = self._builder.track()
-        if 0 < self._unusable < len(track.order):
-            count = f"{self._unusable} messages on {self._place}"
-            notes.append(f"{count} count as missing: {self._problem}.")
-        track = track._replace(
-            frame_id=frame_id(self._first_message),
-            problem=self._problem if self._unusable == len(track.order) else "",
+        order, receive_ns, stamps = np.array(self._times).reshape(-1, 3).T
+        count = len(order)
+        if 0 < self._unusable < count:
+            messages = f"{self._unusable} messages on {self._place}"
+            notes.append(f"{messages} count as missing: {self._problem}.")
+        track = Track(
+            self._kind,
+            order,
+            receive_ns,
+            stamps,
+            fields=self._columns(count) or self._points(),
+            frame_id=defaults.frame_id(self._first_message),
+            items=[self._items.get(row) for row in range(count)] if self._items else (),
+            problem=self._problem if self._unusable == count else "",
             first_message=None if self._kind in CAMERAS else self._first_message,
         )
-        self._builder = TrackBuilder(self._kind)
-        self._unusable = 0
+        self._clear()
         return track
+
+    def _add(self, row: int, content: Content) -> None:
+        if not isinstance(content, dict):
+            self._items[row] = content
+        elif content:
+            rows, numbers = self._layouts[tuple(content)]
+            rows.append(row)
+            numbers.extend(content.values())
+
+    def _columns(self, count: int) -> dict[str, Floats]:
+        by_first_row = sorted(self._layouts, key=lambda layout: np.min(self._layouts[layout][0]))
+        names = dict.fromkeys(name for layout in by_first_row for name in layout)
+        absent = 0.0 if self._kind == STRING else np.nan
+        most = MAX_CHANNELS + 1 if self._kind == STRING else MAX_FIELDS
+        fields = {name: np.full(count, absent) for name in list(names)[:most]}
+        for layout, (rows, numbers) in self._layouts.items():
+            table = np.asarray(numbers).reshape(len(rows), -1)
+            for name, column in zip(layout, table.T, strict=True):
+                if name in fields:
+                    fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
+        return fields
+
+    def _points(self) -> dict[str, Floats]:
+        points = defaultdict[str, list[float]](list)
+        for item in self._items.values():
+            for name, column in item.columns.items() if isinstance(item, Trajectory) else ():
+                points[name] += column
+        return {name: np.array(column) for name, column in points.items()}
 
     def _content(self, message: Any) -> Content:
         content = self._read(message)

@@ -1,19 +1,14 @@
-"""A recording's times and numbers in memory, read once for both the spec and the frames."""
+"""A recording's topics in memory, and the measurement of their rates, gaps and clock offsets."""
 
-from array import array
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
-from psm_ros.core.thumbnail import Thumbnail
-from psm_ros.data.messages.defaults import STRING
-from psm_ros.data.messages.paths import MAX_FIELDS
-from psm_ros.data.messages.readers import Content
-from psm_ros.data.messages.trajectories import Trajectory
+from psm_ros.core.episode import Floats, Integers
+
+GAP_PERIODS = 3.0  # a longer silence is a gap
 
 
 class Track(NamedTuple):
@@ -37,50 +32,51 @@ class Recording(NamedTuple):
     notes: list[str]  # on what is damaged or missing
 
 
-class TrackBuilder:
-    """Packs messages with the same fields into one flat array, which keeps memory small."""
+class Timing(NamedTuple):
+    rate_hz: float
+    gaps: int
+    longest_gap_s: float
+    offset_s: float | None  # stamp minus receive time
 
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
-        self.times = array("q")  # each row's order, receive time and stamp, end to end
-        # For each set of field names, the rows that have it and their numbers.
-        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]]
-        self._layouts = defaultdict(lambda: (array("q"), array("d")))
-        self._items: dict[int, Thumbnail | Trajectory] = {}
 
-    def fill(self, row: int, content: Content) -> None:
-        if isinstance(content, Thumbnail | Trajectory):
-            self._items[row] = content
-        elif content:
-            rows, numbers = self._layouts[tuple(content)]
-            rows.append(row)
-            numbers.extend(content.values())
+def stamps_advance(track: Track) -> bool:
+    """False for stamps that are absent, stuck, or only in whole seconds."""
+    return len(np.unique(track.stamp_ns)) > len(track.stamp_ns) / 8 and bool(track.stamp_ns.any())
 
-    def fill_many(self, chosen: Integers, columns: dict[str, Any]) -> None:
-        if columns:
-            rows, numbers = self._layouts[tuple(columns)]
-            table = np.stack([np.broadcast_to(c, len(chosen)) for c in columns.values()], 1)
-            rows.frombytes(chosen.tobytes())
-            numbers.frombytes(table.astype(np.float64).tobytes())
 
-    def track(self) -> Track:
-        order, receive_ns, stamps = np.array(self.times).reshape(-1, 3).T
-        by_first_row = sorted(self._layouts, key=lambda layout: np.min(self._layouts[layout][0]))
-        names = dict.fromkeys(name for layout in by_first_row for name in layout)
-        absent = 0.0 if self._kind == STRING else np.nan
-        most = MAX_CHANNELS + 1 if self._kind == STRING else MAX_FIELDS
-        fields = {name: np.full(len(order), absent) for name in list(names)[:most]}
-        for layout, (rows, numbers) in self._layouts.items():
-            table = np.asarray(numbers).reshape(len(rows), -1)
-            for name, column in zip(layout, table.T, strict=True):
-                if name in fields:
-                    fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
-        items = [self._items.get(row) for row in range(len(order))] if self._items else ()
-        return Track(self._kind, order, receive_ns, stamps, fields or self._points(), items=items)
+def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ()) -> Timing:
+    """The rate is that of the rarest of `fields`, since publishers may share a topic."""
+    stamped = use_stamps and stamps_advance(track)
+    times = times_of(track, stamped)
+    if fields and not track.items:
+        times = times[max((np.isnan(track.fields[f]) for f in fields), key=np.sum) == 0]
+    steps = np.diff(times) / 1e9
+    steps = steps[steps > 0]
+    offset = _median_s((track.stamp_ns - track.receive_ns)[track.stamp_ns > 0]) if stamped else None
+    if not len(steps):
+        return Timing(0.0, 0, 0.0, offset)
+    # The mean is right under jitter and bursts, once long silences and dropouts are left out.
+    period = steps[steps <= 1.5 * np.quantile(steps, 0.8)].mean()
+    gaps = steps[steps > GAP_PERIODS * period]
+    return Timing(float(1 / period), len(gaps), float(gaps.max(initial=0)), offset)
 
-    def _points(self) -> dict[str, Floats]:
-        points: dict[str, list[float]] = {}
-        for item in self._items.values():
-            for name, column in item.columns.items() if isinstance(item, Trajectory) else ():
-                points.setdefault(name, []).extend(column)
-        return {name: np.array(column) for name, column in points.items()}
+
+def offset_from(track: Track, lead: Track, lead_stamped: bool) -> float:
+    """How far a topic's stamps are ahead of the lead sensor's, for messages received together."""
+    start = lead.receive_ns[0]
+    lead_times = times_of(lead, lead_stamped)
+    rows = (track.stamp_ns > 0) & (track.receive_ns >= start)
+    rows &= track.receive_ns <= lead.receive_ns[-1]
+    if not rows.any():
+        return 0.0
+    arrivals = track.receive_ns[rows] - start
+    then = np.interp(arrivals, lead.receive_ns - start, lead_times - lead_times[0])
+    return _median_s(track.stamp_ns[rows] - lead_times[0] - then)
+
+
+def times_of(track: Track, stamped: bool) -> Integers:
+    return np.where(stamped & (track.stamp_ns > 0), track.stamp_ns, track.receive_ns)
+
+
+def _median_s(nanoseconds: Floats | Integers) -> float:
+    return float(np.median(nanoseconds)) / 1e9

@@ -9,8 +9,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.data.infer_spec.complete import complete_spec
 from psm_ros.data.infer_spec.topics import choose_topics
 from psm_ros.data.recording import read_recording
-from psm_ros.data.timing import Timing, measure
-from psm_ros.data.track import Recording
+from psm_ros.data.track import Recording, Timing, measure
 from psm_ros.workflows.survey import damage
 
 

@@ -12,12 +12,8 @@ import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Schema
-from rosbags.interfaces import (
-    Connection,
-    ConnectionExtRosbag2,
-    MessageDefinition,
-    MessageDefinitionFormat,
-)
+from rosbags import interfaces
+from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition
 
 MAGIC = b"\x89MCAP0\r\n"
 PREFIX = struct.Struct("<BQ")  # of every record: its opcode and length
@@ -119,6 +115,6 @@ def _written_length(path: Path) -> int:
 
 
 def _connection(channel: Channel, schema: Schema, count: int) -> Connection:
-    definition = MessageDefinition(MessageDefinitionFormat.MSG, schema.data.decode())
+    definition = MessageDefinition(interfaces.MessageDefinitionFormat.MSG, schema.data.decode())
     details = ConnectionExtRosbag2(channel.message_encoding, [])
     return Connection(channel.id, channel.topic, schema.name, definition, "", count, details, None)

@@ -6,14 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rosbags import typesys
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import (
-    Stores,
-    TypesysError,
-    get_types_from_idl,
-    get_types_from_msg,
-    get_typestore,
-)
+from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
@@ -43,7 +38,7 @@ def types_for(kind: str, text: str = "", ros1: bool = False) -> Typestore:
             wanted += [used for used in _uses(found[name]) if used not in wanted]
         store = get_typestore(Stores.EMPTY)
         store.register({name: found[name] for name in wanted if name not in store.fielddefs})
-    except (TypesysError, KeyError) as error:
+    except (typesys.TypesysError, KeyError) as error:
         raise InputError(f"the definition of {kind} cannot be read") from error
     return store
 
@@ -69,8 +64,8 @@ def _look_up(kind: str, ros1: bool) -> dict[str, Any]:
             return get_types_from_msg(file.read_text("utf-8", "replace"), kind)
         if (file := stem.with_suffix(".idl")).is_file():
             return get_types_from_idl(file.read_text("utf-8", "replace"))
-    if kind in (built_in := standard_types(ros1).fielddefs):
-        return {kind: built_in[kind]}
+    if built_in := standard_types(ros1).fielddefs.get(kind):
+        return {kind: built_in}
     raise InputError(
         f"there is no definition of {kind}; source the workspace that has the package "
         f"{kind.partition('/')[0]}"

@@ -18,8 +18,7 @@ from psm_ros.core.spec_file import describe
 from psm_ros.data.infer_spec.command_entries import with_entries
 from psm_ros.data.infer_spec.sources import complete_source
 from psm_ros.data.messages.defaults import CAMERAS
-from psm_ros.data.timing import offset_from
-from psm_ros.data.track import Recording
+from psm_ros.data.track import Recording, offset_from
 
 FASTEST_HZ = 100.0  # of frames, unless a spec asks for more
 MAX_FRAMES_PER_SAMPLE = 10

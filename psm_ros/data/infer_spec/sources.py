@@ -12,8 +12,7 @@ from psm_ros.data.infer_spec.fields import Fields
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, TWISTS, unit
 from psm_ros.data.messages.paths import matching
 from psm_ros.data.messages.readers import require_same_sort
-from psm_ros.data.timing import measure, stamps_advance
-from psm_ros.data.track import Recording, Track
+from psm_ros.data.track import Recording, Track, measure, stamps_advance
 
 TWIST_TIMEOUT_S = 0.5  # as in ros2_controllers' diff_drive_controller
 _ZERO_AT_REST = re.compile("velocity|effort|torque|force", re.IGNORECASE)
@@ -69,9 +68,7 @@ def complete_source[AnySource: Source](
         for key, test in (("unbounded", fields.is_unbounded), ("wrapped", fields.is_wrapped)):
             chosen[key] = [name for name in names if test(name)]
             if key in stated:
-                stated[key] = [
-                    n for path in stated[key] for n in _require_matching(path, topic, tracks[0])
-                ]
+                stated[key] = _field_names(stated[key], topic, tracks[0])
     else:
         chosen = {"frame_id": tracks[0].frame_id}
     measured = {
@@ -101,10 +98,11 @@ def _require_role(source: Source, kind: str) -> None:
         raise InputError(f"{source.topic} is a camera, so it takes 'components' and no fields")
 
 
-def _require_matching(path: str, topic: str, track: Track) -> list[str]:
-    if not (names := matching(path, track.fields)):
-        raise InputError(f"{topic}: {unknown('field', path, track.fields)}")
-    return names
+def _field_names(paths: list[str], topic: str, track: Track) -> list[str]:
+    for path in paths:
+        if not matching(path, track.fields):
+            raise InputError(f"{topic}: {unknown('field', path, track.fields)}")
+    return [name for path in paths for name in matching(path, track.fields)]
 
 
 def silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str, float | None]:
