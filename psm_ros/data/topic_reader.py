@@ -1,101 +1,158 @@
-"""Turns one topic's messages in a bag into a track, a batch at a time."""
+"""Decodes one topic's messages in a bag into a track, a batch at a time."""
 
-from collections.abc import Collection
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from psm_ros.core.episode import Integers
+from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Sensor, Source
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.bags.bag import Bag
-from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, frame_id, stamp_ns
-from psm_ros.data.messages.paths import MAX_FIELDS, read_paths
+from psm_ros.data.messages import defaults
+from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, STRING, stamp_ns
+from psm_ros.data.messages.paths import MAX_FIELDS, require_few
 from psm_ros.data.messages.readers import DEFAULT_TYPES, Content, reader
-from psm_ros.data.track import Track, TrackBuilder
+from psm_ros.data.messages.trajectories import Trajectory
+from psm_ros.data.track import Track
 
-LEAST_ALIKE = 24  # messages of one length, from which on they are decoded as columns
+MIN_COLUMN_ROWS = 24  # fewer messages of one length are decoded one by one
 ONE_BY_ONE = (*CAMERAS, JOINT_TRAJECTORY, LASER_SCAN)
 
 
 class TopicReader:
-    """Without `fields` it keeps times only. A message that cannot be used counts as missing."""
+    """A message that cannot be used counts as missing."""
 
-    def __init__(self, bag: Bag, name: str, fields: Collection[str] | None, overview: bool) -> None:
-        self.place, self._kind = f"{name} in {bag.path}", bag.topics[name].type
-        self._builder, self._stamp = TrackBuilder(self._kind), bag.stamp_reader(name)
-        self._decode: Any = fields is not None and bag.decoder(name, self._kind in DEFAULT_TYPES)
-        self._read: Any = fields is not None and reader(self._kind, fields)
-        self._overview = overview
-        self._first: Thumbnail | None = None
-        self._frame_id, self._problem, self._unusable = "", "", 0
-        self._offered: list[str] | None = None
+    def __init__(self, bag: Bag, name: str, sources: Sequence[Source]) -> None:
+        """Reads what `sources` ask of the topic. Without any, it keeps times only."""
+        self._place = f"{name} in {bag.path}"
+        self._kind = bag.topics[name].type
+        self._stamp_ns = bag.stamp_reader(name)
+        self._decoder = bag.decoder(name, self._kind in DEFAULT_TYPES) if sources else None
+        sizes = {s.frame_size for s in sources if isinstance(s, Sensor) and s.frame_size}
+        if len(sizes) > 1:
+            raise InputError(f"{name} cannot be read with more than one frame_size at a time")
+        fields = [field for source in sources for field in source.fields or [""]]
+        self._read = reader(self._kind, fields, *sizes)
+        self.first_frame: Thumbnail | None = None  # of a camera
+        self._first_message: Any = None
+        self._problem = ""
         # Each message's place in the recording, receive time and bytes, end to end. Tuples of them
         # would keep the garbage collector busy.
         self.waiting: list[Any] = []
+        self._clear()
 
-    def flush(self) -> None:
+    def _clear(self) -> None:
+        self._unusable = 0
+        self._times = array("q")  # each row's place, receive time and stamp, end to end
+        self._items: dict[int, Thumbnail | Trajectory] = {}
+        # For each set of field names, the rows that have it and their numbers, in flat arrays.
+        self._layouts: dict[tuple[str, ...], tuple[array[int], array[float]]]
+        self._layouts = defaultdict(lambda: (array("q"), array("d")))
+
+    def flush(self, first_frame_only: bool) -> None:
+        """Decode the messages that wait."""
         if not self.waiting:
             return
         orders, receive_ns, rows = (self.waiting[k::3] for k in range(3))
-        stamps, sizes = np.zeros(len(rows), np.int64), np.array(list(map(len, rows)))
-        left, start = np.ones(len(rows), bool), self._builder.rows
-        lengths, counts = np.unique(sizes, return_counts=True)
-        if self._decode and self._offered is None:
-            self._describe(self._decode(rows[0]))
-        for length in lengths[counts >= LEAST_ALIKE] if self._decode else ():
-            [chosen] = np.nonzero(sizes == length)
-            if found := self._kind not in ONE_BY_ONE and self._together(rows, chosen):
-                stamps[chosen], left[chosen] = found[0], False
-                self._builder.fill_many(start + chosen, found[1])
-        for index in np.flatnonzero(left).tolist():
-            stamps[index] = self._alone(start + index, rows[index])
-        self._builder.add_times(orders, receive_ns, stamps)
+        start = len(self._times) // 3
+        stamps = np.zeros(len(rows), np.int64)
+        remaining = np.ones(len(rows), bool)
+        if self._decoder and self._first_message is None:
+            self._first_message = self._decoder(rows[0])
+        if self._decoder and self._kind not in ONE_BY_ONE:
+            for group in _same_length(rows):
+                try:
+                    with np.errstate(all="ignore"):
+                        message = self._decoder.columns([rows[index] for index in group.tolist()])
+                        stamps[group] = stamp_ns(message)
+                        columns: Any = self._content(message)
+                except (ValueError, TypeError):
+                    continue  # the reader must see each, as when only some have an orientation
+                if columns:
+                    table = np.stack([np.broadcast_to(c, len(group)) for c in columns.values()], 1)
+                    places, numbers = self._layouts[tuple(columns)]
+                    places.frombytes((start + group).tobytes())
+                    numbers.frombytes(table.astype(np.float64).tobytes())
+                remaining[group] = False
+        for index in np.flatnonzero(remaining).tolist():
+            if not self._decoder or (first_frame_only and self.first_frame):
+                stamps[index] = self._stamp_ns(rows[index])
+                continue
+            message = self._decoder(rows[index])
+            stamps[index] = stamp_ns(message)
+            try:
+                self._add(start + index, self._content(message))
+            except InputError as error:
+                self._problem = self._problem or str(error)
+                self._unusable += 1
+        self._times.frombytes(np.array([orders, receive_ns, stamps], np.int64).T.tobytes())
         self.waiting.clear()
 
-    def take(self) -> tuple[Track, str]:
-        """The messages since the last call, and a note on those that are unusable."""
-        self.flush()
-        builder, self._builder = self._builder, TrackBuilder(self._kind)
-        unusable, self._unusable = self._unusable, 0
-        note = f"{unusable} messages on {self.place} count as missing: {self._problem}."
-        problem = self._problem if unusable == builder.rows else ""
-        track = builder.track()._replace(
-            frame_id=self._frame_id, problem=problem, offered=self._offered or []
+    def take(self, notes: list[str]) -> Track:
+        """The messages flushed since the last call. If some are unusable, it adds to `notes`."""
+        order, receive_ns, stamps = np.array(self._times).reshape(-1, 3).T
+        count = len(order)
+        if 0 < self._unusable < count:
+            messages = f"{self._unusable} messages on {self._place}"
+            notes.append(f"{messages} count as missing: {self._problem}.")
+        track = Track(
+            self._kind,
+            order,
+            receive_ns,
+            stamps,
+            fields=self._columns(count) or self._points(),
+            frame_id=defaults.frame_id(self._first_message),
+            items=[self._items.get(row) for row in range(count)] if self._items else (),
+            problem=self._problem if self._unusable == count else "",
+            first_message=None if self._kind in CAMERAS else self._first_message,
         )
-        return track, note if 0 < unusable < builder.rows else ""
+        self._clear()
+        return track
 
-    def _together(self, rows: list[bytes], chosen: Integers) -> tuple[Any, Any] | None:
-        """None where the reader must see each message, as when only some have an orientation."""
-        try:
-            with np.errstate(all="ignore"):
-                message = self._decode.columns([rows[index] for index in chosen.tolist()])
-                return stamp_ns(message), self._checked(self._read(message))
-        except (ValueError, TypeError):
-            return None
+    def _add(self, row: int, content: Content) -> None:
+        if not isinstance(content, dict):
+            self._items[row] = content
+        elif content:
+            rows, numbers = self._layouts[tuple(content)]
+            rows.append(row)
+            numbers.extend(content.values())
 
-    def _alone(self, row: int, data: bytes) -> int:
-        if not self._decode or (self._overview and self._first):
-            return self._stamp(data)
-        decoded = self._decode(data)
-        try:
-            self._builder.fill(row, self._checked(self._read(decoded)))
-        except InputError as error:
-            self._problem, self._unusable = self._problem or str(error), self._unusable + 1
-        return stamp_ns(decoded)
+    def _columns(self, count: int) -> dict[str, Floats]:
+        by_first_row = sorted(self._layouts, key=lambda layout: np.min(self._layouts[layout][0]))
+        names = dict.fromkeys(name for layout in by_first_row for name in layout)
+        absent = 0.0 if self._kind == STRING else np.nan
+        most = MAX_CHANNELS + 1 if self._kind == STRING else MAX_FIELDS
+        fields = {name: np.full(count, absent) for name in list(names)[:most]}
+        for layout, (rows, numbers) in self._layouts.items():
+            table = np.asarray(numbers).reshape(len(rows), -1)
+            for name, column in zip(layout, table.T, strict=True):
+                if name in fields:
+                    fields[name][np.asarray(rows)] = np.where(np.isfinite(column), column, np.nan)
+        return fields
 
-    def _checked(self, content: Content) -> Content:
+    def _points(self) -> dict[str, Floats]:
+        points = defaultdict[str, list[float]](list)
+        for item in self._items.values():
+            for name, column in item.columns.items() if isinstance(item, Trajectory) else ():
+                points[name] += column
+        return {name: np.array(column) for name, column in points.items()}
+
+    def _content(self, message: Any) -> Content:
+        content = self._read(message)
         if isinstance(content, Thumbnail):
-            self._first = self._first or content
-            content.require_like(self._first.is_depth, self._first.aspect)
-        elif isinstance(content, dict) and len(content) > MAX_FIELDS:
-            raise InputError(f"it has more than {MAX_FIELDS} numbers")
+            self.first_frame = self.first_frame or content
+            content.require_like(self.first_frame.is_depth, self.first_frame.aspect)
+        elif isinstance(content, dict):
+            require_few(content)
         return content
 
-    def _describe(self, first: Any) -> None:
-        """Its paths are kept to suggest in place of a misspelt one."""
-        self._frame_id = frame_id(first)
-        try:
-            self._offered = [] if self._kind in CAMERAS else list(read_paths(first, [""]))
-        except InputError:
-            self._offered = []
+
+def _same_length(rows: list[bytes]) -> list[Integers]:
+    """The indices of each large enough group of messages with the same length."""
+    sizes = np.array(list(map(len, rows)))
+    lengths, counts = np.unique(sizes, return_counts=True)
+    return [np.flatnonzero(sizes == length) for length in lengths[counts >= MIN_COLUMN_ROWS]]

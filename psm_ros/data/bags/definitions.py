@@ -6,14 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rosbags import typesys
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import (
-    Stores,
-    TypesysError,
-    get_types_from_idl,
-    get_types_from_msg,
-    get_typestore,
-)
+from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.errors import InputError
@@ -35,20 +30,21 @@ def types_for(kind: str, text: str = "", ros1: bool = False) -> Typestore:
     Each type has a store of its own, as two bags may define one name differently.
     """
     try:
-        found, wanted = _parse(kind, text) if text else {}, [kind]
+        found = _parse(kind, text) if text else {}
+        wanted = [kind]
         for name in wanted:
             if name not in found:
                 found |= _look_up(name, ros1)
             wanted += [used for used in _uses(found[name]) if used not in wanted]
         store = get_typestore(Stores.EMPTY)
         store.register({name: found[name] for name in wanted if name not in store.fielddefs})
-    except (TypesysError, KeyError) as error:
+    except (typesys.TypesysError, KeyError) as error:
         raise InputError(f"the definition of {kind} cannot be read") from error
     return store
 
 
 def starts_with_header(kind: str, text: str) -> bool:
-    """Tells without parsing the definition, which is slow."""
+    """Looks only at the first field, since parsing the whole definition is slow."""
     if known := standard_types().fielddefs.get(kind):
         return bool(known[1]) and known[1][0][1] == (Nodetype.NAME, HEADER)
     return bool(_HEADER_FIRST.match(text))
@@ -68,8 +64,8 @@ def _look_up(kind: str, ros1: bool) -> dict[str, Any]:
             return get_types_from_msg(file.read_text("utf-8", "replace"), kind)
         if (file := stem.with_suffix(".idl")).is_file():
             return get_types_from_idl(file.read_text("utf-8", "replace"))
-    if kind in (built_in := standard_types(ros1).fielddefs):
-        return {kind: built_in[kind]}
+    if built_in := standard_types(ros1).fielddefs.get(kind):
+        return {kind: built_in}
     raise InputError(
         f"there is no definition of {kind}; source the workspace that has the package "
         f"{kind.partition('/')[0]}"
