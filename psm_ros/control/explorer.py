@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats
 
-SHORTEST, LONGEST = 4, 60  # steps in one move
-REACH = 15  # steps at full speed, past which a velocity turns back
+MIN_MOVE_STEPS = 4
+MAX_MOVE_STEPS = 60
+MAX_TRAVEL = 15  # steps at full speed, past which a velocity turns back
 
 
 class Explorer:
@@ -18,34 +19,32 @@ class Explorer:
 
     def __init__(self, limits: Limits, velocities: ArrayLike = False, seed: int = 0) -> None:
         self._homing = np.asarray(velocities) & (limits.low < 0) & (limits.high > 0)
-        self._travel = np.zeros(len(limits.low))
-        self._limits, self._random = limits, np.random.default_rng(seed)
-        self._start, self._end, self._steps, self._done = np.zeros((4, len(limits.low)))
+        self._limits = limits
+        self._random = np.random.default_rng(seed)
+        self._start, self._end = np.zeros((2, len(limits.low)))  # of each command's move
+        self.reset()
 
     def reset(self) -> None:
-        self._done[:], self._steps[:], self._travel[:] = 0, 0, 0
+        self._steps, self._done, self._travel = np.zeros((3, len(self._start)))
 
     def act(self, last: Floats) -> Floats:
-        (low, high, change), random = self._limits, self._random
+        low, high, change = self._limits
         self._travel += last * self._homing
-        above, below = self._travel > REACH * high, self._travel < REACH * low
-        above, below = above & self._homing, below & self._homing
-        astray = (above & (self._end > 0)) | (below & (self._end < 0))
-        for index in np.flatnonzero((self._done >= self._steps) | astray):
-            far = random.uniform(
-                0 if below[index] else low[index], 0 if above[index] else high[index]
-            )
+        above = self._homing & (self._travel > MAX_TRAVEL * high)
+        below = self._homing & (self._travel < MAX_TRAVEL * low)
+        must_turn = (above & (self._end > 0)) | (below & (self._end < 0))
+        for i in np.flatnonzero((self._done >= self._steps) | must_turn):
+            far = self._random.uniform(0 if below[i] else low[i], 0 if above[i] else high[i])
             # Half of the moves are short ones, as a controller's corrections are.
-            share = 1.0 if astray[index] or random.random() < 0.5 else random.uniform(0, 0.3)
-            start = self._start[index] = last[index]
-            end = self._end[index] = np.clip(start + share * (far - start), low[index], high[index])
-            steps = (
-                SHORTEST * (LONGEST / SHORTEST) ** (random.random() * ~astray[index]) * share**0.5
-            )
-            least = np.pi / 2 * abs(end - start) / (change[index] + 1e-300)
-            self._steps[index], self._done[index] = np.ceil(max(steps, least, 2)), 0
+            whole = must_turn[i] or self._random.random() < 0.5
+            share = 1.0 if whole else self._random.uniform(0, 0.3)
+            self._start[i] = last[i]
+            self._end[i] = np.clip(last[i] + share * (far - last[i]), low[i], high[i])
+            slowness = self._random.random() * ~must_turn[i]
+            steps = MIN_MOVE_STEPS * (MAX_MOVE_STEPS / MIN_MOVE_STEPS) ** slowness * share**0.5
+            least = np.pi / 2 * abs(self._end[i] - last[i]) / (change[i] + 1e-300)
+            self._steps[i] = np.ceil(max(steps, least, 2))
+            self._done[i] = 0
         self._done += 1
-        return (
-            self._start
-            + (self._end - self._start) * np.sin(np.pi / 2 * self._done / self._steps) ** 2
-        )
+        progress = np.sin(np.pi / 2 * self._done / self._steps) ** 2
+        return self._start + (self._end - self._start) * progress

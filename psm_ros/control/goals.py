@@ -1,4 +1,4 @@
-"""What a planner is asked to do."""
+"""Goals for the planner: a reference for some of the readings, as a setpoint or a timed path."""
 
 import math
 from collections.abc import Sequence
@@ -13,16 +13,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import POSITION, VELOCITY, reading_quantities
 
 MAX_ROWS = 100_000
-RENEWAL_S = 0.5
-
-
-class Aim(NamedTuple):
-    """For one step's planning."""
-
-    reference: Floats  # (horizon, observations), NaN where any value will do
-    weights: Floats
-    uncertainty: float
-    limits: Limits
+RENEWAL_S = 0.5  # within which a goal that does not end at rest must be sent again
 
 
 class Goal(NamedTuple):
@@ -30,7 +21,7 @@ class Goal(NamedTuple):
     period_ns: int
     columns: list[int]  # of the observation
     rows: Floats
-    weights: Floats
+    weights: Floats  # of every reading
     uncertainty: float
     limits: Limits
     duration_s: float  # as stated, or 0
@@ -50,17 +41,16 @@ class Goal(NamedTuple):
         path_s = wait_s + len(self.rows) * self.period_ns / 1e9
         return max(RENEWAL_S, path_s) if len(self.rows) > 1 else RENEWAL_S
 
-    def aim(self, spec: Spec, now_ns: int, horizon: int) -> Aim:
-        """Between rows it is interpolated. The first and the last row hold outside them."""
+    def reference(self, spec: Spec, now_ns: int, horizon: int) -> Floats:
+        """A row for each step, NaN where any value will do. Beyond the path, its ends hold."""
         times = now_ns - self.start_ns + spec.period_s * 1e9 * np.arange(1, horizon + 1)
-        place = (times / self.period_ns - 1).clip(0, len(self.rows) - 1)
-        before, share = place.astype(int), (place % 1)[:, None]
+        index = (times / self.period_ns - 1).clip(0, len(self.rows) - 1)
+        before = index.astype(int)
         after = np.minimum(before + 1, len(self.rows) - 1)
-        width = len(spec.observation_names)
-        reference, weights = np.full((horizon, width), np.nan), np.zeros(width)
+        share = (index % 1)[:, None]
+        reference = np.full((horizon, len(self.weights)), np.nan)
         reference[:, self.columns] = (1 - share) * self.rows[before] + share * self.rows[after]
-        weights[self.columns] = self.weights
-        return Aim(reference, weights, self.uncertainty, self.limits)
+        return reference
 
 
 def make_goal(
@@ -77,46 +67,43 @@ def make_goal(
     duration_s: float = 0.0,
 ) -> Goal:
     """From the fields of a Goal message. Its limits can only narrow the given ones."""
-    known, names = spec.observation_names, ["/" + name.lstrip("/") for name in names]
+    columns = columns_of(names, spec.observation_names, "reading")
+    rows = as_rows(values, columns, "names", "values")
+    shares = np.zeros(len(spec.observation_names))
+    shares[columns] = _vector_or(np.ones(len(columns)), weights, "weights")
+    in_range = all(0 <= x < 1e9 for x in (*shares, uncertainty, period_s, duration_s))
+    if not (in_range and shares.any()):
+        raise InputError("weights, uncertainty and times must be 0 or more, and one weight above 0")
+    low = _vector_or(limits.low, command_min, "command_min")
+    high = _vector_or(limits.high, command_max, "command_max")
+    low, high = np.clip(Limits.within(low, high)[:2], limits.low, limits.high)
+    limits = Limits(low, high, limits.change)
+    period_ns = max(round((period_s or spec.period_s) * 1e9), 1)
+    return Goal(start_ns, period_ns, columns, rows, shares, uncertainty, limits, duration_s)
+
+
+def columns_of(names: Sequence[str], known: list[str], noun: str) -> list[int]:
+    """The index in `known` of each name in a message, whose leading slash is optional."""
+    names = ["/" + name.lstrip("/") for name in names]
     for name in names:
         if name not in known:
-            raise InputError(unknown("reading", name, known))
-    if not names or len(set(names)) < len(names) or len(values) % len(names):
-        raise InputError(f"{len(values)} values do not make whole rows of {len(set(names))} names")
-    if len(values) > MAX_ROWS * len(names):
+            raise InputError(unknown(noun, name, known))
+    return [known.index(name) for name in names]
+
+
+def as_rows(values: Sequence[float], columns: list[int], column_noun: str, noun: str) -> Floats:
+    """A message's flat array as a finite table. The nouns are for the errors."""
+    width = len(set(columns))
+    if not width or width < len(columns) or len(values) % width:
+        raise InputError(f"{len(values)} values do not make whole rows of {width} {column_noun}")
+    if len(values) > MAX_ROWS * width:
         raise InputError(f"more than the limit of {MAX_ROWS} rows")
+    if not np.isfinite(values).all():
+        raise InputError(f"the {noun} hold NaN or infinity")
+    return np.array(values, float).reshape(-1, width)
 
-    def vector(given: Sequence[float], default: Floats, name: str) -> Floats:
-        if len(given) not in (0, len(default)):
-            raise InputError(f"'{name}' needs {len(default)} values or none, not {len(given)}")
-        return np.array(given, float) if len(given) else default
 
-    rows, shares = (
-        np.reshape(values, (-1, len(names))),
-        vector(weights, np.ones(len(names)), "weights"),
-    )
-    if not np.isfinite(rows).all():
-        raise InputError("the values hold NaN or infinity")
-    if (
-        not all(0 <= x < 1e9 for x in (*shares, uncertainty, period_s, duration_s))
-        or not shares.any()
-    ):
-        raise InputError("weights, uncertainty and times must be 0 or more, and one weight above 0")
-    low, high, _ = Limits.within(
-        vector(command_min, limits.low, "command_min"),
-        vector(command_max, limits.high, "command_max"),
-    )
-    period_ns, columns = (
-        max(round((period_s or spec.period_s) * 1e9), 1),
-        list(map(known.index, names)),
-    )
-    return Goal(
-        start_ns,
-        period_ns,
-        columns,
-        rows,
-        shares,
-        uncertainty,
-        limits.narrowed(low, high),
-        duration_s,
-    )
+def _vector_or(default: Floats, given: Sequence[float], name: str) -> Floats:
+    if len(given) not in (0, len(default)):
+        raise InputError(f"'{name}' needs {len(default)} values or none, not {len(given)}")
+    return np.array(given, float) if len(given) else default

@@ -13,13 +13,15 @@ from psm_ros.training.settings import WINDOW
 
 type Flags = NDArray[np.bool_]
 
-STATES, STEPS_BETWEEN = 10, 15  # at which the influence is measured
-SWING = 0.2  # of a command's range, to either side
+STATES = 10  # at which the influence is measured
+STEPS_BETWEEN = 15
+PERTURBATION = 0.2  # of a command's range, to either side
 NEEDED = 0.25  # of the strongest command's influence on a reading
-DISTURBED = 0.05  # likewise; a weaker one is met only once the reading is seen to stray
+DISTURBED = 0.05  # likewise; a weaker one is met only once the reading is seen to drift
 # The sine of the least angle between the slopes of a reading that can stay still and the goal's.
 # A rover's wheel is at 45° to its speed, and must turn. A joint may be more closely coupled.
-INDEPENDENT, INDEPENDENT_JOINT = 0.8, 0.3
+INDEPENDENT = 0.8
+INDEPENDENT_JOINT = 0.3
 
 
 class Influence(NamedTuple):
@@ -27,18 +29,18 @@ class Influence(NamedTuple):
 
     slopes: Floats  # with their sign, averaged over states
     sizes: Floats  # root mean squares over states, which show an effect that changes its sign
-    answers: Flags  # for each reading, whether any command moves it by more than the model's error
+    controllable: Flags  # the readings that some command moves by more than the model's error
 
 
 class Allocation(NamedTuple):
     free: Flags  # the commands that may move
     still: Flags  # readings outside the goal that can stay still
-    kept: Flags  # those of them that the free commands must work to keep so
-    spare: Floats  # orthonormal rows: the ways that free commands can move and change neither
+    regulated: Flags  # those of them that the free commands must work to keep so
+    null_space: Floats  # orthonormal rows: motions of free commands that change neither
 
 
 def measure_influence(model: Model) -> Influence:
-    """In states that the model itself reaches under commands like those in training."""
+    """By finite differences, in states that the model reaches under commands as in training."""
     low, high = model.action_range
     limits = Limits.within(low, high, model.coverage.action_change)
     units = model.weights.units
@@ -46,12 +48,12 @@ def measure_influence(model: Model) -> Influence:
     explorer = Explorer(limits)
     command = units.action_mean
     reading = units.mean
-    swings = SWING * np.array([1, -1])[:, None, None] * np.diag(high - low)
+    perturbations = PERTURBATION * np.array([1, -1])[:, None, None] * np.diag(high - low)
     effects = []
     for step in range(1, WINDOW + STATES * STEPS_BETWEEN + 1):
         live.update(command, reading)
         if step > WINDOW and not (step - WINDOW) % STEPS_BETWEEN:
-            ends = (command + swings).reshape(-1, 1, len(low))
+            ends = (command + perturbations).reshape(-1, 1, len(low))
             plans = limits.along(ends.repeat(model.horizon, 1), command)
             up, down = np.split(live.predict(plans).mean, 2)
             moved = np.subtract(*np.split(plans[:, -1], 2)).diagonal()
@@ -78,28 +80,28 @@ class Allocator:
     ) -> None:
         """`motions` marks the readings that are positions or velocities, and `joints` the
         positions with a fixed range. `velocities` marks commands."""
-        sizes, slopes = influence.sizes, influence.slopes
+        slopes, sizes, controllable = influence
         self._shares = sizes / (sizes.max(1, keepdims=True) + 1e-300)
         self._rows = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300)
         self._joints = joints
-        self._candidates = motions & influence.answers
+        self._candidates = motions & controllable
         self._velocities = velocities
 
-    def allocate(self, named: Flags, strayed: Flags) -> Allocation:
+    def allocate(self, named: Flags, drifted: Flags) -> Allocation:
         needed = (self._shares[named] >= NEEDED).any(0)
         movable = needed | ~self._velocities
         still = self._independent(named, movable)
-        kept = still & (strayed | (self._shares[:, needed] >= DISTURBED).any(1))
-        free = needed | (movable & (self._shares[kept] >= NEEDED).any(0))
-        return Allocation(free, still, kept, _null_space(self._rows[named | kept], free))
+        regulated = still & (drifted | (self._shares[:, needed] >= DISTURBED).any(1))
+        free = needed | (movable & (self._shares[regulated] >= NEEDED).any(0))
+        return Allocation(free, still, regulated, _null_space(self._rows[named | regulated], free))
 
     def _independent(self, named: Flags, movable: Flags) -> Flags:
         """As many readings as can be set along with the named ones, joints first."""
         fixed = named.copy()
         least = np.where(self._joints, INDEPENDENT_JOINT, INDEPENDENT)
         while True:
-            spare = _null_space(self._rows[fixed], movable)
-            independence = np.linalg.norm(self._rows @ spare.T, axis=1)
+            null_space = _null_space(self._rows[fixed], movable)
+            independence = np.linalg.norm(self._rows @ null_space.T, axis=1)
             possible = self._candidates & ~fixed & (independence >= least)
             if not possible.any():
                 return fixed & ~named
@@ -108,8 +110,7 @@ class Allocator:
 
 def _null_space(rows: Floats, columns: Flags) -> Floats:
     """Orthonormal directions, within these columns, along which the rows hardly change."""
-    _, strengths, directions = np.linalg.svd(rows[:, columns])
-    weak = directions[np.count_nonzero(strengths > NEEDED) :]
-    spare = np.zeros((len(weak), len(columns)))
-    spare[:, columns] = weak
-    return spare
+    _, singular_values, directions = np.linalg.svd(rows[:, columns])
+    basis = np.zeros((len(directions), len(columns)))
+    basis[:, columns] = directions
+    return basis[np.count_nonzero(singular_values > NEEDED) :]

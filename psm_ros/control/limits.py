@@ -10,8 +10,8 @@ from psm_ros.core.errors import InputError
 from psm_ros.models.coverage.ranges import Coverage
 
 STEPS_ACROSS = 5  # by default, the fewest steps in which a command may cross its range
-# A range is taken to reach this much further: a share of itself, and at least this in its units.
-MARGIN, LEAST_MARGIN = 0.05, 0.01
+MARGIN = 0.05  # a range is taken to reach further by this share of itself,
+LEAST_MARGIN = 0.01  # and by at least this much in its units
 
 
 class Limits(NamedTuple):
@@ -21,38 +21,28 @@ class Limits(NamedTuple):
 
     @classmethod
     def within(cls, low: ArrayLike, high: ArrayLike, change: ArrayLike | None = None) -> Self:
-        least, most = as_floats(low, "the least command"), as_floats(high, "the greatest command")
-        if (
-            least.shape != most.shape
-            or not np.isfinite([least, most]).all()
-            or (least > most).any()
-        ):
-            raise InputError(f"the limits {least} to {most} are not a finite range")
-        step = (
-            (most - least) / STEPS_ACROSS if change is None else as_floats(change, "the rate limit")
-        )
+        low = as_floats(low, "the least command")
+        high = as_floats(high, "the greatest command")
+        if low.shape != high.shape or not np.isfinite([low, high]).all() or (low > high).any():
+            raise InputError(f"the limits {low} to {high} are not a finite range")
+        default = (high - low) / STEPS_ACROSS
+        step = default if change is None else as_floats(change, "the rate limit")
         if not (step >= 0).all():
             raise InputError("the rate limit must not be negative or NaN")
         # A command whose range is one value must still be able to get there.
-        return cls(least, most, np.where(step > 0, step, np.abs(least) / STEPS_ACROSS))
+        return cls(low, high, np.where(step > 0, step, np.abs(low) / STEPS_ACROSS))
 
     def apply(self, command: Floats, last: Floats) -> Floats:
-        """From outside the range it comes back at the rate limit, and does not jump."""
+        """Clip the command after `last`. From outside the range it returns at the rate limit."""
         return command.clip(self.low, self.high).clip(last - self.change, last + self.change)
 
     def along(self, plans: Floats, last: Floats) -> Floats:
         """`apply` for each step of (..., steps, commands)."""
-        kept = np.empty_like(plans)
+        clipped = plans.clip(self.low, self.high)
         for step in range(plans.shape[-2]):
-            last = kept[..., step, :] = self.apply(plans[..., step, :], last)
-        return kept
-
-    def narrowed(self, low: Floats, high: Floats) -> Self:
-        return self._replace(low=low.clip(self.low, self.high), high=high.clip(self.low, self.high))
-
-    def including(self, command: Floats) -> Self:
-        """Widened to hold these values, where they are not NaN."""
-        return self._replace(low=np.fmin(self.low, command), high=np.fmax(self.high, command))
+            command = clipped[..., step, :]
+            last = command.clip(last - self.change, last + self.change, out=command)
+        return clipped
 
 
 class Bounds(NamedTuple):
@@ -73,18 +63,17 @@ class Bounds(NamedTuple):
         extra = growth * np.nan_to_num(coverage.reading_high - coverage.reading_low, posinf=0)
         return cls(coverage.reading_low - extra, coverage.reading_high + extra)
 
-    def including(self, values: Floats) -> Self:
-        """Widened to hold these values, where they are not NaN."""
-        return self._replace(low=np.fmin(self.low, values), high=np.fmax(self.high, values))
-
     def excess(self, values: Floats, margins: float = 1.0) -> Floats:
-        """How far each value lies beyond its range and that many margins, in such ranges."""
-        span = np.maximum(np.nan_to_num(self.high - self.low, posinf=0), LEAST_MARGIN / MARGIN)
+        """How far each value lies beyond its range and that many margins, as a share of it."""
+        span = self.high - self.low
+        span = np.maximum(np.where(np.isfinite(span), span, 0), LEAST_MARGIN / MARGIN)
         outside = np.maximum(self.low - values, values - self.high) / span
         return np.fmax(outside - margins * MARGIN, 0)
 
-    def of_one(self, index: int) -> Self:
-        return self._replace(low=self.low[index], high=self.high[index])
-
     def describe(self, index: int) -> str:
         return f"{self.low[index]:.3g} to {self.high[index]:.3g}"
+
+
+def widened[Range: (Limits, Bounds)](ranges: Range, values: Floats) -> Range:
+    """The least ranges that also hold these values, where they are not NaN."""
+    return ranges._replace(low=np.fmin(ranges.low, values), high=np.fmax(ranges.high, values))

@@ -5,41 +5,29 @@ uncertainty and the bounds on readings have no part in that search. They can onl
 back towards standing still, so neither can ever be the cause of a motion.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psm_ros.control.goals import Aim
-from psm_ros.control.influence import Allocation, Allocator, Flags, measure_influence
-from psm_ros.control.limits import Bounds, Limits
-from psm_ros.control.mppi import Mppi, Task
+from psm_ros.control.influence import Allocator, Flags, measure_influence
+from psm_ros.control.limits import Bounds, Limits, widened
+from psm_ros.control.mppi import Mppi, Problem
 from psm_ros.core.episode import Floats, as_floats, as_vector
 from psm_ros.core.errors import InputError
-from psm_ros.data.messages.quantities import (
-    POSITION,
-    VELOCITY,
-    action_interfaces,
-    reading_quantities,
-)
+from psm_ros.data.messages import quantities
+from psm_ros.data.messages.quantities import POSITION, VELOCITY
 from psm_ros.models.live import LiveFilter, Prediction
 from psm_ros.models.model import Model
 
 SAMPLES = 12
-SHARES = np.array([1.0, 0.6, 0.3, 0.0])[:, None, None]  # of a plan, which restraint chooses among
-STRAY_COST = 1e6  # of a reading that is predicted a whole range outside its bounds
-LEAST_HASTE = 0.2  # of a step at the rate limit; see `Task.stride`
-STRAYED = 0.004  # rad or m, past which a joint that should be still is brought back
+SHARES = np.array([1.0, 0.6, 0.3, 0.0])[:, None, None]  # to which a plan may be scaled back
+BOUNDS_COST = 1e6  # of a reading that is predicted a whole range outside its bounds
+MIN_SPEED = 0.2  # of a step at the rate limit; see `Problem.max_error`
+DRIFT = 0.004  # rad or m, past which a joint that should be still is brought back
 WARM_UP_STEPS = 5  # enough to capture each of a GPU's graphs
-
-
-class _Start(NamedTuple):
-    """Fixed when the planner starts on a set of readings."""
-
-    named: Flags
-    allocation: Allocation
-    still: Floats  # each reading's value if it is kept still
-    home: Floats  # each command's
+UNLEARNED = (
+    "the model has not learned what its commands do. {} "
+    "Or fit it without those fields, which are then held still."
+)
 
 
 class Planner:
@@ -71,35 +59,35 @@ class Planner:
             )
         spec = model.spec
         if velocities is None:
-            velocities = np.equal(action_interfaces(spec), VELOCITY) if spec else False
+            velocities = np.equal(quantities.action_interfaces(spec), VELOCITY) if spec else False
         self._velocities = np.broadcast_to(np.asarray(velocities, bool), len(low))
-        self._quantities = np.array(
-            reading_quantities(spec) if spec else [""] * len(self.influence.sizes)
-        )
-        self._joints = (self._quantities == POSITION) & np.isfinite(model.coverage.reading_low)
-        motions = self._quantities != ""
+        self._reach = self.influence.sizes.max(1)  # of the strongest command, on each reading
+        kinds = np.array(quantities.reading_quantities(spec) if spec else [""] * len(self._reach))
+        self._positions = kinds == POSITION
+        self._joints = self._positions & np.isfinite(model.coverage.reading_low)
+        motions = kinds != ""
         self._allocator = Allocator(self.influence, self._joints, motions, self._velocities)
         self.limits = limits or Limits.within(low, high, model.coverage.action_change)
         self.bounds = Bounds.of(model.coverage, model.action_range, self.limits)
-        self.objection = "" if model.coverage.learned.all() else _unlearned(model)
+        self._bounds_with_rest = widened(self.bounds, np.where(kinds == VELOCITY, 0.0, np.nan))
+        self._bounded = self.influence.controllable & motions
+        reasons = " ".join(text for text in model.cautions if text.startswith("These commands"))
+        self.objection = "" if model.coverage.learned.all() else UNLEARNED.format(reasons)
         self._live = live
-        self._per_span = 1 / np.where(high > low, high - low, np.inf)
         self._horizon = model.horizon
-        self._search = Mppi(model, live, samples, seed)
-        self._start: _Start | None = None
-        self._haste = LEAST_HASTE
+        self._mppi = Mppi(model, live, samples, seed)
+        self._named: Flags | None = None  # the readings that the present plan has a reference for
 
     def reset(self) -> None:
         """Forget the plan, as is needed whenever someone else has been in command."""
-        self._start = None
+        self._named = None
 
     def warm_up(self) -> None:
         """Do now whatever is slow only at first, such as capturing a GPU's graphs."""
-        count = len(self._quantities)
-        aim = Aim(np.zeros((self._horizon, count)), np.ones(count), 1.0, self.limits)
+        reference = np.zeros((self._horizon, len(self._reach)))
         for _ in range(WARM_UP_STEPS):
-            self.pursue(aim, self.limits.low)  # a first step, which measures every slope
-            self.pursue(aim, self.limits.low)
+            for _ in range(2):  # a first step measures every slope, and the next only a few
+                self.pursue(reference, self.limits.low, np.ones(len(self._reach)), 1.0, self.limits)
             self.reset()
 
     def act(
@@ -112,83 +100,73 @@ class Planner:
         """The next action. `reference` is an observation, or one a step ahead; NaN is any value."""
         if self.objection:
             raise InputError(self.objection)
-        count = len(self._quantities)
+        count = len(self._reach)
         wanted = np.atleast_2d(as_floats(reference, "reference"))
         if wanted.shape[1:] != (count,) or not len(wanted):
             raise InputError(f"reference must have {count} columns, not shape {wanted.shape}")
         wanted = wanted[np.arange(self._horizon).clip(max=len(wanted) - 1)]
         shares = as_vector(np.ones(count) if weights is None else weights, count, "weights")
         last = as_vector(last_action, len(self._velocities), "last_action")
-        return self.pursue(Aim(wanted, shares, uncertainty, self.limits), last)
+        return self.pursue(wanted, last, shares, uncertainty, self.limits)
 
-    def pursue(self, aim: Aim, last: Floats) -> Floats:
-        """NaN if the model breaks down."""
-        scale = np.sqrt(aim.weights) * ~np.isnan(aim.reference)
+    def pursue(
+        self, reference: Floats, last: Floats, weights: Floats, uncertainty: float, limits: Limits
+    ) -> Floats:
+        """`act`, with no checks and with a whole reference. NaN if the model breaks down."""
+        scale = np.sqrt(weights) * ~np.isnan(reference)
         named = scale.any(0)
-        if self._start is None or (named != self._start.named).any():
-            self._start = self._begin(named, last)
-        _, allocation, still, home = self._start
+        if self._named is None or (named != self._named).any():
+            self._begin(named, last)
+        allocation = self._allocation
         # A velocity may always come to rest, and a command that is not needed may stay.
-        limits = aim.limits.including(np.where(self._velocities | ~allocation.free, home, np.nan))
+        limits = widened(limits, np.where(self._velocities | ~allocation.free, self._home, np.nan))
         if not allocation.free.any():
-            return limits.apply(home, last)
-        # A kept reading counts as much, for the motion that commands give it, as a named one.
-        reach = self.influence.sizes.max(1)
-        usual = np.sqrt(np.mean((scale.max(0) * reach)[named] ** 2))
-        scale[:, allocation.kept] = usual / reach[allocation.kept]
-        reference = np.where(named, np.nan_to_num(aim.reference), still)
-        stride = self._haste * (self.influence.sizes * limits.change * self._per_span).max(1)
-        stride[~named | ~allocation.kept.any()] = np.inf
-        task = Task(reference, scale, stride, limits, allocation, home)
-        plan = self._search.search(task, last)
+            return limits.apply(self._home, last)
+        # For the motion that commands give it, a regulated reading weighs as much as a named one.
+        usual = np.sqrt(np.mean((scale.max(0) * self._reach)[named] ** 2))
+        scale[:, allocation.regulated] = usual / self._reach[allocation.regulated]
+        reference = np.where(named, np.nan_to_num(reference), self._still)
+        fastest = (self.influence.sizes * limits.change * self._mppi.per_span).max(1)
+        max_error = np.where(named & allocation.regulated.any(), self._speed * fastest, np.inf)
+        problem = Problem(reference, scale, max_error, limits, allocation, self._home)
+        plan = self._mppi.search(problem, last)
         if not np.isfinite(plan).all():
             self.reset()
             return plan[0]
-        plan, outcome = self._restrained(plan, task, last, aim.uncertainty)
-        self._search.plan = plan
-        self._start = self._mind_still_joints(self._start, outcome)
-        return plan[0].copy()
+        self._mppi.plan, outcome = self._scaled_back(plan, problem, last, uncertainty)
+        self._regulate_still_joints(named, outcome)
+        return self._mppi.plan[0].copy()
 
-    def _mind_still_joints(self, start: _Start, outcome: Prediction) -> _Start:
-        """Work to keep any that has strayed, and go more gently while the plan would shake them."""
-        allocation = start.allocation
-        strays = np.abs(outcome.mean - start.still) * (self._joints & allocation.still)
-        self._haste = max(1 / (1 + (strays * allocation.kept).max() / STRAYED), LEAST_HASTE)
-        astray = strays[0] > STRAYED + 2 * outcome.std[0]
-        if (astray & ~allocation.kept).any():
-            allocation = self._allocator.allocate(start.named, allocation.kept | astray)
-        return start._replace(allocation=allocation)
-
-    def _begin(self, named: Flags, last: Floats) -> _Start:
-        self._search.plan = None
-        self._haste = LEAST_HASTE
-        allocation = self._allocator.allocate(named, strayed=np.zeros_like(named))
+    def _begin(self, named: Flags, last: Floats) -> None:
         present = self._live.predict(np.tile(last, (self._horizon, 1))).mean[0]
-        still = np.where(self._quantities == POSITION, present, 0.0)
-        return _Start(named, allocation, still, np.where(self._velocities, 0.0, last))
+        self._still = np.where(self._positions, present, 0.0)  # each reading's value at rest
+        self._home = np.where(self._velocities, 0.0, last)  # and each command's
+        self._allocation = self._allocator.allocate(named, drifted=np.zeros_like(named))
+        self._named = named
+        self._mppi.plan = None
+        self._speed = MIN_SPEED
 
-    def _restrained(
-        self, plan: Floats, task: Task, last: Floats, uncertainty: float
+    def _regulate_still_joints(self, named: Flags, outcome: Prediction) -> None:
+        """Regulate any that has drifted, and slow down while the plan would disturb them."""
+        regulated = self._allocation.regulated
+        drift = np.abs(outcome.mean - self._still) * (self._joints & self._allocation.still)
+        self._speed = max(1 / (1 + (drift * regulated).max() / DRIFT), MIN_SPEED)
+        drifted = drift[0] > DRIFT + 2 * outcome.std[0]
+        if (drifted & ~regulated).any():
+            self._allocation = self._allocator.allocate(named, regulated | drifted)
+
+    def _scaled_back(
+        self, plan: Floats, problem: Problem, last: Floats, uncertainty: float
     ) -> tuple[Floats, Prediction]:
-        """The best share of the plan, counting the model's doubt and the bounds on readings."""
+        """The best share of the plan, counting the model's uncertainty and the readings' bounds."""
         # Only going further from home is held back, and never braking or coming back.
-        no_further = plan.clip(np.minimum(task.home, last), np.maximum(task.home, last))
+        no_further = plan.clip(np.minimum(problem.home, last), np.maximum(problem.home, last))
         halted = np.where(self._velocities, 0.0, no_further)
-        plans = task.limits.along(halted + SHARES * (plan - halted), last)
+        plans = problem.limits.along(halted + SHARES * (plan - halted), last)
         mean, std = self._live.predict(plans)
-        errors = np.sqrt((mean - task.reference) ** 2 + uncertainty * std**2)
-        watched = self.influence.answers & (self._quantities != "")
-        strays = self.bounds.including(np.where(self._quantities == VELOCITY, 0.0, np.nan))
-        stray = np.square(strays.excess(mean)[..., watched]).sum((1, 2))
-        costs = self._search.costs(plans, errors, task) + STRAY_COST * stray
+        errors = np.sqrt((mean - problem.reference) ** 2 + uncertainty * std**2)
+        excess = np.square(self._bounds_with_rest.excess(mean)[..., self._bounded]).sum((1, 2))
+        costs = self._mppi.costs(plans, errors, problem) + BOUNDS_COST * excess
         best = costs.argmin()
         chosen = plans[best] if np.isfinite(costs).all() else np.full_like(plan, np.nan)
         return chosen, Prediction(mean[best], std[best])
-
-
-def _unlearned(model: Model) -> str:
-    reasons = " ".join(text for text in model.cautions if text.startswith("These commands"))
-    return (
-        f"the model has not learned what its commands do. {reasons} "
-        "Or fit it without those fields, which are then held still."
-    )

@@ -92,9 +92,9 @@ SPEC = Spec(period_s=0.1, observations=[{"topic": "j", "fields": ["a", "b"]}])
 
 def test_a_goal_is_interpolated_in_time_and_its_last_row_holds():
     goal = make_goal(SPEC, LIMITS, 10**9, ["j/b"], [2, 4], period_s=0.2, command_max=[9])
-    aim = goal.aim(SPEC, 10**9 + 10**8, 4)
-    np.testing.assert_allclose(aim.reference.T, [[np.nan] * 4, [2, 3, 4, 4]])
-    assert (aim.weights.tolist(), aim.limits.high) == ([0, 1], 4)
+    reference = goal.reference(SPEC, 10**9 + 10**8, 4)
+    np.testing.assert_allclose(reference.T, [[np.nan] * 4, [2, 3, 4, 4]])
+    assert (goal.weights.tolist(), goal.limits.high) == ([0, 1], 4)
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,11 @@ class DiffDrive(Base):
 
     def __init__(self, probe):
         super().__init__()
-        self.command, self.received, self.refused = np.zeros(2), [], []
-        self.every, self._steps = 1, 0
+        self.command = np.zeros(2)
+        self.received = []
+        self.refused = []
+        self.every = 1
+        self._steps = 0
         self._odometry = probe.node.create_publisher(Odometry, "/odom", 10)
         probe.node.create_subscription(TwistStamped, "/cmd_vel", self._take, 10)
         probe.node.create_timer(self.period_s, self._update)
@@ -38,7 +41,8 @@ class DiffDrive(Base):
             self.received.append((time.monotonic(), command))
 
     def _update(self):
-        message, self._steps = stamped(Odometry, time.time_ns(), {}), self._steps + 1
+        message = stamped(Odometry, time.time_ns(), {})
+        self._steps += 1
         message.twist.twist.linear.x, message.twist.twist.angular.z = self.step(self.command)
         if not self._steps % self.every:
             self._odometry.publish(message)
@@ -49,9 +53,12 @@ class ControlledArm(SaggingArm):
 
     def __init__(self, probe, kind, setpoint=(0.2, -0.3, 0.3), topic="/position_commands"):
         super().__init__(setpoint)
-        self.setpoint, self.received, self.refused = np.array(setpoint), [], []
+        self.setpoint = np.array(setpoint)
+        self.received = []
+        self.refused = []
         self.path = []
-        self._kind, self._trajectory = kind, None
+        self._kind = kind
+        self._trajectory = None
         self._states = probe.node.create_publisher(JointState, "/joint_states", 10)
         probe.node.create_subscription(message_class(kind), topic, self._take, 10)
         probe.node.create_timer(self.period_s, self._update)
@@ -76,7 +83,8 @@ class ControlledArm(SaggingArm):
             self._trajectory = [-1e-9, *times], np.array([self.position, *points]), 0.0
 
     def _invalid(self, message):
-        points, count = message.points, len(message.joint_names)
+        points = message.points
+        count = len(message.joint_names)
         if sorted(message.joint_names) != sorted(self.joints):
             return "its joints do not match"
         if not points:

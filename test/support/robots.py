@@ -18,7 +18,9 @@ class Base:
 
     def __init__(self, seed=0):
         self.random = np.random.default_rng(seed)
-        self.speed, self.heading, self.distance = np.zeros(2), 0.0, 0.0
+        self.speed = np.zeros(2)
+        self.heading = 0.0
+        self.distance = 0.0
 
     def step(self, command):
         self.speed = self.speed + 0.25 * (np.asarray(command) - self.speed)
@@ -34,7 +36,8 @@ class SaggingArm:
     joints = ("shoulder", "elbow", "gripper")
 
     def __init__(self, setpoint=(0.0, 0.0, 0.3), seed=0, load=1.0):
-        self.random, self.load = np.random.default_rng(seed), load
+        self.random = np.random.default_rng(seed)
+        self.load = load
         self.position = np.array(setpoint)
         for _ in range(200):
             self.step(setpoint)
@@ -48,7 +51,9 @@ class SaggingArm:
 
 def base_rows(low=(-0.2, -1.0), high=(0.5, 1.0), steps=1500, feedback=False, kind=TWIST_STAMPED):
     """With `feedback`, the commands follow from the readings alone."""
-    base, make, rows = Base(), bags.Messages(), []
+    base = Base()
+    make = bags.Messages()
+    rows = []
     command = base.speed = reading = (np.add(low, high)) / 2
     for step in range(steps):
         now = bags.START_NS + step * bags.PERIOD_NS
@@ -66,7 +71,8 @@ def base_rows(low=(-0.2, -1.0), high=(0.5, 1.0), steps=1500, feedback=False, kin
 
 def arm_setpoints(steps, seed=0):
     """Within ±1 rad and 1 rad/s. The gripper never moves."""
-    random, times = np.random.default_rng(seed), np.arange(steps) * SaggingArm.period_s
+    random = np.random.default_rng(seed)
+    times = np.arange(steps) * SaggingArm.period_s
     columns = []
     for _ in range(2):
         goals = np.append(0, random.uniform(-1, 1, steps // 10))
@@ -81,13 +87,17 @@ def arm_command(make, kind, stamp_ns, setpoint, names=SaggingArm.joints):
         return make.make(ARRAY, layout, np.array(setpoint))
     if kind == JOINT_STATE:
         return make.joints(stamp_ns, list(names), setpoint)
-    none, now = np.empty(0), make.make("builtin_interfaces/msg/Duration", 0, 0)
+    none = np.empty(0)
+    now = make.make("builtin_interfaces/msg/Duration", 0, 0)
     point = make.make(f"{JOINT_TRAJECTORY}Point", np.array(setpoint), none, none, none, now)
     return make.make(JOINT_TRAJECTORY, make.header(0), list(names), [point])
 
 
 def arm_rows(kind=JOINT_STATE, steps=4000):
-    arm, make, rows, period_ns = SaggingArm(), bags.Messages(), [], 20_000_000
+    arm = SaggingArm()
+    make = bags.Messages()
+    rows = []
+    period_ns = 20_000_000
     for step, setpoint in enumerate(arm_setpoints(steps)):
         now = bags.START_NS + step * period_ns + 10**6
         rows.append(("/position_commands", now, arm_command(make, kind, now, setpoint)))

@@ -5,25 +5,17 @@ that the model leaves out keep still.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Command, Spec
+from psm_ros.data.messages import quantities
 from psm_ros.data.messages.defaults import TWISTS
 from psm_ros.data.messages.orientation import Values
-from psm_ros.data.messages.quantities import (
-    EFFORT,
-    POSITION,
-    VELOCITY,
-    action_interfaces,
-    interface_of,
-    position_field,
-    require_writable,
-)
+from psm_ros.data.messages.quantities import EFFORT, POSITION, VELOCITY
 from psm_ros.runtime.safety.joint import Joint
 
 type Messages = dict[str, Values]
@@ -32,19 +24,11 @@ type Messages = dict[str, Values]
 UNMOVED = 0.01  # rad or m; a joint this near to its place in the recording has the same setpoint
 
 
-@dataclass
-class _Entry:
-    column: int | None  # of the model's action, or None if it is only held
-    stop: float = math.nan  # for a velocity or an effort
-    joint: Joint | None = None  # for a position
-    reading: str = ""  # the field that measures that joint, if one is known to
-
-
 class Commands:
     def __init__(self, spec: Spec, interface: str, safe_effort: Sequence[float], stale_s: float):
         for command in spec.actions:
-            require_writable(command, interface)
-        self.interfaces = np.array(action_interfaces(spec, interface))
+            quantities.require_writable(command, interface)
+        self.interfaces = np.array(quantities.action_interfaces(spec, interface))
         count = len(self.interfaces)
         if len(safe_effort) not in (0, 1, count) or not np.isfinite(safe_effort).all():
             raise InputError(f"'safe_effort' needs one finite value, or {count}")
@@ -55,70 +39,72 @@ class Commands:
         self._interface = interface
         self._safe_effort = safe_effort
         self._timing = spec.period_s, stale_s
-        self._entries: dict[str, dict[str, _Entry]] = {topic: {} for topic in self._commands}
+        # The safe velocities and efforts, with NaN for each position.
+        self.stops: Messages = {topic: {} for topic in self._commands}
+        self._joints: dict[tuple[str, str], Joint] = {}  # by the topic and name of each position
         columns = [(command, name) for command in spec.actions for name in command.fields]
         for column, (command, name) in enumerate(columns):
             self._add(command, name, column)
         for command in spec.actions:
-            for name, value in command.held.items():
-                self._add(command, name, None, value)
+            for name in command.held:
+                self._add(command, name)
 
     def has_positions(self, topic: str) -> bool:
-        return any(entry.joint for entry in self._entries[topic].values())
+        return any(topic == joint_topic for joint_topic, _ in self._joints)
 
     def hear_command(self, topic: str, values: Values, due_s: float) -> None:
-        """Another sender's, which also shows any entries that the recordings lacked."""
-        command, entries = self._commands[topic], self._entries[topic]
-        quantities = {name.partition(".")[0] for name in command.fields}
+        """Take another sender's command, which also shows any entries that recordings lacked."""
+        command = self._commands[topic]
+        prefixes = {name.partition(".")[0] for name in command.fields}
         for name, value in values.items():
             if not math.isfinite(value) or command.type in TWISTS:
                 continue
-            if name not in entries and name.partition(".")[0] in quantities:
-                self._add(command, name, None)
-            if name in entries and (joint := entries[name].joint):
-                joint.tell(value, due_s)
+            if name not in self.stops[topic] and name.partition(".")[0] in prefixes:
+                self._add(command, name)
+            if joint := self._joints.get((topic, name)):
+                joint.command(value, due_s)
 
     def hear_reading(self, topic: str, values: Values, now_s: float) -> None:
-        for _, _, entry, joint in self._joints():
-            if math.isfinite(position := values.get(entry.reading, math.nan)):
+        for joint in self._joints.values():
+            if math.isfinite(position := values.get(joint.reading, math.nan)):
                 joint.measure(topic, position, now_s)
 
     def sent(self, messages: Messages, now_s: float) -> None:
-        for topic, name, _, joint in self._joints():
+        for (topic, name), joint in self._joints.items():
             if topic in messages:
-                joint.tell(messages[topic][name], now_s)
+                joint.command(messages[topic][name], now_s)
 
     def step(self, action: Sequence[float], now_s: float) -> None:
-        for _, _, entry, joint in self._joints():
-            if entry.column is not None:
-                joint.step(action[entry.column], now_s)
+        for joint in self._joints.values():
+            if joint.column is not None:
+                joint.step(action[joint.column], now_s)
 
     def begin_motion(self) -> None:
-        for *_, joint in self._joints():
-            joint.begin_motion()
+        for joint in self._joints.values():
+            joint.motion_steps = 0
 
     def forget_stale_setpoints(self, now_s: float) -> set[str]:
         """Returns the topics whose joints have been moved by something that was not heard."""
-        topics = {topic for topic, *_, joint in self._joints() if joint.has_left_setpoint(now_s)}
-        for topic, _, _, joint in self._joints():
+        topics = {t for (t, _), joint in self._joints.items() if joint.has_left_setpoint(now_s)}
+        for (topic, _), joint in self._joints.items():
             if topic in topics:
-                joint.tell(math.nan, math.inf)
+                joint.command(math.nan, math.inf)
         return topics
 
-    def doubt_setpoints(self) -> None:
-        for *_, joint in self._joints():
-            joint.doubt()
+    def distrust_setpoints(self) -> None:
+        for joint in self._joints.values():
+            joint.distrust_setpoint()
 
     def present(self, assumed: Sequence[float] | None, now_s: float) -> Messages:
-        """What leaves the robot as it is, with NaN where that is not known.
+        """The commands that leave the robot as it is, with NaN where that is not known.
 
         For a setpoint that nobody was heard to send, the filter's `assumed` action stands in.
         """
-        messages = self.stops()
-        for topic, name, entry, joint in self._joints():
+        messages = {topic: stops.copy() for topic, stops in self.stops.items()}
+        for (topic, name), joint in self._joints.items():
             setpoint = joint.setpoint
-            if math.isnan(setpoint) and assumed and entry.column is not None and entry.reading:
-                setpoint = assumed[entry.column]
+            if math.isnan(setpoint) and assumed and joint.column is not None and joint.reading:
+                setpoint = assumed[joint.column]
             elif math.isnan(setpoint):
                 command = self._commands[topic]
                 setpoint = joint.position(now_s) + command.sags.get(name, 0.0)
@@ -133,8 +119,8 @@ class Commands:
 
         A topic whose setpoints were never heard or sent is left out. Its joints hold by themselves.
         """
-        messages = self.stops()
-        for topic, name, _, joint in self._joints():
+        messages = {topic: stops.copy() for topic, stops in self.stops.items()}
+        for (topic, name), joint in self._joints.items():
             messages[topic][name] = joint.hold(now_s) if moving else joint.setpoint
         return {topic: m for topic, m in messages.items() if math.isfinite(sum(m.values()))}
 
@@ -148,33 +134,21 @@ class Commands:
             for topic, command in self._commands.items()
         }
 
-    def stops(self) -> Messages:
-        """The safe velocities and efforts, with NaN for each position."""
-        return {
-            topic: {name: entry.stop for name, entry in entries.items()}
-            for topic, entries in self._entries.items()
-        }
-
-    def _joints(self) -> Iterator[tuple[str, str, _Entry, Joint]]:
-        for topic, entries in self._entries.items():
-            for name, entry in entries.items():
-                if entry.joint:
-                    yield topic, name, entry, entry.joint
-
-    def _add(
-        self, command: Command, name: str, column: int | None, recorded: float | None = None
-    ) -> None:
-        entry = self._entries[command.topic][name] = _Entry(column)
-        interface = interface_of(command, name, self._interface)
-        stated = self._safe_effort
+    def _add(self, command: Command, name: str, column: int | None = None) -> None:
+        """Add an entry to a message. `column` is in the model's action, or None if it is held."""
+        interface = quantities.interface_of(command, name, self._interface)
+        stop = math.nan
         if interface == POSITION:
-            entry.joint = Joint(*self._timing)
-            entry.reading = position_field(command, name)
+            reading = quantities.position_field(command, name)
+            self._joints[command.topic, name] = Joint(*self._timing, column, reading)
         elif column is None and f"position.{name.partition('.')[2]}" in command.fields:
-            entry.stop = recorded or 0.0  # beside a position, it is the servo's limit
+            stop = command.held.get(name) or 0.0  # beside a position, it is the servo's limit
         elif interface == VELOCITY:
-            entry.stop = 0.0
-        elif len(stated) == 1 or column is not None:
-            entry.stop = stated[column or 0] if len(stated) > 1 else stated[0]
-        elif recorded is not None:
-            entry.stop = recorded
+            stop = 0.0
+        elif len(self._safe_effort) == 1:
+            stop = self._safe_effort[0]
+        elif column is not None:
+            stop = self._safe_effort[column]
+        elif (recorded := command.held.get(name)) is not None:
+            stop = recorded
+        self.stops[command.topic][name] = stop

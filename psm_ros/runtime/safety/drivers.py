@@ -1,4 +1,4 @@
-"""The three sources of commands for a policy node, behind one interface."""
+"""A policy node's three sources of commands, behind one interface: policy, explorer and planner."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from psm_ros.control.explorer import Explorer
 from psm_ros.control.goals import Goal
-from psm_ros.control.limits import Limits
+from psm_ros.control.limits import Bounds, Limits
 from psm_ros.control.planner import WARM_UP_STEPS, Planner
 from psm_ros.control.rpsp.policy import LivePolicy
 from psm_ros.core.episode import Floats
@@ -17,7 +17,7 @@ from psm_ros.runtime.tracking.tracker import Tracker
 
 class Driver:
     name: str
-    objection = ""  # against arming
+    objection = ""  # why the node must not arm, if there is a reason
     needs_goal = False
     goal: Goal | None = None
 
@@ -25,38 +25,29 @@ class Driver:
         """Take a goal, and return the seconds that it lasts. Raises InputError to refuse it."""
         raise InputError(f"the {self.name} takes no goals")
 
-    def restart(self) -> None:
+    def reset(self) -> None:
         """Called before a command that does not follow one of its own."""
 
-    def propose(self, last: Floats) -> Floats | None:
+    def act(self, last: Floats) -> Floats | None:
         """The command after `last`, or None if the robot should stand still."""
         raise NotImplementedError
 
 
-class Acting(Driver):
+class PolicyDriver(Driver):
     name = "policy"
 
     def __init__(self, live: LivePolicy) -> None:
         self._live = live
 
-    def propose(self, last: Floats) -> Floats:
+    def act(self, last: Floats) -> Floats:
         return self._live.act()
 
 
-class Exploring(Driver):
+class ExplorerDriver(Explorer, Driver):
     name = "explorer"
 
-    def __init__(self, limits: Limits, velocities: Floats, seed: int) -> None:
-        self._explorer = Explorer(limits, velocities, seed)
 
-    def restart(self) -> None:
-        self._explorer.reset()
-
-    def propose(self, last: Floats) -> Floats:
-        return self._explorer.act(last)
-
-
-class Planning(Driver):
+class PlannerDriver(Driver):
     name = "planner"
     needs_goal = True
 
@@ -76,37 +67,38 @@ class Planning(Driver):
         tracker.filter.reset()
 
     def accept(self, goal: Goal) -> float:
-        spec, frame, bounds = self._tracker.spec, self._tracker.frame, self._planner.bounds
+        spec = self._tracker.spec
+        bounds = self._planner.bounds
         for column, values in zip(goal.columns, goal.rows.T, strict=True):
             name = spec.observation_names[column]
             # A robot can always be told to stop.
             asked = values[(values != 0) | ~self._speeds[column]]
-            excess = bounds.of_one(column).excess(asked)
+            excess = Bounds(bounds.low[column], bounds.high[column]).excess(asked)
             if excess.any():
                 raise InputError(
                     f"{name} = {asked[excess.argmax()]:.3g} is outside what the recordings cover, "
                     f"{bounds.describe(column)}"
                 )
-            if len(asked) and not self._planner.influence.answers[column]:
+            if len(asked) and not self._planner.influence.controllable[column]:
                 raise InputError(f"the model knows no command that moves {name}")
-        now_ns = frame.stamp_ns if frame else 0
+        now_ns = self._tracker.frame.stamp_ns if self._tracker.frame else 0
         self.goal = goal._replace(start_ns=goal.start_ns or now_ns)
         return self.goal.lifetime_s(spec, self._interfaces, now_ns or goal.start_ns)
 
-    def restart(self) -> None:
+    def reset(self) -> None:
         self._planner.reset()
 
-    def propose(self, last: Floats) -> Floats | None:
-        if not (self.goal and (frame := self._tracker.frame)):
+    def act(self, last: Floats) -> Floats | None:
+        frame = self._tracker.frame
+        if not (self.goal and frame):
             return None
-        self.goal = self.goal._replace(start_ns=self.goal.start_ns or frame.stamp_ns)
-        aim = self.goal.aim(self._tracker.spec, frame.stamp_ns, self._tracker.horizon)
+        self.goal = goal = self.goal._replace(start_ns=self.goal.start_ns or frame.stamp_ns)
+        reference = goal.reference(self._tracker.spec, frame.stamp_ns, self._tracker.horizon)
         # The safe command stops a robot exactly, where a model of it would leave it creeping.
-        columns = self.goal.columns
-        stop = self._speeds[columns].all() and not aim.reference[:, columns].any()
+        stop = self._speeds[goal.columns].all() and not reference[:, goal.columns].any()
         if stop and EFFORT not in self._interfaces:
             return None
         # A wrapped angle is reached the short way round.
-        turns = np.nan_to_num((np.array(frame.observation) - aim.reference) / math.tau).round()
-        reference = aim.reference + math.tau * turns * self._wrapped
-        return self._planner.pursue(aim._replace(reference=reference), last)
+        turns = np.nan_to_num((frame.observation - reference) / math.tau).round()
+        reference = reference + math.tau * turns * self._wrapped
+        return self._planner.pursue(reference, last, goal.weights, goal.uncertainty, goal.limits)

@@ -24,8 +24,8 @@ class Guard:
         self.node = ""  # the identity of the node that it follows
         self.cause = ""  # why it has stepped in, until that node has disarmed
         self.finished = False  # its node has ended, and the robot has been stopped
-        self._safe: list[Any] = []  # empty while the node is not armed
-        self._owed = 0
+        self._safe: list[Any] = []  # ROS messages, passed on unread; empty while it is disarmed
+        self._repeats = 0  # of `_safe`, that are still to be sent
         self._heard_s = -math.inf
 
     def hear(self, node: str, guard: str, armed: bool, safe: list[Any], now_s: float) -> bool:
@@ -39,29 +39,33 @@ class Guard:
         self._heard_s = now_s
         self._safe = safe if armed and self.node else []
         if not self._safe:
-            self.cause, self._owed = "", 0
+            self.cause = ""
+            self._repeats = 0
         return bool(self.node)
 
     def tick(self, now_s: float) -> list[Any]:
         """The safe commands to send now, if any."""
         if not self.node:
             return []
-        life, silent_s = self._life_of(self.node), now_s - self._heard_s
+        life = self._life_of(self.node)
+        silent_s = now_s - self._heard_s
         if life in (Life.ENDED, Life.SUSPENDED):
             self.step_in(f"the policy node's process is {life.name.lower()}")
         elif silent_s > (HUNG_S if life is Life.RUNNING else UNSEEN_S):
             self.step_in("the policy node fell silent")
-        if self._owed:
-            self._owed -= 1
+        if self._repeats:
+            self._repeats -= 1
             return self._safe
         self.finished = life is Life.ENDED
         if life is Life.UNSEEN and silent_s > FORGET_S:
-            self.node, self.cause, self._safe = "", "", []
+            self.node = self.cause = ""
+            self._safe = []
         return []
 
     def step_in(self, cause: str) -> None:
         if self._safe and not self.cause:
-            self.cause, self._owed = cause, REPEATS
+            self.cause = cause
+            self._repeats = REPEATS
 
 
 class GuardLink:
@@ -78,7 +82,8 @@ class GuardLink:
     def hear(self, guard: str, follows: str, cause: str, ready: bool, now_s: float) -> None:
         """Take a guard's answer to a heartbeat: the fields of a GuardStatus."""
         if not self.guard and follows in ("", self.identity):
-            self.guard, self._ready_s = guard, math.inf
+            self.guard = guard
+            self._ready_s = math.inf
         if guard != self.guard:
             return
         self._heard_s = now_s
@@ -89,18 +94,18 @@ class GuardLink:
             self.guard = ""
 
     def objection(self, now_s: float) -> str:
-        """Against arming."""
+        """Why the node must not arm, if there is a reason."""
         ready = not self.fault(now_s) and now_s - self._ready_s > SETTLE_S
         if self._required and not ready:
             return "no guard node is ready; start one, or set require_guard to false"
         return ""
 
     def fault(self, now_s: float) -> str:
-        """A guard that is lost is let go, so that another can be chosen."""
+        """Why the node must disarm, if it must. A lost guard is dropped, to admit another."""
         if self.guard:
             lost = self._life_of(self.guard) in (Life.ENDED, Life.SUSPENDED)
             if lost or now_s - self._heard_s > GUARD_SILENT_S:
-                self.guard, self._cause = "", ""
+                self.guard = self._cause = ""
         if self._cause:
             return f"the guard has stepped in, as {self._cause}"
         return "the guard has stopped" if self._required and not self.guard else ""

@@ -5,6 +5,7 @@ its last setpoint, which a moving joint has yet to reach.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,56 +16,60 @@ SETTLE_S = 1.0  # for a joint to reach a setpoint
 MOVED = 0.03  # rad or m; further than this from where it settled, it has another setpoint
 
 
+@dataclass(eq=False)
 class Joint:
-    def __init__(self, period_s: float, stale_s: float) -> None:
-        self.setpoint = math.nan  # the last that anyone sent
-        self._position = math.nan
-        self._measured_s = self._told_s = -math.inf
-        self._settled = math.nan
-        self._topics: set[str] = set()
-        self._stale_s = stale_s
-        self._recent_steps = max(round(RECENT_S / period_s), 2)
-        self._history = np.empty((0, 2))  # a setpoint and a position for each step, oldest first
-        self._steps = 0  # since this motion began
+    period_s: float
+    stale_s: float  # the age past which a reading is not used
+    column: int | None = None  # of the model's action, or None if it is only held
+    reading: str = ""  # the field that measures it, if one is known to
 
-    def tell(self, setpoint: float, due_s: float) -> None:
+    def __post_init__(self) -> None:
+        self.setpoint = math.nan  # the last that anyone sent
+        self.motion_steps = 0  # since this motion began
+        self._position = self._settled = math.nan  # now, and once it had reached the setpoint
+        self._measured_s = self._commanded_s = -math.inf
+        self._topics: set[str] = set()
+        self._history = np.empty((0, 2))  # a setpoint and a position for each step, oldest first
+
+    def command(self, setpoint: float, due_s: float) -> None:
         if setpoint != self.setpoint:
-            self.setpoint, self._told_s, self._settled = setpoint, due_s, math.nan
+            self.setpoint = setpoint
+            self._commanded_s = due_s
+            self._settled = math.nan
 
     def measure(self, topic: str, position: float, now_s: float) -> None:
-        """Of two arms with the same joint names, it cannot tell which it commands."""
+        """If two topics report this joint, as two like arms do, neither is trusted."""
         self._topics.add(topic)
         if len(self._topics) == 1:
-            self._position, self._measured_s = position, now_s
-        if math.isnan(self._settled) and now_s - self._told_s > SETTLE_S:
+            self._position = position
+            self._measured_s = now_s
+        if math.isnan(self._settled) and now_s - self._commanded_s > SETTLE_S:
             self._settled = self.position(now_s)
 
     def position(self, now_s: float) -> float:
         """NaN unless it is fresh, and known to be this joint's."""
-        known = now_s - self._measured_s <= self._stale_s and len(self._topics) == 1
+        known = now_s - self._measured_s <= self.stale_s and len(self._topics) == 1
         return self._position if known else math.nan
 
     def has_left_setpoint(self, now_s: float) -> bool:
         """Whether something unseen has moved it, such as a goal sent to a controller's action."""
         return abs(self.position(now_s) - self._settled) > MOVED
 
-    def doubt(self) -> None:
+    def distrust_setpoint(self) -> None:
         """Take it to have left its setpoint, as a simulator's does on a reset."""
         if math.isfinite(self.setpoint):
             self._settled = math.inf
 
-    def begin_motion(self) -> None:
-        self._steps = 0
-
     def step(self, setpoint: float, now_s: float) -> None:
         """Note the setpoint under which it has reached its present position."""
-        if math.isfinite(setpoint + (position := self.position(now_s))):
+        position = self.position(now_s)
+        if math.isfinite(setpoint + position):
             self._history = np.vstack([self._history[1 - HISTORY :], [setpoint, position]])
-            self._steps += 1
+            self.motion_steps += 1
 
     def hold(self, now_s: float) -> float:
-        """Always among the setpoints just sent: a reading only chooses where among them."""
-        count = min(self._steps, self._recent_steps)
+        """The setpoint to stop at. It is among those just sent: a reading only chooses where."""
+        count = min(self.motion_steps, max(round(RECENT_S / self.period_s), 2))
         if not count or math.isnan(self.position(now_s)):
             return self.setpoint
         recent = np.append(self._history[-count:, 0], self.setpoint)

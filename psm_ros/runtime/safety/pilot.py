@@ -16,13 +16,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from psm_ros.control.goals import Goal
-from psm_ros.control.limits import Bounds, Limits
+from psm_ros.control.limits import Bounds, Limits, widened
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.data.align.aligner import Frame
@@ -31,7 +32,7 @@ from psm_ros.data.messages.readers import Content
 from psm_ros.runtime.safety.commands import Commands, Messages
 from psm_ros.runtime.safety.drivers import Driver
 from psm_ros.runtime.safety.guard import GuardLink
-from psm_ros.runtime.safety.senders import Senders, outcome_of
+from psm_ros.runtime.safety.senders import Senders, final_values
 from psm_ros.runtime.safety.timing import HUNG_S, REPEATS, AwakeClock
 from psm_ros.runtime.safety.watchdog import Watchdog
 from psm_ros.runtime.tracking.tracker import Tracker
@@ -52,28 +53,27 @@ class World(NamedTuple):
     send: Callable[[Messages, Messages], None]  # takes the commands in force, and the new ones
 
 
+@dataclass(eq=False)
 class Pilot:
-    def __init__(
-        self,
-        tracker: Tracker,
-        driver: Driver,
-        limits: Limits,
-        commands: Commands,
-        watchdog: Watchdog,
-        guard: GuardLink,
-        world: World,
-    ) -> None:
-        self.tracker, self.driver, self.limits = tracker, driver, limits
-        self.commands, self.watchdog, self.guard = commands, watchdog, guard
-        self.state, self.reason = State.DISARMED, "it has not been armed"
-        self.now_s = AwakeClock(world.steady_s)
-        self._world = world
-        self._senders = Senders(tracker.spec.period_s)
+    tracker: Tracker
+    driver: Driver
+    limits: Limits
+    commands: Commands
+    watchdog: Watchdog
+    guard: GuardLink
+    _world: World
+
+    def __post_init__(self) -> None:
+        self.state = State.DISARMED
+        self.reason = "it has not been armed"
+        self.now_s = AwakeClock(self._world.steady_s)
+        self._senders = Senders(self.tracker.spec.period_s)
         self._last: Messages = {}  # the commands in force
         self._stop: Messages = {}
         self._repeats = 0  # of `_stop`, that are still to be sent
         self._goal_left_s = math.inf
-        self._ticked_s, self._clock_ns = world.steady_s(), world.clock_ns()
+        self._ticked_s = self._world.steady_s()
+        self._clock_ns = self._world.clock_ns()
         self._stamp_ns = 0  # of the last frame
 
     @property
@@ -81,7 +81,7 @@ class Pilot:
         return self.state is not State.DISARMED
 
     def arm(self) -> None:
-        """Sends nothing by itself."""
+        """Go to HOLDING without sending anything, or raise InputError to say why not."""
         self.tick()
         if self.armed:
             raise InputError("it is armed already")
@@ -95,10 +95,12 @@ class Pilot:
         ):
             raise InputError(cause)
         self.watchdog.start()
-        self.state, self.reason, self._repeats = State.HOLDING, "", 0
+        self.state = State.HOLDING
+        self.reason = ""
+        self._repeats = 0
 
     def disarm(self, reason: str, taken: str = "") -> None:
-        """`taken` is a topic that another sender has just written."""
+        """No safe command goes to `taken`, a topic that another sender has just written."""
         self.driver.goal = None
         if self.armed:
             self._halt(State.DISARMED, taken)
@@ -118,19 +120,20 @@ class Pilot:
         self.reason = f"a goal was refused: {error}"
 
     def hear(self, topic: str, content: Content, relayed: bool = False) -> None:
-        """Any message. A `relayed` one is on the robot's side of a mux that this node writes to."""
-        values, duration_s = outcome_of(content)
+        """Take any message. A `relayed` one is from beyond a mux that this node writes to."""
+        values, duration_s = final_values(content)
         now_s = self.now_s()
         self.watchdog.hear(topic, values, now_s)
         if topic not in self.commands.topics:
             self.commands.hear_reading(topic, values, now_s)
             return
         if relayed:
-            foreign = not (self.armed and self._senders.may_be_relayed(topic, values))
-        elif foreign := not self._senders.is_ours(topic, values):
-            self._senders.heard_other(topic, now_s + duration_s)
-        if not foreign:
+            if self.armed and self._senders.may_be_relayed(topic, values):
+                return
+        elif self._senders.is_ours(topic, values):
             return
+        else:
+            self._senders.heard_other(topic, now_s + duration_s)
         # Their setpoints have replaced ours, and must not be overwritten by a stop.
         taken = topic if values and self.commands.has_positions(topic) else ""
         if self.armed or not relayed:
@@ -139,10 +142,10 @@ class Pilot:
         self.commands.hear_command(topic, values, now_s + duration_s)
 
     def observe(self, frame: Frame) -> None:
-        """Every frame that the filter has taken."""
+        """Call with every frame that the filter has taken."""
         if frame.first and self._stamp_ns not in (0, frame.stamp_ns):
             self.disarm("the clock jumped, or the readings broke off")
-            self.commands.doubt_setpoints()
+            self.commands.distrust_setpoints()
         self._stamp_ns = frame.stamp_ns
         self.watchdog.stepped(frame, self._world.clock_ns())
         self.commands.step(frame.action, self.now_s())
@@ -154,13 +157,13 @@ class Pilot:
     def tick(self) -> None:
         if self._repeats:
             self._repeats -= 1
-            self._send(self._stop, self._stop)
+            self._send(self._stop)
         self._check()
         self._ticked_s = self._world.steady_s()
         if not self.armed:
             for topic in self.commands.forget_stale_setpoints(self.now_s()):
                 self.tracker.aligner.forget_command(topic)
-            self.tracker.aligner.assume(self.commands.action_of(self.commands.stops()).tolist())
+            self.tracker.aligner.assume(self.commands.action_of(self.commands.stops).tolist())
 
     def step(self) -> Messages:
         """Command the step after the newest frame, if armed. Returns what was sent, or would be."""
@@ -168,23 +171,24 @@ class Pilot:
         before = self._last if self.state is State.MOVING else self._present()
         last = self.commands.action_of(before)
         if self.state is not State.MOVING:
-            self.driver.restart()
+            self.driver.reset()
         wanted = self._propose(last)
         self._check()  # the driver took time
         if wanted is None or (self.driver.needs_goal and not self.driver.goal):
             if self.state is State.MOVING:
                 self._halt(State.HOLDING)
             elif self.armed:
-                self._send(safe := self.safe_command(), safe)
+                self._send(self.safe_command())
             return self.safe_command()
         # From outside the range, such as from rest, it comes in at the rate limit.
-        action = self.limits.including(last).apply(wanted, last)
+        action = widened(self.limits, last).apply(wanted, last)
         messages = self.commands.with_action(before, action)
         if self.state is State.HOLDING:
             self.commands.begin_motion()
-            self.state, self._repeats = State.MOVING, 0
+            self.state = State.MOVING
+            self._repeats = 0
         if self.armed:
-            self._send(before, messages)
+            self._send(messages, before)
         return messages
 
     def safe_command(self) -> Messages:
@@ -208,8 +212,9 @@ class Pilot:
             self._end_goal()
 
     def _age_goal(self) -> None:
-        """A clock that is set back does not prolong it."""
-        before_ns, self._clock_ns = self._clock_ns, self._world.clock_ns()
+        """A clock that is set back does not prolong the goal."""
+        before_ns = self._clock_ns
+        self._clock_ns = self._world.clock_ns()
         self._goal_left_s -= max(self._clock_ns - before_ns, 0) / 1e9
 
     def _end_goal(self) -> None:
@@ -219,8 +224,9 @@ class Pilot:
 
     def _halt(self, state: State, taken: str = "") -> None:
         self._stop = {topic: m for topic, m in self.safe_command().items() if topic != taken}
-        self.state, self._repeats = state, REPEATS - 1
-        self._send(self._stop, self._stop)
+        self.state = state
+        self._repeats = REPEATS - 1
+        self._send(self._stop)
 
     def _present(self) -> Messages:
         frame = self.tracker.frame
@@ -236,20 +242,22 @@ class Pilot:
                     f"no value to hold is known for {topic}/{unknown[0]}: no reading is known to "
                     "be its joint's position, and no setpoint has been heard"
                 )
-        start, limits = self.commands.action_of(present), Bounds(*self.limits[:2])
+        start = self.commands.action_of(present)
+        limits = Bounds(self.limits.low, self.limits.high)
         outside = limits.excess(start) * (self.commands.interfaces == POSITION)
-        if not outside[column := int(outside.argmax())]:
+        if not outside.any():
             return ""
+        column = int(outside.argmax())
         name = self.tracker.spec.action_names[column]
         return f"{name} is at {start[column]:.3g}, outside its limits of {limits.describe(column)}"
 
     def _propose(self, last: Floats) -> Floats | None:
-        """None if the driver has nothing to do, or breaks down."""
+        """The driver's next action, or None if it has nothing to do or breaks down."""
         if np.isnan(last).any():
             self.disarm("a joint's setpoint is no longer known")
             return None
         try:
-            wanted = self.driver.propose(last)
+            wanted = self.driver.act(last)
         except (ArithmeticError, ValueError) as error:
             self.disarm(f"the {self.driver.name} failed: {error}")
             return None
@@ -258,11 +266,12 @@ class Pilot:
             return None
         return wanted
 
-    def _send(self, before: Messages, messages: Messages) -> None:
+    def _send(self, messages: Messages, before: Messages | None = None) -> None:
+        """A motion starts from the commands `before`. A safe command starts from itself."""
         now_s = self.now_s()
         self._last = messages
         self._senders.sent(messages)
         self.commands.sent(messages, now_s)
         if messages:
             self.watchdog.commanded(now_s)
-        self._world.send(before, messages)
+        self._world.send(before or messages, messages)

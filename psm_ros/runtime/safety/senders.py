@@ -19,7 +19,7 @@ RELAY_SLACK = 0.1  # of the span of our recent values,
 LEAST_SLACK = 0.01  # and at least this much in their units
 
 
-def outcome_of(content: Content) -> tuple[Values, float]:
+def final_values(content: Content) -> tuple[Values, float]:
     """A message's values, and the seconds that a command takes. A trajectory's are its end."""
     if not isinstance(content, Trajectory):
         return content if isinstance(content, dict) else {}, 0.0
@@ -42,7 +42,7 @@ class Senders:
             self._recent[topic].append(values)
 
     def is_ours(self, topic: str, heard: Values) -> bool:
-        """For a message on a topic that we write. Any of ours from before it were lost."""
+        """Whether we sent this message. If so, any of ours from before it were lost."""
         expected = self._expected[topic]
         for index, values in enumerate(expected):
             if all(heard.get(name) == value for name, value in values.items()):
@@ -52,7 +52,7 @@ class Senders:
         return False
 
     def may_be_relayed(self, topic: str, heard: Values) -> bool:
-        """For a message beyond a mux or a smoother, which may blend our recent commands."""
+        """Whether a mux or a smoother may have blended this message from our recent commands."""
         recent = self._recent[topic]
         if not recent or heard.items() >= recent[-1].items():
             return True
@@ -65,8 +65,9 @@ class Senders:
 
     def heard_other(self, topic: str, due_s: float) -> None:
         """`due_s` is when that command will have been carried out."""
-        self._other, self._busy_until_s = topic, due_s + QUIET_S
+        self._other = topic
+        self._busy_until_s = due_s + QUIET_S
 
     def objection(self, now_s: float) -> str:
-        """Against arming."""
+        """Why the node must not arm, if there is a reason."""
         return f"another sender is using {self._other}" if now_s < self._busy_until_s else ""

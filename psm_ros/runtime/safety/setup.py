@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from psm_ros.control.limits import Bounds, Limits
+from psm_ros.control.limits import Bounds, Limits, widened
 from psm_ros.control.planner import SAMPLES
 from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.episode import Floats
@@ -16,7 +16,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import POSITION, VELOCITY
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.safety.commands import Commands
-from psm_ros.runtime.safety.drivers import Acting, Driver, Exploring, Planning
+from psm_ros.runtime.safety.drivers import Driver, ExplorerDriver, PlannerDriver, PolicyDriver
 from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.pilot import Pilot, World
 from psm_ros.runtime.safety.watchdog import Watchdog, stale_after_s
@@ -48,9 +48,10 @@ class Setup:
         """`source` is a model, a policy or `Unfitted`. `spec` has what the robot takes."""
         if not 2 <= options.samples <= 8192:
             raise InputError(f"'samples' must be from 2 to 8192, not {options.samples}")
-        self._options = options
-        interfaces = self._commands(spec).interfaces
-        velocities = interfaces == VELOCITY
+        stale_s = stale_after_s(spec.period_s) / 2
+        self._commands = partial(Commands, spec, options.interface, options.safe_effort, stale_s)
+        interfaces = self._commands().interfaces.tolist()
+        velocities = np.equal(interfaces, VELOCITY)
         self.tracker = Tracker(source, options.device, options.surprise_threshold, spec)
         self._limits = _limits(source, options, interfaces, spec.period_s)
         coverage = getattr(source, "coverage", None)
@@ -58,30 +59,26 @@ class Setup:
         self._threshold = options.surprise_threshold
         self.driver: Driver
         if isinstance(source, Unfitted) or options.explore:
-            self.driver = Exploring(self._limits, velocities, abs(options.seed))
+            self.driver = ExplorerDriver(self._limits, velocities, abs(options.seed))
             self._threshold = math.inf  # exploring is for meeting what a model does not know
         elif isinstance(source, Policy):
-            self.driver = Acting(self.tracker.filter)
+            self.driver = PolicyDriver(self.tracker.filter)
         else:
-            self.driver = Planning(self.tracker, self._limits, interfaces.tolist(), options.samples)
-            self._limits = self._limits.including(np.where(velocities, 0.0, np.nan))
+            self.driver = PlannerDriver(self.tracker, self._limits, interfaces, options.samples)
+            self._limits = widened(self._limits, np.where(velocities, 0.0, np.nan))
 
     def pilot(self, guard: GuardLink, world: World) -> Pilot:
-        """A disarmed one, with a fresh belief and no goal."""
+        """A disarmed pilot, with a fresh belief and no goal."""
         self.tracker.reset()
         self.driver.goal = None
-        commands = self._commands(self.tracker.spec)
+        commands = self._commands()
         watchdog = Watchdog(self.tracker, self._threshold, self._bounds)
         return Pilot(self.tracker, self.driver, self._limits, commands, watchdog, guard, world)
 
-    def _commands(self, spec: Spec) -> Commands:
-        stale_s = stale_after_s(spec.period_s) / 2
-        return Commands(spec, self._options.interface, self._options.safe_effort, stale_s)
-
 
 def command_range(source: Any, options: Options, count: int) -> Limits:
-    low = _each(options.command_min, "command_min", count)
-    high = _each(options.command_max, "command_max", count)
+    low = _per_command(options.command_min, "command_min", count)
+    high = _per_command(options.command_max, "command_max", count)
     if isinstance(source, Unfitted):
         if low is None or high is None:
             raise InputError("without a model, set 'command_min' and 'command_max'")
@@ -90,10 +87,10 @@ def command_range(source: Any, options: Options, count: int) -> Limits:
     return Limits.within(least if low is None else low, most if high is None else high)
 
 
-def _limits(source: Any, options: Options, interfaces: NDArray[np.str_], period_s: float) -> Limits:
+def _limits(source: Any, options: Options, interfaces: list[str], period_s: float) -> Limits:
     low, high, _ = command_range(source, options, len(interfaces))
-    positions = interfaces == POSITION
-    if (rate := _each(options.max_rate, "max_rate", len(interfaces))) is not None:
+    positions = np.equal(interfaces, POSITION)
+    if (rate := _per_command(options.max_rate, "max_rate", len(interfaces))) is not None:
         if not (rate > 0).all():
             raise InputError("'max_rate' must be above 0")
         return Limits.within(low, high, rate * period_s)
@@ -108,7 +105,7 @@ def _limits(source: Any, options: Options, interfaces: NDArray[np.str_], period_
     return Limits.within(low, high, np.where(positions, sustained, source.network.fastest))
 
 
-def _each(given: Sequence[float], name: str, count: int) -> Floats | None:
+def _per_command(given: Sequence[float], name: str, count: int) -> Floats | None:
     if len(given) not in (0, 1, count):
         raise InputError(f"'{name}' needs one value or {count}, not {len(given)}")
     return np.broadcast_to(given, count) if len(given) else None

@@ -14,7 +14,8 @@ from psm_ros.data.messages.orientation import Values
 from psm_ros.data.messages.quantities import POSITION, reading_quantities
 from psm_ros.runtime.tracking.tracker import Tracker
 
-STALE_S, STALE_PERIODS = 0.2, 3  # whichever is longer
+STALE_S = 0.2
+STALE_PERIODS = 3  # if that is longer
 SURPRISED_S = 1.0
 # A model of a precise robot is surprised even by a command that comes a few milliseconds late.
 LEAST_MISFIT = 0.03  # of a reading's standard deviation
@@ -27,7 +28,7 @@ def stale_after_s(period_s: float) -> float:
 
 class Watchdog:
     def __init__(self, tracker: Tracker, threshold: float, bounds: Bounds | None) -> None:
-        """Of the readings' `bounds` it watches the positions, which a robot can crash beyond."""
+        """Only the `bounds` of positions are watched, as a robot can crash beyond those."""
         spec = tracker.spec
         self._tracker = tracker
         self._threshold = threshold
@@ -37,34 +38,32 @@ class Watchdog:
         self._limits_s = {
             s.topic: max(self._stale_s, stale_after_s(1 / s.rate_hz)) for s in spec.observations
         }
-        self._fields = {source.topic: list(source.fields) for source in spec.sources}
         self._heard_s = dict.fromkeys(self._limits_s, -math.inf)
         # The frames since each reading was last there, and the most that it may be gone.
-        self._most_missed = [
-            self._limits_s[s.topic] / spec.period_s for s in spec.observations for _ in s.fields
-        ]
-        self._missed = [0] * len(self._most_missed)
+        topics = [sensor.topic for sensor in spec.observations for _ in sensor.fields]
+        self._missed = [0] * len(topics)
+        self._most_missed = [self._limits_s[topic] / spec.period_s for topic in topics]
         self._awaited_s = math.inf  # since when the next frame has been due
         self._stepped_ns = self._clock_ns = 0
         # Counts of the latest frames in a row.
         self._surprised = self._outside = self._unclocked = 0
-        self._event = ""
+        self._event = ""  # the first momentary fault since arming
 
     def hear(self, topic: str, values: Values, now_s: float) -> None:
         self._heard_s[topic] = now_s
-        for name in self._fields[topic]:
+        for name in self._tracker.fields[topic]:
             if not math.isfinite(values.get(name, 0)):
-                self.report(f"{topic}/{name} is not finite")
+                self._event = self._event or f"{topic}/{name} is not finite"
 
     def stepped(self, frame: Frame, clock_ns: int) -> None:
         pairs = zip(self._missed, frame.observation, strict=True)
-        self._missed = [(missed + 1) * math.isnan(value) for missed, value in pairs]
+        self._missed = [missed + 1 if math.isnan(value) else 0 for missed, value in pairs]
         surprised = self._tracker.alarm.score > self._threshold
         # A policy cannot tell the size of its errors.
         surprised = surprised and getattr(self._tracker.filter, "misfit", math.inf) > LEAST_MISFIT
-        self._surprised = (self._surprised + 1) * surprised
-        self._outside = (self._outside + 1) * bool(self._out_of_bounds(margins=2))
-        self._unclocked = (self._unclocked + 1) * (clock_ns == self._stepped_ns)
+        self._surprised = self._surprised + 1 if surprised else 0
+        self._outside = self._outside + 1 if self._out_of_bounds(margins=2) else 0
+        self._unclocked = self._unclocked + 1 if clock_ns == self._stepped_ns else 0
         self._stepped_ns = clock_ns
         self._awaited_s = math.inf
 
@@ -74,18 +73,16 @@ class Watchdog:
 
     def read_clock(self, clock_ns: int) -> None:
         if clock_ns < self._clock_ns - JUMP_NS:
-            self.report("the clock jumped back")
+            self._event = self._event or "the clock jumped back"
         self._clock_ns = clock_ns
 
-    def report(self, event: str) -> None:
-        self._event = self._event or event
-
     def start(self) -> None:
-        self._awaited_s, self._event = math.inf, ""
+        self._awaited_s = math.inf
+        self._event = ""
 
     def objection(self, now_s: float, clock_ns: int) -> str:
-        """Against arming."""
-        if cause := self._out_of_bounds(margins=1) or self._trouble(now_s):
+        """Why the node must not arm, if there is a reason."""
+        if cause := self._out_of_bounds(margins=1) or self._lasting_fault(now_s):
             return cause
         if not self._tracker.frame:
             return "no complete frame has arrived"
@@ -93,15 +90,16 @@ class Watchdog:
         return "the last frame is old: check the stamps, and use_sim_time" if stale else ""
 
     def fault(self, now_s: float) -> str:
+        """Why the node must disarm, if it must."""
         if self._tracker.aligner.doubts_clock:
             return "the readings' clock jumped"
-        if cause := self._event or self._trouble(now_s):
+        if cause := self._event or self._lasting_fault(now_s):
             return cause
         # A frame may wait a while for a late sensor, but not this long.
         overdue = now_s - self._awaited_s > 2 * self._stale_s
         return "the readings' stamps do not advance" if overdue else ""
 
-    def _trouble(self, now_s: float) -> str:
+    def _lasting_fault(self, now_s: float) -> str:
         spec = self._tracker.spec
         for topic, limit_s in self._limits_s.items():
             if now_s - self._heard_s[topic] > limit_s:
@@ -119,10 +117,12 @@ class Watchdog:
         return ""
 
     def _out_of_bounds(self, margins: int) -> str:
-        if not (self._bounds and (frame := self._tracker.frame)):
+        frame = self._tracker.frame
+        if not (self._bounds and frame):
             return ""
         excess = self._bounds.excess(np.array(frame.observation), margins) * self._positions
-        if not excess[column := int(excess.argmax())]:
+        column = int(excess.argmax())
+        if not excess[column]:
             return ""
         return (
             f"{self._tracker.spec.observation_names[column]} is {frame.observation[column]:.3g}, "

@@ -1,4 +1,4 @@
-"""Stands in for position setpoints that nobody has published since the filter started.
+"""Estimates position setpoints that nobody has published since the filter started.
 
 An arm that has just been switched on holds a setpoint that never appears on its topic. Under load
 that is not its measured position. It is the one under which the model expects it to stay still.
@@ -16,10 +16,12 @@ from psm_ros.models.model import Model
 from psm_ros.models.registry import LAYOUTS
 from psm_ros.training.settings import WINDOW
 
-STILL_S, STILL_STEPS = 0.3, 5  # of readings that are averaged for an estimate; whichever is longer
+STILL_S = 0.3  # of readings that are averaged for an estimate,
+STILL_STEPS = 5  # or this many if that is longer
 MOVED = 0.01  # rad or m, past which the estimate follows the joint
-# The search's first step as a share of the command's range, its shrinking, and its length.
-FIRST_STEP, SHRINK, TRIALS = 0.08, 0.75, 25
+FIRST_STEP = 0.08  # of the search, as a share of the command's range
+STEP_DECAY = 0.75
+ITERATIONS = 25
 
 
 class ColdStart:
@@ -27,19 +29,15 @@ class ColdStart:
         """`model` may also be a policy, for which the recordings' mean sag has to serve."""
         readings = [field for sensor in spec.observations for field in sensor.fields]
         entries = [(command, name) for command in spec.actions for name in command.fields]
-        pairs = [
-            (column, readings.index(field), command.sags.get(name, 0.0))
-            for column, (command, name) in enumerate(entries)
-            if readings.count(field := position_field(command, name)) == 1
-        ]
-        self._columns = [pair[0] for pair in pairs]
-        self._readings = [pair[1] for pair in pairs]
-        self._sags = np.array([pair[2] for pair in pairs])
+        fields = [position_field(command, name) for command, name in entries]
+        self._columns = [i for i, field in enumerate(fields) if readings.count(field) == 1]
+        self._readings = [readings.index(fields[column]) for column in self._columns]
+        self._sags = np.array([c.sags.get(name, 0.0) for c, name in entries])[self._columns]
         compiled = isinstance(model, Model) and model.kind in LAYOUTS
         self._model = model if compiled and LAYOUTS[model.kind].engine == "numba" else None
         self._steps = max(round(STILL_S / spec.period_s), STILL_STEPS)
         self._recent: list[list[float]] = []
-        self._pose = np.full(len(pairs), np.nan)  # for which the estimate holds
+        self._pose = np.full(len(self._sags), np.nan)  # for which the estimate holds
         self._solved = False  # whether the sags were found for that pose, or for an earlier one
 
     def fill(self, action: list[float], observation: list[float]) -> list[float]:
@@ -52,22 +50,22 @@ class ColdStart:
         if np.isnan(self._pose).any():
             self._estimate(action, np.array(observation))
         elif np.abs(pose - self._pose).max() > MOVED:
-            self._pose, self._recent, self._solved = pose, [], False
+            self._pose = pose
+            self._recent = []
+            self._solved = False
         self._recent.append(observation)
         if len(self._recent) == self._steps:
-            recent, self._recent = np.array(self._recent), []
+            recent = np.array(self._recent)
+            self._recent = []
             poses = recent[:, self._readings]
-            doubt = 3 * poses.std(0) / self._steps**0.5 + 1e-9
-            if (np.abs(poses.mean(0) - self._pose) > doubt).any() or not self._solved:
+            tolerance = 3 * poses.std(0) / self._steps**0.5 + 1e-9
+            if (np.abs(poses.mean(0) - self._pose) > tolerance).any() or not self._solved:
                 self._estimate(action, recent.mean(0))
         return self._with_estimate(action)
 
     def _with_estimate(self, action: list[float]) -> list[float]:
-        filled = action.copy()
-        for column, setpoint in zip(self._columns, (self._pose + self._sags).tolist(), strict=True):
-            if math.isnan(filled[column]):
-                filled[column] = setpoint
-        return filled
+        estimates = dict(zip(self._columns, (self._pose + self._sags).tolist(), strict=True))
+        return [estimates.get(i, x) if math.isnan(x) else x for i, x in enumerate(action)]
 
     def _estimate(self, action: list[float], observation: Floats) -> None:
         """Step each setpoint against its joint's predicted drift, in ever smaller steps."""
@@ -75,10 +73,11 @@ class ColdStart:
         self._solved = True
         if self._model is None or np.isnan(self._with_estimate(action)).any():
             return
-        live, start = self._model.filter(), self._sags
+        live = self._model.filter()
+        start = self._sags
         step = FIRST_STEP * np.ptp(self._model.action_range, axis=0)[self._columns]
         signs = []
-        for _ in range(TRIALS):
+        for _ in range(ITERATIONS):
             held = np.array(self._with_estimate(action))
             live.reset()
             for _ in range(WINDOW + 1):
@@ -86,6 +85,6 @@ class ColdStart:
             ahead = live.predict(np.tile(held, (self._model.horizon, 1))).mean.mean(0)
             signs.append(np.sign(ahead[self._readings] - self._pose))
             self._sags = self._sags - step * signs[-1]
-            step = step * SHRINK
+            step = step * STEP_DECAY
         # Where the drift never changed its sign, no setpoint was found to balance it.
         self._sags = np.where(np.ptp(signs, axis=0) == 2, self._sags, start)

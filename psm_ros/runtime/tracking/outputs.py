@@ -21,12 +21,13 @@ def surprise_fields(tracker: Tracker) -> dict[str, Any]:
 
 
 def estimate_fields(tracker: Tracker) -> dict[str, Any]:
-    spec, (mean, std) = tracker.spec, tracker.filter.estimate()
+    spec = tracker.spec
+    mean, std = tracker.filter.estimate()
     return {"names": spec.target_names, "units": spec.target_units, "mean": mean, "std": std}
 
 
 def image_topic(camera: Sensor) -> str:
-    """Below the node's name. The image is never compressed, so its name must not say so."""
+    """A predicted image's topic, below the node's. It is never compressed, whatever the input."""
     return "prediction" + camera.topic.removesuffix("/compressed").removesuffix("/compressedDepth")
 
 
@@ -34,13 +35,13 @@ def image_fields(tracker: Tracker, camera: Sensor, outlook: Outlook) -> tuple[in
     """The time that the prediction ends, and the frame then, in the camera's proportions."""
     import cv2
 
-    projection, steps = tracker.model.cameras[camera.topic], len(outlook.mean)
+    projection = tracker.model.cameras[camera.topic]
+    steps = len(outlook.mean)
     code = outlook.mean[-1, tracker.spec.cameras[camera.topic]]
     width = int(np.clip(round(HEIGHT * projection.aspect[0]), 1, MAX_WIDTH))
     depth = projection.is_depth[0]
-    pixels = cv2.resize(
-        projection.imagine(code, tracker.pictures[camera.topic], steps), (width, HEIGHT)
-    )
+    picture = projection.imagine(code, tracker.pictures[camera.topic], steps)
+    pixels = cv2.resize(picture, (width, HEIGHT))
     pixels = pixels.astype("<f4") if depth else (255 * pixels).round().astype(np.uint8)
     return outlook.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
         "height": HEIGHT,

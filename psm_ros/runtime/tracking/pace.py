@@ -1,4 +1,4 @@
-"""Keeps a filter current when its messages come faster than it can work.
+"""Load shedding: keeps a filter current when its messages come faster than it can work.
 
 A *round* is all the messages that were waiting. Its cost is counted in the thread's own time, so
 after a stall that was not the filter's doing it catches up without leaving anything out.
@@ -9,31 +9,35 @@ import time
 
 LEAN_S = 0.01  # of work in one round, after which only its last step gets predictions
 SHED_S = 0.05  # after which its other steps are not filtered
-SHOWN_S = 2.0
+SHOWN_S = 2.0  # for which the warning stays
 
 
 class Pace:
     def __init__(self) -> None:
         self.arrival_ns = 0  # of the message in hand by the system's clock, if known
         self.lean_steps = self.shed_steps = 0
-        self._began_s, self._steps = math.inf, 0
-        self._remedy, self._overloaded_s = "", -math.inf
+        self._began_s = math.inf
+        self._steps = 0  # in this round
+        self._remedy = ""
+        self._overloaded_s = -math.inf
 
     def begin(self, full: bool) -> None:
-        self._began_s, self._steps = time.thread_time(), 0
+        self._began_s = time.thread_time()
+        self._steps = 0
         if full:
-            self._note("a queue was full, so messages may be lost")
+            self._warn("a queue was full, so messages may be lost")
 
     def end(self) -> None:
-        self._began_s, self.arrival_ns = math.inf, 0
+        self._began_s = math.inf
+        self.arrival_ns = 0
 
-    def sheds(self) -> bool:
+    def skips_step(self) -> bool:
         """Whether to leave out the step in hand. The first of a round is always taken."""
         self._steps += 1
         if self._steps == 1 or time.thread_time() - self._began_s < SHED_S:
             return False
         self.shed_steps += 1
-        self._note("steps are left out, and the belief restarts after each gap")
+        self._warn("steps are left out, and the belief restarts after each gap")
         return True
 
     def skimps(self) -> bool:
@@ -41,12 +45,13 @@ class Pace:
         if self._steps <= 1 or time.thread_time() - self._began_s < LEAN_S:
             return False
         self.lean_steps += 1
-        if not self.trouble(time.monotonic()):
-            self._note("predictions are made for the newest step only")
+        if not self.warning(time.monotonic()):
+            self._warn("predictions are made for the newest step only")
         return True
 
-    def trouble(self, now_s: float) -> str:
+    def warning(self, now_s: float) -> str:
         return f"overloaded: {self._remedy}" if now_s - self._overloaded_s < SHOWN_S else ""
 
-    def _note(self, remedy: str) -> None:
-        self._remedy, self._overloaded_s = remedy, time.monotonic()
+    def _warn(self, remedy: str) -> None:
+        self._remedy = remedy
+        self._overloaded_s = time.monotonic()

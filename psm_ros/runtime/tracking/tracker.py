@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from psm_ros.control.goals import as_rows, columns_of
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Sensor, Spec
@@ -17,7 +18,6 @@ from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.tracking.alarm import Alarm
 from psm_ros.runtime.tracking.cold_start import ColdStart
 from psm_ros.runtime.tracking.pace import Pace
-from psm_ros.runtime.tracking.plans import Plan, as_rows
 
 MAX_STEPS = 1000  # in one prediction; the filter cannot step while it predicts
 
@@ -36,37 +36,40 @@ class Tracker:
         self, model: Any, device: str = "cpu", threshold: float = ALARM, spec: Spec | None = None
     ) -> None:
         """A policy will do for `model`, but makes no predictions. `spec` stands in for its own."""
-        self.model, self.spec = model, spec or model.require_spec()
+        self.model = model
+        self.spec = spec or model.require_spec()
         self.horizon: int = getattr(model, "horizon", 0)
         self.aligner = Aligner(self.spec, unheard=True)
         self._cold_start = ColdStart(model, self.spec)
         self.assuming = False  # whether the last frame's setpoints were estimated, and not heard
-        self._withheld_first = False
+        self._withheld_first = False  # an episode began on a frame with unknown setpoints
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
         self._cameras = placed(model.cameras, device)
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
         self.pictures: dict[str, Thumbnail] = {}  # each camera's latest
-        self._fields = {source.topic: source.fields for source in self.spec.sources}
+        self.fields = {source.topic: source.fields for source in self.spec.sources}
         self._period_ns = round(self.spec.period_s * 1e9)
-        self._plan: Plan | None = None
+        self._plan: Floats | None = None  # the commands that a user says are coming, one row a step
+        self._plan_start_ns = 0
         self.pace = Pace()
-        self._broken = False  # steps have been left out since the last
+        self._after_gap = False  # steps have been left out since the last
 
     def take(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> Iterator[Frame]:
         """`push`, for what a reader found in a message."""
         if isinstance(content, Thumbnail):
             return self.push(topic, stamp_ns, receive_ns, content)
-        return self.push(topic, stamp_ns, receive_ns, in_order(content, self._fields[topic]))
+        return self.push(topic, stamp_ns, receive_ns, in_order(content, self.fields[topic]))
 
     def push(
         self, topic: str, stamp_ns: int, receive_ns: int, values: list[float] | Thumbnail
     ) -> Iterator[Frame]:
         """Take a sample, and yield after each step of the filter that it leads to."""
         if isinstance(values, Thumbnail):
-            picture, values = values, encode(self._cameras, topic, [values])[0].tolist()
-            self.pictures[topic] = picture
+            code = encode(self._cameras, topic, [values])[0].tolist()
+            self.pictures[topic] = values
+            values = code
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
             self.assuming = math.isnan(sum(frame.action))
             if self.assuming or self._withheld_first:
@@ -75,20 +78,19 @@ class Tracker:
                 self._withheld_first = frame.first and math.isnan(sum(action))
                 if math.isnan(sum(action)):
                     continue
-            if self.pace.sheds():
-                self._broken = True
+            if self.pace.skips_step():
+                self._after_gap = True
                 continue
-            if frame.first or self._broken:
-                self._broken = False
+            if frame.first or self._after_gap:
+                self._after_gap = False
                 self.filter.reset()
                 self.alarm.reset()
                 self.steps = 0
                 if self.frame and frame.stamp_ns < self.frame.stamp_ns:
                     self._plan = None
-            if self._plan and not self._plan.start_ns:
-                self._plan = self._plan._replace(start_ns=frame.stamp_ns)
+            self._plan_start_ns = self._plan_start_ns or frame.stamp_ns
             self.filter.update(frame.action, frame.observation)
-            self.alarm.follow(self.filter.surprise)
+            self.alarm.update(self.filter.surprise)
             self.frame = frame
             self.steps += 1
             yield frame
@@ -97,11 +99,10 @@ class Tracker:
         """Carry on the old tracker's count of steps, and its plan where that still fits."""
         self.pace = old.pace
         self.steps = old.steps if self.frame else 0
-        if (old.spec.action_names, old.spec.period_s) == (
-            self.spec.action_names,
-            self.spec.period_s,
-        ):
+        same_actions = old.spec.action_names == self.spec.action_names
+        if same_actions and old.spec.period_s == self.spec.period_s:
             self._plan = old._plan
+            self._plan_start_ns = old._plan_start_ns
 
     def cameras_seen(self) -> list[Sensor]:
         return [sensor for sensor in self.spec.observations if sensor.topic in self.pictures]
@@ -111,21 +112,24 @@ class Tracker:
         self.aligner.reset()
         self.alarm.reset()
         self.pictures.clear()
-        self.frame, self._plan, self.steps = None, None, 0
+        self.frame = self._plan = None
+        self.steps = 0
 
     def set_plan(self, start_ns: int, names: Sequence[str], values: Sequence[float]) -> None:
         """A start of zero is the next step. No values, or bad ones, withdraw the plan in force."""
         self._plan = None
         if len(values):
-            rows = as_rows(names, values, self.spec.action_names)
-            self._plan = Plan(start_ns or (self.frame.stamp_ns if self.frame else 0), rows)
+            self._plan = self._action_rows(names, values)
+            self._plan_start_ns = start_ns or (self.frame.stamp_ns if self.frame else 0)
 
     def outlook(self, steps: int = 0) -> Outlook:
-        """The prediction for the plan, or else for the held command."""
+        """The prediction for the plan, whose last row holds, or else for the held command."""
         frame = self._last_frame()
         actions = self.aligner.actions_after(frame, check_steps(steps) or self.horizon)
-        if self._plan:
-            actions = self._plan.ahead(frame.stamp_ns, self._period_ns, actions)
+        done = round((frame.stamp_ns - self._plan_start_ns) / self._period_ns)
+        if self._plan is not None and done < len(self._plan):
+            index = done + np.arange(len(actions))
+            actions = np.where(index[:, None] < 0, actions, self._plan.take(index, 0, mode="clip"))
         return self._predict(actions)
 
     def what_if(self, names: Sequence[str], values: Sequence[float], steps: int = 0) -> Outlook:
@@ -133,9 +137,18 @@ class Tracker:
         if not len(values):
             steps = check_steps(steps) or self.horizon
             return self._predict(self.aligner.actions_after(self._last_frame(), steps))
-        rows = as_rows(names, values, self.spec.action_names)
-        index = np.arange(check_steps(steps or len(rows)))
-        return self._predict(rows[index.clip(max=len(rows) - 1)])
+        rows = self._action_rows(names, values)
+        return self._predict(rows.take(range(check_steps(steps or len(rows))), 0, mode="clip"))
+
+    def _action_rows(self, names: Sequence[str], values: Sequence[float]) -> Floats:
+        """Flat `values` with the columns `names`, as rows in the spec's order."""
+        wanted = self.spec.action_names
+        if not wanted:
+            raise InputError("this model has no commands, so it takes no actions")
+        columns = columns_of(names, wanted, "action") or list(range(len(wanted)))
+        if sorted(columns) != list(range(len(wanted))):
+            raise InputError(f"names must list each of these once: {', '.join(wanted)}")
+        return as_rows(values, columns, "actions", "actions").take(np.argsort(columns), 1)
 
     def _predict(self, actions: Floats) -> Outlook:
         stamp_ns = self._last_frame().stamp_ns

@@ -1,4 +1,4 @@
-"""Stands where a model would, so that a robot can be explored before it has one."""
+"""A placeholder for a model, so that a robot can be explored before it has one."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from psm_ros.models.monitor.surprise import Surprise
 
 @dataclass
 class Unfitted:
-    """It is its own filter, and is never surprised."""
+    """Also serves as its own filter, which does nothing and is never surprised."""
 
     spec: Spec
     cameras: dict[str, Any] = field(default_factory=dict)
@@ -24,5 +24,5 @@ class Unfitted:
     def reset(self) -> None:
         pass
 
-    def update(self, action: Any, observation: Any) -> None:
+    def update(self, action: list[float], observation: list[float]) -> None:
         pass

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import robots
-from support.cockpit import Rig, setup_of
+from support.pilot_rig import Rig, setup_of
 from support.robots import Base, SaggingArm
 
 from psm_ros import InputError
@@ -38,7 +38,7 @@ class Scripted(Driver):
     def __init__(self, *proposals):
         self._proposals = iter(proposals)
 
-    def propose(self, last):
+    def act(self, last):
         return np.array(next(self._proposals)())
 
 
@@ -216,7 +216,7 @@ def test_a_joint_that_is_pushed_out_of_the_recorded_range_stops_the_robot(saggin
 def test_a_reading_that_is_old_or_ambiguous_does_not_choose_the_stop():
     joint = Joint(0.02, 0.1)
     for step in range(20):
-        joint.tell(0.01 * step, 0.0)
+        joint.command(0.01 * step, 0.0)
         joint.measure("/arm", 0.0, 0.0)  # it is jammed
         joint.step(joint.setpoint, 0.0)
     assert joint.hold(0.05) < 0.1

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.cockpit import Rig, setup_of
+from support.pilot_rig import Rig, setup_of
 from support.robots import Base
 
 from psm_ros import InputError

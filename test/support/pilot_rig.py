@@ -14,7 +14,7 @@ from psm_ros.runtime.safety.setup import Options, Setup
 from psm_ros.runtime.safety.timing import TICK_S, AwakeClock
 from support.robots import Base
 
-GRAIN_S = 0.01
+TIME_STEP_S = 0.01
 EPOCH_NS = 10**18
 
 
@@ -27,21 +27,24 @@ class Rig:
     """The robot obeys the last command for ever, so that only a safe command can stop it."""
 
     def __init__(self, setup, robot, command):
-        self.robot, self.command = robot, dict(command)
+        self.robot = robot
+        self.command = dict(command)
         spec = setup.tracker.spec
-        self.topic, self._sensor = spec.actions[0].topic, spec.observations[0].topic
-        self._grains = self.clock_offset_ns = 0
+        self.topic = spec.actions[0].topic
+        self._sensor = spec.observations[0].topic
+        self._time_steps = self.clock_offset_ns = 0
         self.lives = {"node": Life.RUNNING, "guard": Life.RUNNING}
         self.stalled = self.silent = self.resumed = False
         self.sent = []  # the time, the sender and the values of each command
         self._inbox = deque()
-        self.guard, self._guard_now_s = Guard("guard", self.lives.get), AwakeClock(self._steady_s)
+        self.guard = Guard("guard", self.lives.get)
+        self._guard_now_s = AwakeClock(self._steady_s)
         world = World(self._steady_s, self._clock_ns, self._interruption, self._send)
         self.pilot = setup.pilot(GuardLink("node", self.lives.get, required=True), world)
 
     @property
     def time_s(self):
-        return self._grains * GRAIN_S
+        return self._time_steps * TIME_STEP_S
 
     @property
     def node_runs(self):
@@ -54,7 +57,8 @@ class Rig:
     def goal(self, values, **fields):
         """`values` by the reading's field. Returns why it was refused, if it was."""
         names = [f"{self._sensor}/{name}" for name in values]
-        pilot, numbers = self.pilot, np.column_stack(list(values.values())).ravel()
+        pilot = self.pilot
+        numbers = np.column_stack(list(values.values())).ravel()
         try:
             pilot.give(make_goal(pilot.tracker.spec, pilot.limits, 0, names, numbers, **fields))
         except InputError as error:
@@ -68,11 +72,11 @@ class Rig:
         self._inbox.append((self.topic, 0, self._clock_ns(), values))
 
     def run(self, seconds, each=lambda: None):
-        for _ in range(round(seconds / GRAIN_S)):
-            self._grains += 1
-            if not self._grains % round(self.robot.period_s / GRAIN_S):
+        for _ in range(round(seconds / TIME_STEP_S)):
+            self._time_steps += 1
+            if not self._time_steps % round(self.robot.period_s / TIME_STEP_S):
                 self._step_robot()
-            ticks = not self._grains % round(TICK_S / GRAIN_S)
+            ticks = not self._time_steps % round(TICK_S / TIME_STEP_S)
             if self.node_runs:
                 self._serve()
                 if ticks:
@@ -110,7 +114,8 @@ class Rig:
 
     def _beat(self):
         if self.lives["guard"] is Life.RUNNING:
-            pilot, safe = self.pilot, list(self.pilot.safe_command().values())
+            pilot = self.pilot
+            safe = list(self.pilot.safe_command().values())
             self.guard.hear("node", pilot.guard.guard, pilot.armed, safe, self._guard_now_s())
             self._answer()
 
@@ -125,8 +130,9 @@ class Rig:
         return self.time_s
 
     def _clock_ns(self):
-        return EPOCH_NS + self._grains * round(GRAIN_S * 1e9) + self.clock_offset_ns
+        return EPOCH_NS + self._time_steps * round(TIME_STEP_S * 1e9) + self.clock_offset_ns
 
     def _interruption(self):
-        resumed, self.resumed = self.resumed, False
-        return "the node was suspended" * resumed
+        resumed = self.resumed
+        self.resumed = False
+        return "the node was suspended" if resumed else ""
