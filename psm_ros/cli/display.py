@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def console(stderr: bool = False) -> Console:
-    """Names from bags are never read as markup, and are not cut short in a log file."""
+    """A console that reads no markup in names from bags, and cuts none short in a log file."""
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not made.is_terminal:
         made.width = 200
@@ -27,7 +27,7 @@ def console(stderr: bool = False) -> Console:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
+def stage_bars() -> Iterator[Callable[[str, float], None]]:
     """A bar for each stage on a terminal, and a line for each elsewhere."""
     out = console(stderr=True)
     stages: dict[str, TaskID] = {}
@@ -45,9 +45,10 @@ def progress() -> Iterator[Callable[[str, float], None]]:
 
 
 @contextmanager
-def meter(title: str) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     """One bar with a remark on a terminal, and a line for each tenth elsewhere."""
-    out, tenths = console(stderr=True), set()
+    out = console(stderr=True)
+    tenths = set()
     columns = title, BarColumn(), TimeElapsedColumn(), "{task.description}"
     with Progress(*columns, console=out, disable=not out.is_terminal) as bars:
         bar = bars.add_task("starting", total=1.0)
@@ -82,7 +83,7 @@ def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
         table = _table(["Role", "Topic", "Fields"], [])
         for sensor in spec.observations:
             relative = {*sensor.unbounded, *sensor.wrapped}
-            fields = (name + " (changes only)" * (name in relative) for name in sensor.fields)
+            fields = (f"{x} (changes only)" if x in relative else x for x in sensor.fields)
             camera = f"frames, as {sensor.components} components" if sensor.components else ""
             table.add_row("observation", sensor.topic, camera or ", ".join(fields))
         for role, sources in (("action", spec.actions), ("target", spec.targets)):
@@ -106,7 +107,8 @@ def show_scores(out: Console, title: str, model: Model, scores: Scores, as_json:
     from psm_ros.evaluation.verdict import verdict
 
     spec = model.require_spec()
-    figures, findings = summary(scores, spec), verdict(model, scores)
+    figures = summary(scores, spec)
+    findings = verdict(model, scores)
     out.print(
         f"\n{title} over {model.horizon} steps ({model.horizon * spec.period_s:.3g} s) from "
         f"{scores.origins} starting points; mean square, in units of each channel's variance:"

@@ -1,5 +1,6 @@
 """The `psm` command. Each subcommand imports its own work, so that `--help` is quick."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from psm_ros.cli import display, policies
-from psm_ros.cli.options import AsJson, Bags, Device, ModelPath, Seed, SpecPath
+from psm_ros.cli import display
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.outputs import check_replaceable, choose_output
 from psm_ros.core.processes.signals import unwind_on_signals
 from psm_ros.training.settings import KINDS, Job, Settings
+
+Bags = Annotated[
+    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3, .bag or .csv files.")
+]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from 'psm fit'.")]
+Device = Annotated[str, Option(help="cpu, cuda, cuda:N or auto.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+SpecPath = Annotated[Path | None, Option(help="Topics and fields; by default they are chosen.")]
+Seed = Annotated[int, Option(help="The same seed and input give the same result.")]
+PolicyPath = Annotated[
+    Path | None, Option("--output", "-o", help="The policy file.", show_default="a new policy.psm")
+]
 
 app = typer.Typer(
     help="Learn a filter, a predictor or a policy for a robot.",
@@ -79,12 +91,13 @@ def fit(
     job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []), workers, scheduler)
     target = choose_output(output, "robot.psm", MODEL_FILE, [*bags, spec])
     most = 2 * job.settings.held_steps if job.settings.held_steps else MOST_MESSAGES
-    found, console = survey(bags, spec, kind == "hmm", most), display.console(as_json)
+    found = survey(bags, spec, kind == "hmm", most)
+    console = display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 
     from psm_ros.workflows.fit import fit_bags
 
-    with display.progress() as progress:
+    with display.stage_bars() as progress:
         model, scores, frames, notes, path = fit_bags(found, target, job, progress, cache)
     display.show_notes(console, notes)
     console.print(f"Wrote {path}, fitted on {frames} frames.")
@@ -106,7 +119,8 @@ def evaluate(
 
     if report:
         check_replaceable(report, REPORT_FILE, [model, *bags])
-    loaded, console = load(model), display.console(as_json)
+    loaded = load(model)
+    console = display.console(as_json)
     title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
     scores, notes = evaluate(loaded, bags, report, title)
     display.show_notes(console, notes)
@@ -144,8 +158,77 @@ def record_demo(
     display.console().print(f"Wrote {seconds:g} s of the demo arm to {output}")
 
 
-app.command()(policies.train_policy)
-app.command()(policies.clone_policy)
+@app.command()
+def train_policy(
+    task: Annotated[
+        str, Argument(metavar="TASK", help="cartpole, swimmer, hopper, walker, or a Gymnasium id.")
+    ],
+    output: PolicyPath = None,
+    steps: Annotated[
+        int | None, Option(help="Of the task, in all.", show_default="by task")
+    ] = None,
+    seed: Seed = 0,
+    optimiser: Annotated[str, Option(help="ppo, alternating or vrpg.")] = "ppo",
+    recent: Annotated[int, Option(help="Observations that it reads beside the belief.")] = 3,
+    prediction_weight: Annotated[float, Option(help="Of the prediction loss; 0 for none.")] = 1.0,
+    fixed_filter: Annotated[bool, Option("--fixed-filter", help="Never train the filter.")] = False,
+    random_start: Annotated[
+        bool, Option("--random-start", help="Start the filter at random.")
+    ] = False,
+    device: Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """Train an RPSP policy on a simulated task. Run it again to go on after an interruption."""
+    from psm_ros.control.rpsp.training.settings import PolicySettings
+    from psm_ros.core.files.model_file import POLICY_FILE
+
+    settings = PolicySettings(optimiser, recent, prediction_weight, fixed_filter, random_start)
+    target = choose_output(output, "policy.psm", POLICY_FILE, [])
+
+    from psm_ros.control.rpsp.training.loop import mean_over_training
+    from psm_ros.workflows.train_policy import FRESH_EPISODES, train_on_task
+
+    with display.progress_bar("Training") as progress:
+        outcome = train_on_task(task, target, steps, seed, settings, progress, device)
+    taken = int(outcome.curve[-1, 0])
+    average = mean_over_training(outcome.curve)
+    display.console(as_json).print(
+        f"Wrote {outcome.path} and {outcome.plot}, after {taken} steps.\nThe mean return is "
+        f"{outcome.mean_return:.4g} over {FRESH_EPISODES} fresh episodes, and was {average:.4g} "
+        "over training."
+    )
+    if as_json:
+        figures = {"return": outcome.mean_return, "steps": taken, "training_return": average}
+        print(json.dumps(figures))
+
+
+@app.command()
+def clone_policy(
+    bags: Bags,
+    output: PolicyPath = None,
+    spec: SpecPath = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Make a policy that imitates the commands in bags."""
+    from psm_ros.core.files.model_file import POLICY_FILE
+    from psm_ros.workflows.survey import survey
+
+    target = choose_output(output, "policy.psm", POLICY_FILE, [*bags, spec])
+    found = survey(bags, spec)
+    console = display.console(as_json)
+    display.show_spec(console, found.spec, found.notes)
+
+    from psm_ros.workflows.clone_policy import clone_policy
+
+    with display.stage_bars() as progress:
+        path, errors = clone_policy(found, target, seed, progress)
+    console.print(f"Wrote {path}. Held-out error, as a share of each command's variance:")
+    for name, error in errors.items():
+        doubt = "; the readings do not tell what was commanded" if error > 0.5 else ""
+        console.print(f"  {name}: {error:.3g}{doubt}")
+    if as_json:
+        print(json.dumps({"error": errors}))
 
 
 def main() -> None:

@@ -13,8 +13,11 @@ PERIOD_S = 0.02
 PERIOD_NS = round(PERIOD_S * 1e9)
 JOINTS = ["shoulder", "elbow"]
 REACH_RAD = 1.6
-IMU_TOPIC, JOINTS_TOPIC, COMMANDS_TOPIC = "imu", "joint_states", "joint_commands"
-CAMERA_TOPIC, CAMERA_STEPS = "camera/image/compressed", 2  # a frame in every second step
+IMU_TOPIC = "imu"
+JOINTS_TOPIC = "joint_states"
+COMMANDS_TOPIC = "joint_commands"
+CAMERA_TOPIC = "camera/image/compressed"
+CAMERA_STEPS = 2  # a frame in every second step
 
 
 class Arm(Mjcf):
@@ -32,12 +35,12 @@ class Arm(Mjcf):
 
 def wander(steps: int, seed: int) -> Floats:
     """Smooth random setpoints that start from rest, (steps, joints)."""
-    random, times = np.random.default_rng(seed), np.arange(steps) * PERIOD_S
+    random = np.random.default_rng(seed)
     paths = []
     for _ in JOINTS:
         knots = np.cumsum([0, *random.uniform(0.25, 1.2, int(steps * PERIOD_S / 0.25) + 2)])
         goals = [0, *random.uniform(-REACH_RAD, REACH_RAD, len(knots) - 1)]
-        paths.append(PchipInterpolator(knots, goals)(times))
+        paths.append(PchipInterpolator(knots, goals)(np.arange(steps) * PERIOD_S))
     return np.stack(paths, 1)
 
 
@@ -45,7 +48,9 @@ def record(
     steps: int, seed: int, fault: Callable[[Arm], None] = lambda _: None, at: int = 0
 ) -> tuple[Floats, Floats, Floats]:
     """A wandering arm's readings, commands and true state. `fault` acts on it at step `at`."""
-    arm, commands, rows = Arm(seed), wander(steps, seed), []
+    arm = Arm(seed)
+    commands = wander(steps, seed)
+    rows = []
     for step, command in enumerate(commands):
         if step == at:
             fault(arm)

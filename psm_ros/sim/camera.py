@@ -6,21 +6,23 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+SHAPE = 72, 96, 3  # height, width and RGB
 FAR_M = 100.0
 SKY = (0.1, 0.12, 0.16)
 
 
-def jpeg(picture: NDArray[np.uint8]) -> NDArray[Any]:
+def jpeg(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].ravel()
 
 
 class RayCamera:
     """Shows each geom's colour, lit from the camera. It draws no textures or shadows."""
 
-    def __init__(self, mujoco: Any, model: Any, camera: int, width: int, height: int) -> None:
-        self._mujoco, self._model, self._camera = mujoco, model, camera
-        self.shape = height, width, 3
-        pitch = 2 * np.tan(np.radians(model.cam_fovy[self._camera]) / 2) / height
+    def __init__(self, model: Any, camera: int) -> None:
+        self._model = model
+        self._camera = camera
+        height, width, _ = SHAPE
+        pitch = 2 * np.tan(np.radians(model.cam_fovy[camera]) / 2) / height
         x, y = np.meshgrid(np.arange(width) - (width - 1) / 2, (height - 1) / 2 - np.arange(height))
         rays = np.stack([x * pitch, y * pitch, -np.ones_like(x)], 2).reshape(-1, 3)
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
@@ -30,11 +32,15 @@ class RayCamera:
         self._colours = 255 * np.vstack([colours, SKY])  # a miss is geom -1
 
     def picture(self, data: Any) -> NDArray[np.uint8]:
-        """(height, width, 3) in RGB."""
-        rays, count = self._rays @ data.cam_xmat[self._camera].reshape(3, 3).T, len(self._rays)
-        geoms, distances, normals = np.empty(count, np.int32), np.empty(count), np.empty(3 * count)
+        import mujoco
+
+        rays = self._rays @ data.cam_xmat[self._camera].reshape(3, 3).T
+        count = len(rays)
+        geoms = np.empty(count, np.int32)
+        distances = np.empty(count)
+        normals = np.empty(3 * count)
         start = self._model, data, data.cam_xpos[self._camera], rays.ravel()
-        self._mujoco.mj_multiRay(*start, None, True, -1, geoms, distances, normals, count, FAR_M)
+        mujoco.mj_multiRay(*start, None, True, -1, geoms, distances, normals, count, FAR_M)
         facing = np.abs(np.einsum("ij,ij->i", normals.reshape(-1, 3), rays))
         light = np.where(geoms < 0, 1, 0.3 + 0.7 * facing)
-        return (self._colours[geoms] * light[:, None]).astype(np.uint8).reshape(self.shape)
+        return (self._colours[geoms] * light[:, None]).astype(np.uint8).reshape(SHAPE)

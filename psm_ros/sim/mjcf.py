@@ -1,6 +1,5 @@
 """Any MuJoCo model as a robot: joints, an IMU and cameras out, a command for each actuator in."""
 
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,9 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
+from psm_ros.sim import import_simulator
 from psm_ros.sim.camera import RayCamera
-
-CAMERA_SIZE = 96, 72
 
 
 class Readings(NamedTuple):
@@ -24,16 +22,6 @@ class Readings(NamedTuple):
 class Actuator(NamedTuple):
     name: str  # its joint's, unless it has none or shares it
     quantity: str  # position, velocity or effort
-
-
-def import_mujoco() -> Any:
-    try:
-        import mujoco
-    except ImportError as error:
-        raise InputError(
-            f"{sys.executable} cannot import mujoco; install psm_ros with its extra 'sim'"
-        ) from error
-    return mujoco
 
 
 def joints_of(model: Any) -> list[Any]:
@@ -54,58 +42,48 @@ def actuators_of(model: Any) -> list[Actuator]:
         name = name_of(model.joint(joint)) if alone else motor.name or f"actuator_{motor.id}"
         stiffness, damping = motor.biasprm[1:3] * (motor.biastype[0] == 1)
         # An integrated velocity servo has stiffness too, but takes a speed.
-        position = stiffness and motor.dyntype[0] != 1
-        found.append(
-            Actuator(
-                name, "position" if position else "velocity" if stiffness or damping else "effort"
-            )
-        )
+        if stiffness and motor.dyntype[0] != 1:
+            found.append(Actuator(name, "position"))
+        else:
+            found.append(Actuator(name, "velocity" if stiffness or damping else "effort"))
     return found
 
 
 class Mjcf:
     """A sensor's `noise` in the file is the standard deviation of the noise on that reading."""
 
-    reward, terminated, truncated = None, False, False
+    reward = None
+    terminated = truncated = False
 
     def __init__(self, path: Path, period_s: float = 0.02, seed: int = 0) -> None:
-        self._mujoco = mujoco = import_mujoco()
+        self._mujoco = mujoco = import_simulator("mujoco")
         try:
             self._model = model = mujoco.MjModel.from_xml_path(str(path))
         except ValueError as error:
             raise InputError(f"cannot load {path}: {' '.join(str(error).split())}") from error
+        self._data = mujoco.MjData(model)
         self._substeps = max(round(period_s / model.opt.timestep), 1)
         self.period_ns = round(self._substeps * model.opt.timestep * 1e9)
-        self._data, self._joints = mujoco.MjData(model), joints_of(model)
-        self.joints, self.actuators = list(map(name_of, self._joints)), actuators_of(model)
-        self._indices = [
-            np.array([getattr(j, key)[0] for j in self._joints], int)
-            for key in ("qposadr", "dofadr")
-        ]
-        sensors, kinds = list(map(model.sensor, range(model.nsensor))), mujoco.mjtSensor
+        joints = joints_of(model)
+        self.joints = list(map(name_of, joints))
+        self.actuators = actuators_of(model)
+        self._position_indices = np.array([joint.qposadr[0] for joint in joints], int)
+        self._velocity_indices = np.array([joint.dofadr[0] for joint in joints], int)
+
+        sensors = list(map(model.sensor, range(model.nsensor)))
+        imu_kinds = mujoco.mjtSensor.mjSENS_GYRO, mujoco.mjtSensor.mjSENS_ACCELEROMETER
+        self._imu = [next((s for s in sensors if s.type[0] == kind), None) for kind in imu_kinds]
         noises = {(s.type[0], s.objid[0]): s.noise[0] for s in sensors}
-        self._imu = [
-            [s for s in sensors if s.type[0] == k][:1]
-            for k in (kinds.mjSENS_GYRO, kinds.mjSENS_ACCELEROMETER)
-        ]
-        self._noises = [
-            *(
-                [noises.get((int(k), j.id), 0) for j in self._joints]
-                for k in (kinds.mjSENS_JOINTPOS, kinds.mjSENS_JOINTVEL)
-            ),
-            *(found[0].noise[0] if found else 0 for found in self._imu),
-        ]
-        self.cameras = {
-            model.camera(index).name or f"camera_{index}": RayCamera(
-                mujoco, model, index, *CAMERA_SIZE
-            )
-            for index in range(model.ncam)
-        }
+        joint_kinds = mujoco.mjtSensor.mjSENS_JOINTPOS, mujoco.mjtSensor.mjSENS_JOINTVEL
+        joint_noises = [[noises.get((int(kind), j.id), 0) for j in joints] for kind in joint_kinds]
+        self._noises = *joint_noises, *(sensor.noise[0] if sensor else 0 for sensor in self._imu)
+        names = [model.camera(index).name or f"camera_{index}" for index in range(model.ncam)]
+        self.cameras = {name: RayCamera(model, index) for index, name in enumerate(names)}
         self._random = np.random.default_rng(seed)
         self._start()
 
     def reset(self, seed: int | None = None) -> Readings:
-        """To the first keyframe, if there is one."""
+        """Go to the first keyframe, if there is one."""
         self._random = self._random if seed is None else np.random.default_rng(seed)
         self._start()
         return self._read()
@@ -114,9 +92,7 @@ class Mjcf:
         """Hold the commands for one period, and read the sensors at its end."""
         self._data.ctrl[:] = commands
         self._mujoco.mj_step(self._model, self._data, self._substeps)
-        self._mujoco.mj_forward(
-            self._model, self._data
-        )  # mj_step leaves sensors one substep behind
+        self._mujoco.mj_forward(self._model, self._data)  # mj_step leaves sensors a substep behind
         return self._read()
 
     def picture(self, camera: str) -> NDArray[np.uint8]:
@@ -124,23 +100,17 @@ class Mjcf:
 
     def truth(self) -> Floats:
         """The joints' exact positions, then their velocities."""
-        return np.concatenate(
-            [self._data.qpos[self._indices[0]], self._data.qvel[self._indices[1]]]
-        )
+        positions = self._data.qpos[self._position_indices]
+        return np.concatenate([positions, self._data.qvel[self._velocity_indices]])
 
     def _start(self) -> None:
-        if self._model.nkey:
-            self._mujoco.mj_resetDataKeyframe(self._model, self._data, 0)
-        else:
-            self._mujoco.mj_resetData(self._model, self._data)
+        self._mujoco.mj_resetDataKeyframe(self._model, self._data, 0)  # or with none, to qpos0
         self._mujoco.mj_forward(self._model, self._data)
-        lengths = zip(self.actuators, self._data.actuator_length, self._data.ctrl, strict=True)
-        # The commands that keep it where it starts.
-        self.rest = np.array([ctrl or (a.quantity == "position") * x for a, x, ctrl in lengths])
+        servos = [actuator.quantity == "position" for actuator in self.actuators]
+        holding = np.where(servos, self._data.actuator_length, 0)
+        self.rest = np.where(self._data.ctrl, self._data.ctrl, holding)  # the commands that hold it
 
     def _read(self) -> Readings:
-        imu = (self._data.sensor(found[0].id).data if found else np.empty(0) for found in self._imu)
+        imu = (self._data.sensor(s.id).data if s else np.empty(0) for s in self._imu)
         exact = *np.split(self.truth(), 2), *imu
-        return Readings(
-            *(self._random.normal(x, noise) for x, noise in zip(exact, self._noises, strict=True))
-        )
+        return Readings(*map(self._random.normal, exact, self._noises))

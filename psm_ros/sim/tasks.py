@@ -1,9 +1,9 @@
 """Gymnasium tasks: any with continuous actions, and the thesis's four with velocities hidden."""
 
-import sys
 from typing import Any, NamedTuple
 
 from psm_ros.core.errors import InputError, unknown
+from psm_ros.sim import import_simulator
 
 
 class Preset(NamedTuple):
@@ -24,13 +24,8 @@ LONGEST_EPISODE = 1000  # for a task that sets no limit itself
 
 def make_task(name: str) -> Any:
     """A Gymnasium environment whose observations and actions are flat vectors."""
-    try:
-        import gymnasium
-        from gymnasium import spaces, wrappers
-    except ImportError as error:
-        raise InputError(
-            f"{sys.executable} cannot import gymnasium; install psm_ros with its extra 'sim'"
-        ) from error
+    gymnasium = import_simulator("gymnasium")
+    from gymnasium import spaces, wrappers
 
     try:
         if preset := PRESETS.get(name):
@@ -42,7 +37,7 @@ def make_task(name: str) -> Any:
         raise InputError(unknown("task", name, [*PRESETS, *gymnasium.registry], 8)) from error
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"cannot make the task {name}: {error}") from error
-    space = task.action_space  # type: ignore[assignment]
+    space = task.action_space
     if not (isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded()):
         raise InputError(f"{name} has actions {space}, but a policy needs a bounded vector")
     if not (task.spec and task.spec.max_episode_steps):
