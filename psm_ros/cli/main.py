@@ -12,7 +12,9 @@ from psm_ros.cli import display
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.outputs import check_replaceable, choose_output
 from psm_ros.core.processes.signals import unwind_on_signals
-from psm_ros.training.settings import KINDS, Job, Settings
+from psm_ros.models.job import Job
+from psm_ros.models.registry import KINDS
+from psm_ros.training.settings import Settings
 
 Bags = Annotated[
     list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3, .bag or .csv files.")

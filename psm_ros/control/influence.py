@@ -9,7 +9,6 @@ from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats
 from psm_ros.models.model import Model
-from psm_ros.training.settings import WINDOW
 
 type Flags = NDArray[np.bool_]
 
@@ -50,9 +49,9 @@ def measure_influence(model: Model) -> Influence:
     reading = units.mean
     perturbations = PERTURBATION * np.array([1, -1])[:, None, None] * np.diag(high - low)
     effects = []
-    for step in range(1, WINDOW + STATES * STEPS_BETWEEN + 1):
+    for step in range(1, model.window + STATES * STEPS_BETWEEN + 1):
         live.update(command, reading)
-        if step > WINDOW and not (step - WINDOW) % STEPS_BETWEEN:
+        if step > model.window and not (step - model.window) % STEPS_BETWEEN:
             ends = (command + perturbations).reshape(-1, 1, len(low))
             plans = limits.along(ends.repeat(model.horizon, 1), command)
             up, down = np.split(live.predict(plans).mean, 2)
@@ -63,7 +62,7 @@ def measure_influence(model: Model) -> Influence:
         reading = live.predict(command[None]).mean[0]
         reading = reading.clip(model.coverage.reading_low, model.coverage.reading_high)
     sizes = np.sqrt(np.mean(np.square(effects), 0))
-    error = units.scale * model.weights.spread.usual[-1]
+    error = units.scale * model.weights.monitor.intervals.usual[-1]
     return Influence(np.mean(effects, 0), sizes, sizes.max(1) > error)
 
 

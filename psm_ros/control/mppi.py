@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from psm_ros.control.influence import Allocation
 from psm_ros.control.limits import Limits
 from psm_ros.core.episode import Floats, Integers
-from psm_ros.models.live import LiveFilter
+from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.model import Model
 from psm_ros.numerics.ops import vec
 

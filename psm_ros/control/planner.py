@@ -15,7 +15,7 @@ from psm_ros.core.episode import Floats, as_floats, as_vector
 from psm_ros.core.errors import InputError
 from psm_ros.data.messages import quantities
 from psm_ros.data.messages.quantities import POSITION, VELOCITY
-from psm_ros.models.live import LiveFilter, Prediction
+from psm_ros.models.live_filter import LiveFilter, Prediction
 from psm_ros.models.model import Model
 
 SAMPLES = 12

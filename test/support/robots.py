@@ -5,7 +5,7 @@ from scipy.interpolate import PchipInterpolator
 
 from psm_ros.core.files.outputs import Output
 from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, JOINT_TRAJECTORY, TWIST_STAMPED
-from psm_ros.training.settings import Job
+from psm_ros.models.job import Job
 from psm_ros.workflows.fit import fit_bags
 from psm_ros.workflows.survey import survey
 from support import bags

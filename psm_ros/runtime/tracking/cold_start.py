@@ -13,8 +13,6 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import position_field
 from psm_ros.models.model import Model
-from psm_ros.models.registry import LAYOUTS
-from psm_ros.training.settings import WINDOW
 
 STILL_S = 0.3  # of readings that are averaged for an estimate,
 STILL_STEPS = 5  # or this many if that is longer
@@ -33,8 +31,7 @@ class ColdStart:
         self._columns = [i for i, field in enumerate(fields) if readings.count(field) == 1]
         self._readings = [readings.index(fields[column]) for column in self._columns]
         self._sags = np.array([c.sags.get(name, 0.0) for c, name in entries])[self._columns]
-        compiled = isinstance(model, Model) and model.kind in LAYOUTS
-        self._model = model if compiled and LAYOUTS[model.kind].engine == "numba" else None
+        self._model = model if isinstance(model, Model) and model.library == "numba" else None
         self._steps = max(round(STILL_S / spec.period_s), STILL_STEPS)
         self._recent: list[list[float]] = []
         self._pose = np.full(len(self._sags), np.nan)  # for which the estimate holds
@@ -80,7 +77,7 @@ class ColdStart:
         for _ in range(ITERATIONS):
             held = np.array(self._with_estimate(action))
             live.reset()
-            for _ in range(WINDOW + 1):
+            for _ in range(self._model.window + 1):
                 live.update(held, observation)
             ahead = live.predict(np.tile(held, (self._model.horizon, 1))).mean.mean(0)
             signs.append(np.sign(ahead[self._readings] - self._pose))
