@@ -9,7 +9,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from psm_ros.runtime.tracking.tracker import Tracker
-from psm_ros.training.settings import WINDOW
 
 SILENT_S = 1.0  # the shortest silence that is reported
 SLOW_SHARE = 0.6  # of its rate in training, below which a sensor is reported
@@ -139,7 +138,7 @@ class Health:
             return Level.WARN, "; ".join(self._slow.values())
         if cause := self._tracker.alarm.cause:
             return Level.WARN, f"the robot is not behaving as in training, first seen in {cause}"
-        if self._tracker.steps < WINDOW:
+        if self._tracker.steps < self._tracker.model.window:
             return Level.WARN, "warming up"
         if self._tracker.assuming:
             return Level.OK, "tracking, with setpoints estimated until one is published"

@@ -9,9 +9,8 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.readers import Content
 from psm_ros.runtime.tracking.tracker import Tracker
-from psm_ros.training.settings import WINDOW
 
-WARM_STEPS = 3 * WINDOW
+WARM_STEPS = 60
 MIN_MESSAGES = 16  # on each topic
 MAX_MESSAGES = 4000
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from psm_ros.core.spec import Sensor, Spec
-from psm_ros.core.thumbnail import HEIGHT
 from psm_ros.runtime.tracking.tracker import Outlook, Tracker
 
 MAX_WIDTH = 4096
@@ -38,13 +37,14 @@ def image_fields(tracker: Tracker, camera: Sensor, outlook: Outlook) -> tuple[in
     projection = tracker.model.cameras[camera.topic]
     steps = len(outlook.mean)
     code = outlook.mean[-1, tracker.spec.cameras[camera.topic]]
-    width = int(np.clip(round(HEIGHT * projection.aspect[0]), 1, MAX_WIDTH))
     depth = projection.is_depth[0]
     picture = projection.imagine(code, tracker.pictures[camera.topic], steps)
-    pixels = cv2.resize(picture, (width, HEIGHT))
+    height = len(picture)
+    width = int(np.clip(round(height * projection.aspect[0]), 1, MAX_WIDTH))
+    pixels = cv2.resize(picture, (width, height))
     pixels = pixels.astype("<f4") if depth else (255 * pixels).round().astype(np.uint8)
     return outlook.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
-        "height": HEIGHT,
+        "height": height,
         "width": width,
         "encoding": "32FC1" if depth else "mono8",
         "is_bigendian": 0,
