@@ -13,7 +13,7 @@ from psm_ros.data.frames import all_episodes
 from psm_ros.models.cameras.fit import fit_cameras
 from psm_ros.models.cameras.step import with_codes
 from psm_ros.models.coverage.ranges import Coverage, action_change
-from psm_ros.training.settings import WINDOW, Progress
+from psm_ros.training.settings import Progress
 from psm_ros.training.splits import hold_out, read_sample
 from psm_ros.workflows.survey import Survey
 
@@ -39,8 +39,7 @@ def clone_policy(
         action_change(training),
         np.ones(len(spec.action_names), bool),
     )
-    policy = Policy(network=network, spec=spec, cameras=cameras, coverage=coverage)
-    policy.save(path := output.destination())
-    return path, dict(
-        zip(spec.action_names, cloning_error(network, held_out, WINDOW).tolist(), strict=True)
-    )
+    path = output.destination()
+    Policy(network=network, spec=spec, cameras=cameras, coverage=coverage).save(path)
+    errors = cloning_error(network, held_out).tolist()
+    return path, dict(zip(spec.action_names, errors, strict=True))

@@ -18,7 +18,7 @@ REPORT_FILE = marked("psm_ros report", b"<!doctype html>", b"color: #1c1c1c; bac
 def evaluate(
     model: Model, bags: Sequence[Path], page: Path | None = None, title: str = ""
 ) -> tuple[Scores, list[str]]:
-    """The scores, and notes on damage to the bags. Targets are scored where they are."""
+    """The scores, and notes on damage to the bags. Targets are scored in bags that hold them."""
     spec = model.require_spec()
     recordings = read_for(spec, bags, spec.targets)
     blocks = run(model, all_episodes(recordings, spec))

@@ -1,4 +1,4 @@
-"""`psm fit`: from surveyed bags to a model file and its held-out error."""
+"""`psm fit`: fits a model to bags, writes its file, and scores it on held-out data."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -37,21 +37,21 @@ def fit_bags(
     found: Survey, output: Output, job: Job, progress: Progress, cache: Path | None = None
 ) -> FitResult:
     """A fleet is cached in a folder of its own under `cache`, by default beside the output."""
-    spec, notes = found.spec, list[str]()
-    with ExitStack() as stack:
-        worker_map = stack.enter_context(open_workers(job.workers, job.scheduler))
+    spec = found.spec
+    notes: list[str] = []
+    with open_workers(job.workers, job.scheduler) as worker_map, ExitStack() as stack:
         if found.fleet:
-            folder = stack.enter_context(_scratch(cache or output.path.parent))
-            corpus, notes = cached(
-                found.fleet, spec, Path(folder), worker_map, partial(progress, "Reading")
-            )
+            folder = Path(stack.enter_context(_scratch(cache or output.path.parent)))
+            reading = partial(progress, "Reading")
+            corpus, notes = cached(found.fleet, spec, folder, worker_map, reading)
             split = hold_out(corpus, job.horizon, spec.period_s, MOST_HELD_OUT, MOST_BLOCKS)
         else:
             corpus = Corpus.of(all_episodes(found.recordings, spec))
             split = hold_out(corpus, job.horizon, spec.period_s)
         training, held_out = split
         model = fit_model(training, job, progress, spec, worker_map=worker_map).model
-    model.save(path := output.destination())
+    path = output.destination()
+    model.save(path)
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))
     progress("Scoring (the first run compiles the filter)", 1.0)

@@ -37,13 +37,15 @@ def retrain(
 
     `keep_latest` is for when the user gave the folder's latest model as an input.
     """
-    job, known = Job(quick=quick), old.require_spec() if old else None
-    if old and known:
-        job, typed = Job(old.kind, old.horizon, quick=quick), typed or _as_typed(known)
+    job = Job(quick=quick)
+    old_spec = old.require_spec() if old else None
+    if old and old_spec:
+        job = Job(old.kind, old.horizon, quick=quick)
+        typed = typed or Spec.model_validate(without_measurements(old_spec))
         # With the same frames, both models hold out the same stretches.
-        typed = typed.model_copy(update={"period_s": typed.period_s or known.period_s})
+        typed = typed.model_copy(update={"period_s": typed.period_s or old_spec.period_s})
     assert typed is not None, "the trainer has a spec or a model"
-    recordings, notes = _read(bags, typed, known, progress)
+    recordings, notes = _read(bags, typed, old_spec, progress)
     spec, left_out = complete_spec(typed, recordings)
     training, held_out = _split(recordings, spec, job.horizon)
     model = fit_model(training, job, progress, spec).model
@@ -51,32 +53,30 @@ def retrain(
     scores = score(model, run(model, held_out))
     notes += left_out + [text for good, text in verdict(model, scores) if not good]
     outcome = f"a held-out error of {scores.error['model']:.3g}"
-    if old and known:
-        old_scores = score(old, run(old, _split(recordings, known, job.horizon)[1]))
-        ours, theirs = contest((model, scores), (old, old_scores))
-        outcome = f"a held-out error of {ours:.3g}, against the running model's {theirs:.3g}"
-        if not ours < theirs:
+    if old and old_spec:
+        old_scores = score(old, run(old, _split(recordings, old_spec, job.horizon)[1]))
+        new, running = contest((model, scores), (old, old_scores))
+        outcome = f"a held-out error of {new:.3g}, against the running model's {running:.3g}"
+        if not new < running:
             return None, " ".join([f"Kept the running model: the new one has {outcome}.", *notes])
-    model.save(path := folder.new_model())
+    path = folder.new_model()
+    model.save(path)
     if keep_latest or not folder.make_latest(path):
         notes.insert(0, f"{folder.latest} is yours, so it is left as it was.")
     return path, " ".join([f"Wrote {path}, with {outcome}.", *notes])
 
 
-def _as_typed(spec: Spec) -> Spec:
-    return Spec.model_validate(without_measurements(spec))
-
-
 def _read(
-    bags: list[Path], typed: Spec, known: Spec | None, progress: Progress
+    bags: list[Path], typed: Spec, old_spec: Spec | None, progress: Progress
 ) -> tuple[list[Recording], list[str]]:
-    """One useless episode, such as one in which no command was sent, must not stop every fit."""
-    sources = [*typed.sources, *typed.targets, *(known.sources if known else ())]
-    recordings, refusals = [], []
+    """The usable recordings, and notes. One that is useless, as without commands, is left out."""
+    sources = [*typed.sources, *typed.targets, *(old_spec.sources if old_spec else ())]
+    recordings = []
+    refusals = []
     for index, bag in enumerate(bags):
         progress("Reading", index / len(bags))
         try:
-            recordings.append(read_recording(bag, sources, known.targets if known else ()))
+            recordings.append(read_recording(bag, sources, old_spec.targets if old_spec else ()))
         except InputError as error:
             refusals.append(f"{bag.name} is left out: {error}")
     if not recordings:

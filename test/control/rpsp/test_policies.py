@@ -15,8 +15,8 @@ import psm_ros
 from psm_ros import InputError
 from psm_ros.control.rpsp.network import standardised
 from psm_ros.control.rpsp.training import objective
-from psm_ros.control.rpsp.training.experience import Batch, Experience
 from psm_ros.control.rpsp.training.loop import Training
+from psm_ros.control.rpsp.training.rollouts import Environment, Rollout, collect
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree
 from psm_ros.core.files.outputs import Output
@@ -71,23 +71,25 @@ def test_each_optimiser_and_ablation_learns(settings):
 
 def test_the_differentiated_filter_is_the_one_that_acted():
     network = trained(2000)[1][-1]
-    tasks = [make_task("cartpole") for _ in range(3)]
-    batch, _ = Experience(tasks, network, np.random.default_rng(0)).gather(network, 24)
-    assert batch.fresh[1:].any()
+    random = np.random.default_rng(0)
+    environments = [Environment(make_task("cartpole"), network, random) for _ in range(3)]
+    rollout, _ = collect(environments, network, 24, random)
+    assert rollout.episode_start[1:].any()
     tensors = tree.apply(torch.from_numpy, network)
-    inputs, action = standardised(tensors, batch.features.flatten(0, 1)), batch.action.flatten(0, 1)
+    inputs = standardised(tensors, rollout.features.flatten(0, 1))
+    action = rollout.action.flatten(0, 1)
     minibatch = objective.Minibatch(
         inputs, action, objective.log_prob(tensors, inputs, action), torch.ones(72)
     )
-    loss, _ = objective.joint_losses(tensors, batch, minibatch, torch.arange(72).view(24, 3))
+    loss, _ = objective.joint_losses(tensors, rollout, minibatch, torch.arange(72).view(24, 3))
     assert float(loss) == pytest.approx(-1, abs=1e-3)
 
 
 def test_a_truncated_episode_keeps_its_value_and_a_terminated_one_does_not():
-    ended = torch.tensor([[True, True, False], [False] * 3])
-    fields = dict.fromkeys(Batch._fields) | {"reward": torch.ones(2, 3), "ended": ended}
-    batch = Batch(**fields | {"terminated": ended & torch.tensor([True, False, False])})
-    found = objective.advantages(batch, torch.zeros(2, 3), torch.full((2, 3), 10.0), 0.5, 1.0)
+    done = torch.tensor([[True, True, False], [False] * 3])
+    fields = dict.fromkeys(Rollout._fields) | {"reward": torch.ones(2, 3), "done": done}
+    rollout = Rollout(**fields | {"terminated": done & torch.tensor([True, False, False])})
+    found = objective.advantages(rollout, torch.zeros(2, 3), torch.full((2, 3), 10.0), 0.5, 1.0)
     assert found[0].tolist() == [1, 6, 9]
 
 

@@ -1,4 +1,4 @@
-"""Fits the reactive policy to recorded commands."""
+"""Behaviour cloning: fits the reactive policy to recorded commands."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from psm_ros.control.rpsp.network import Network, feed_forward, standardised, to_unit
-from psm_ros.control.rpsp.training import start
+from psm_ros.control.rpsp.training.initialisation import features_of, first_network, with_scales
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
@@ -14,10 +14,15 @@ from psm_ros.core.errors import InputError
 from psm_ros.numerics.threads import one_thread
 from psm_ros.training.parameters import Plain
 from psm_ros.training.random_features import Rng
-from psm_ros.training.settings import Progress
+from psm_ros.training.settings import WINDOW, Progress
+from psm_ros.training.timeline import to_numpy
 
-STEPS, BATCH, RATE, CHECK_EVERY = 6000, 256, 2e-3, 100
-BLOCK, FOLDS = 50, 7  # every seventh block of steps is for validation
+STEPS = 6000
+MINIBATCH = 256
+LEARNING_RATE = 2e-3
+VALIDATE_EVERY = 100
+BLOCK_STEPS = 50
+FOLDS = 7  # every seventh block is for validation
 
 
 def clone(
@@ -26,54 +31,53 @@ def clone(
     actions = np.concatenate([episode.actions for episode in episodes])
     if not np.ptp(actions, axis=0).any():
         raise InputError("no command ever changes, so there is nothing to clone")
-    rng, bounds = Rng(seed, torch.device("cpu")), (actions.min(0), actions.max(0))
+    rng = Rng(seed, torch.device("cpu"))
+    bounds = actions.min(0), actions.max(0)
     with one_thread():
-        network = start.first_network(episodes, bounds, unbounded, PolicySettings(), rng)
-        features, wanted, worst = choices(network, episodes)
-        network = start.with_scales(network, features.mean(0), features.var(0))
-        tensors = tree.apply(torch.from_numpy, network)
-        x, y = standardised(tensors, torch.tensor(features).float()), torch.tensor(wanted).float()
-        blocks = torch.arange(len(x)) // min(BLOCK, len(x) // FOLDS)
-        training, checks = ((blocks % FOLDS == FOLDS // 2) == flag for flag in (False, True))
-        actor, rows = Plain(tensors.actor, tensors.actor._fields), training.nonzero()[:, 0]
-        adam = torch.optim.Adam([actor.move], RATE, fused=True)
+        network = first_network(episodes, bounds, unbounded, PolicySettings(), rng)
+        features, targets, worst_error = _examples(network, episodes)
+        network = with_scales(network, features.mean(0), features.var(0))
+        network = tree.apply(torch.from_numpy, network)
+        x = standardised(network, torch.tensor(features).float())
+        y = torch.tensor(targets).float()
+        blocks = torch.arange(len(x)) // min(BLOCK_STEPS, len(x) // FOLDS)
+        validation = blocks % FOLDS == FOLDS // 2
+        training_rows = (~validation).nonzero()[:, 0]
+        actor = Plain(network.actor, network.actor._fields)
+        adam = torch.optim.Adam([actor.move], LEARNING_RATE, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, STEPS)
-        best = np.inf, torch.ones(y.shape[1]), actor.move.detach().clone()
+        best_errors = torch.full((y.shape[1],), torch.inf)
         for step in range(1, STEPS + 1):
-            batch = rng.choice(rows, BATCH)
+            rows = rng.choice(training_rows, MINIBATCH)
             adam.zero_grad()
-            (feed_forward(actor.at(actor.move), x[batch]) - y[batch]).square().mean().backward()
+            (feed_forward(actor.at(actor.move), x[rows]) - y[rows]).square().mean().backward()
             adam.step()
             schedule.step()
-            if step % CHECK_EVERY == 0:
-                move = actor.move.detach().clone()
-                errors = (feed_forward(actor.at(move), x[checks]) - y[checks]).square().mean(0)
-                best = min(best, (float(errors.mean()), errors, move), key=lambda found: found[0])
+            if step % VALIDATE_EVERY == 0:
+                candidate = actor.at(actor.move.detach())
+                errors = (feed_forward(candidate, x[validation]) - y[validation]).square().mean(0)
+                if errors.mean() < best_errors.mean():
+                    best_errors = errors
+                    network = network._replace(actor=candidate)
                 progress("Cloning", step / STEPS)
     changes = np.concatenate([np.diff(episode.actions, axis=0) for episode in episodes])
-    return start.as_arrays(
-        network._replace(
-            actor=actor.at(best[2]),
-            log_std=best[1].sqrt().clamp(0.1, 0.5).log(),  # for exploring, should it be improved
-            fastest=np.abs(changes).max(0),
-            worst=np.array([worst]),
-        )
-    )
+    log_std = best_errors.sqrt().clamp(0.1, 0.5).log()  # for exploring, should it be improved
+    network = network._replace(log_std=log_std, fastest=np.abs(changes).max(0), worst=[worst_error])
+    return tree.apply(to_numpy, network)
 
 
-def choices(network: Network, episodes: list[Episode]) -> tuple[Floats, Floats, float]:
+def _examples(network: Network, episodes: list[Episode]) -> tuple[Floats, Floats, float]:
     """The features after each step, the action that came next, and the predictor's worst error."""
-    features, worst = start.features_of(network, episodes)
-    wanted = np.concatenate([to_unit(network, episode.actions[1:]) for episode in episodes])
-    return np.concatenate([rows[:-1] for rows in features]), wanted, worst
+    features, worst_error = features_of(network, episodes)
+    targets = np.concatenate([to_unit(network, episode.actions[1:]) for episode in episodes])
+    return np.concatenate([rows[:-1] for rows in features]), targets, worst_error
 
 
-def cloning_error(network: Network, episodes: list[Episode], skipped: int) -> Floats:
-    """Each command's squared error over its variance, after `skipped` steps of each episode."""
-    features, wanted, _ = choices(network, episodes)
-    scored = np.concatenate([np.arange(1, episode.steps) >= skipped for episode in episodes])
-    tensors = tree.apply(torch.from_numpy, network)
-    made = feed_forward(
-        tensors.actor, standardised(tensors, torch.tensor(features).float())
-    ).numpy()
-    return np.square(made.clip(-1, 1) - wanted)[scored].mean(0) / (wanted.var(0) + 1e-12)
+def cloning_error(network: Network, episodes: list[Episode]) -> Floats:
+    """Each command's squared error over its variance, once the filter has seen a window."""
+    features, targets, _ = _examples(network, episodes)
+    scored = np.concatenate([np.arange(1, episode.steps) >= WINDOW for episode in episodes])
+    network = tree.apply(torch.from_numpy, network)
+    inputs = standardised(network, torch.tensor(features).float())
+    actions = feed_forward(network.actor, inputs).numpy().clip(-1, 1)
+    return np.square(actions - targets)[scored].mean(0) / (targets.var(0) + 1e-12)

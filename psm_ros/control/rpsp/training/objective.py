@@ -1,82 +1,81 @@
-"""What the optimisers work on: advantages, the Gaussian policy's surrogate, and the joint loss."""
+"""The policy gradient's terms: advantages, the surrogate loss, the KL, and the joint loss."""
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from psm_ros.control.rpsp.network import Network, expected_signal, feed_forward, standardised
-from psm_ros.control.rpsp.training.experience import Batch
+from psm_ros.control.rpsp.training.rollouts import Rollout
 from psm_ros.models.filters.rff_psr.step import condition
 from psm_ros.numerics.features import embed
 
-CLIP = 0.2
-THROUGH_TIME = 8  # steps of back-propagation
+CLIP_RANGE = 0.2
+BPTT_STEPS = 8  # of back-propagation through time
 
 
 class Minibatch(NamedTuple):
-    """A row for each step of a batch."""
+    """A row for each of some steps of a rollout."""
 
     inputs: Tensor  # standardised features
     action: Tensor
     log_prob: Tensor  # under the policy that acted
     advantage: Tensor  # standardised
 
-    def rows(self, index: Tensor | slice) -> "Minibatch":
+    def rows(self, index: Tensor) -> "Minibatch":
         return Minibatch(*(column[index] for column in self))
 
 
 def advantages(
-    batch: Batch, values: Tensor, next_values: Tensor, gamma: float, decay: float
+    rollout: Rollout, values: Tensor, next_values: Tensor, gamma: float, gae_lambda: float
 ) -> Tensor:
-    """Generalised advantage estimation. With a decay of 1, the reward to go less the baseline."""
-    errors = (batch.reward + gamma * next_values * ~batch.terminated - values).cpu().numpy()
-    carried, found = (gamma * decay * ~batch.ended).cpu().numpy(), np.zeros_like(errors[0])
-    for step in reversed(range(len(errors))):
-        found = errors[step] = errors[step] + carried[step] * found
-    return values.new_tensor(errors)
+    """Generalised advantage estimation. With a λ of 1, the reward to go less the baseline."""
+    td_errors = rollout.reward + gamma * next_values * ~rollout.terminated - values
+    discounts = (gamma * gae_lambda * ~rollout.done).cpu().numpy()
+    estimates = td_errors.cpu().numpy()
+    for step in reversed(range(len(estimates) - 1)):
+        estimates[step] += discounts[step] * estimates[step + 1]
+    return values.new_tensor(estimates)
 
 
 def log_prob(network: Network, inputs: Tensor, action: Tensor) -> Tensor:
-    """Up to a constant."""
+    """The log probability density of each action, up to a constant."""
     z = (action - feed_forward(network.actor, inputs)) * (-network.log_std).exp()
     return -0.5 * z.square().sum(-1) - network.log_std.sum()
 
 
-def reward_loss(network: Network, minibatch: Minibatch, clip: float = CLIP) -> Tensor:
-    """PPO's surrogate. At the policy that acted, its gradient is that of equation 7.4."""
-    ratio = (
-        (log_prob(network, minibatch.inputs, minibatch.action) - minibatch.log_prob)
-        .clamp(max=20)
-        .exp()
-    )
-    return -torch.minimum(
-        ratio * minibatch.advantage, ratio.clamp(1 - clip, 1 + clip) * minibatch.advantage
-    ).mean()
+def surrogate_loss(network: Network, minibatch: Minibatch, clip: float = CLIP_RANGE) -> Tensor:
+    """PPO's. At the policy that acted, its gradient is that of thesis equation 7.4."""
+    inputs, action, old_log_prob, advantage = minibatch
+    ratio = (log_prob(network, inputs, action) - old_log_prob).clamp(max=20).exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
 
 
-def divergence(old: tuple[Tensor, Tensor], network: Network, inputs: Tensor) -> Tensor:
-    """The mean KL from the policy with this mean and log standard deviation."""
-    (mean, log_std), new = old, network.log_std
-    squares = (2 * log_std).exp() + (mean - feed_forward(network.actor, inputs)).square()
-    return (new - log_std + 0.5 * squares * (-2 * new).exp() - 0.5).sum(-1).mean()
+def mean_kl(old: Network, new: Network, inputs: Tensor) -> Tensor:
+    """KL(old ‖ new) between the two Gaussian policies."""
+    shift = feed_forward(old.actor, inputs) - feed_forward(new.actor, inputs)
+    squares = (2 * old.log_std).exp() + shift.square()
+    kl = new.log_std - old.log_std + 0.5 * squares * (-2 * new.log_std).exp() - 0.5
+    return kl.sum(-1).mean()
 
 
 def joint_losses(
-    network: Network, batch: Batch, minibatch: Minibatch, rows: Tensor
+    network: Network, rollout: Rollout, batch: Minibatch, rows: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Both terms of equation 7.7, with the filter run again over `rows`, (steps, stretches)."""
-    flat, weights = Batch(*(column.flatten(0, 1)[rows] for column in batch)), network.filter
-    phi_a, phi_o = (
-        embed(weights.action_features, flat.applied),
-        embed(weights.observation_features, flat.signal),
-    )
-    before, after = [], [flat.belief[0]]
-    for fresh, a, o in zip(flat.fresh, phi_a, phi_o, strict=True):
-        before.append(torch.where(fresh[:, None], weights.initial, after[-1]))
-        after.append(condition(weights, before[-1], a, o))
-    errors = expected_signal(network.predictor, torch.stack(before), phi_a) - flat.signal
-    features = torch.cat([torch.stack(after[1:]), flat.features[..., len(weights.initial) :]], 2)
-    again = minibatch.rows(rows)._replace(inputs=standardised(network, features))
-    return reward_loss(network, again), errors.square().mean()
+    """The surrogate and prediction losses (thesis equation 7.7), differentiable in the filter.
+
+    The filter runs again over `rows`, which index the flat rollout and are (steps, sequences).
+    """
+    steps = Rollout(*(column.flatten(0, 1)[rows] for column in rollout))
+    psr = network.filter
+    phi_a = embed(psr.action_features, steps.applied)
+    phi_o = embed(psr.observation_features, steps.signal)
+    priors = []
+    posteriors = [steps.belief[0]]
+    for episode_start, a, o in zip(steps.episode_start, phi_a, phi_o, strict=True):
+        priors.append(torch.where(episode_start[:, None], psr.initial, posteriors[-1]))
+        posteriors.append(condition(psr, priors[-1], a, o))
+    errors = expected_signal(network.predictor, torch.stack(priors), phi_a) - steps.signal
+    features = torch.cat([torch.stack(posteriors[1:]), steps.features[..., len(psr.initial) :]], 2)
+    minibatch = batch.rows(rows)._replace(inputs=standardised(network, features))
+    return surrogate_loss(network, minibatch), errors.square().mean()

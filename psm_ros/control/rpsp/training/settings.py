@@ -1,4 +1,4 @@
-"""What the training of a policy can be told. The defaults are meant to be left alone."""
+"""The settings of a policy's training. The defaults are meant to be left alone."""
 
 import math
 from dataclasses import dataclass

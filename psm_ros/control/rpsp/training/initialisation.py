@@ -1,13 +1,11 @@
 """The first network: a filter from two-stage regression, under a random reactive policy."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from psm_ros.control.rpsp.network import Network, Perceptron, to_unit
 from psm_ros.control.rpsp.training.settings import PolicySettings
@@ -30,7 +28,7 @@ from psm_ros.training.timeline import Timeline, thin, to_numpy
 RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
 LEAST_WINDOWS = 100
 HIDDEN = 64
-FIRST_STD = 0.7
+INITIAL_STD = 0.7
 
 
 def windows_in(episodes: list[Episode]) -> int:
@@ -48,27 +46,22 @@ def first_network(
         raise InputError(
             f"too little data: a policy needs {LEAST_WINDOWS} steps in runs of five or more"
         )
-    (low, high), d_o = bounds, episodes[0].observations.shape[1]
+    low, high = bounds
+    d_o = episodes[0].observations.shape[1]
     relative = np.isin(np.arange(d_o), unbounded)
     signals = [_unscaled_signals(episode.observations, relative) for episode in episodes]
     mean, gain, _ = centre(np.concatenate(signals), "observation")
     blank = Network(relative, mean, gain, *[None] * 6, low, high, high - low, np.ones(1))  # type: ignore[arg-type, call-arg]
-    timeline = Timeline(
-        [
-            Episode((s - mean) * gain, to_unit(blank, e.actions))
-            for s, e in zip(signals, episodes, strict=True)
-        ],
-        1,
-        rng.device,
-    )
+    actions = [to_unit(blank, episode.actions) for episode in episodes]
+    scaled = [Episode((s - mean) * gain, a) for s, a in zip(signals, actions, strict=True)]
+    timeline = Timeline(scaled, 1, rng.device)
     start: Literal["random", "two-stage"] = "random" if settings.random_start else "two-stage"
     sizes = Settings(state_size=settings.state_size, random_features=64, start=start)
     weights = two_stage_regression(timeline, RECIPE, sizes, rng)
-    at = thin(timeline.origins(1, 1), 5000)
-    signal, action, _ = timeline.future(at, 1)
-    inputs = outer(
-        all_beliefs(weights, timeline, at)[at], embed(weights.action_features, action.float())
-    )
+    origins = thin(timeline.origins(1, 1), 5000)
+    signal, action, _ = timeline.future(origins, 1)
+    beliefs = all_beliefs(weights, timeline, origins)[origins]
+    inputs = outer(beliefs, embed(weights.action_features, action.float()))
     width = len(weights.initial) + settings.recent * d_o
     network = blank._replace(
         filter=weights,
@@ -76,9 +69,9 @@ def first_network(
         feature_mean=torch.zeros(width),
         feature_gain=torch.ones(width),
         actor=perceptron(width, len(low), 0.01, rng),
-        log_std=torch.full((len(low),), float(np.log(FIRST_STD))),
+        log_std=torch.full((len(low),), float(np.log(INITIAL_STD))),
     )
-    return as_arrays(network)
+    return tree.apply(to_numpy, network)
 
 
 def _unscaled_signals(observations: Floats, relative: ArrayLike) -> Floats:
@@ -88,36 +81,29 @@ def _unscaled_signals(observations: Floats, relative: ArrayLike) -> Floats:
 
 
 def perceptron(inputs: int, outputs: int, last_gain: float, rng: Rng) -> Perceptron:
-    parts: list[Tensor] = []
-    for (rows, columns), gain in zip(
-        pairwise((inputs, HIDDEN, HIDDEN, outputs)), (1, 1, last_gain), strict=True
-    ):
-        parts += [
-            (gain * rng.normal(rows, columns) / rows**0.5).float(),
-            torch.zeros(columns, device=rng.device),
-        ]
-    return Perceptron(*parts)
-
-
-def as_arrays(network: Network) -> Network:
-    return tree.apply(to_numpy, network)
+    shapes = (inputs, HIDDEN), (HIDDEN, HIDDEN), (HIDDEN, outputs)
+    layers = []
+    for (rows, columns), gain in zip(shapes, (1, 1, last_gain), strict=True):
+        weights = gain * rng.normal(rows, columns) / rows**0.5
+        layers += [weights.float(), torch.zeros(columns, device=rng.device)]
+    return Perceptron(*layers)
 
 
 def features_of(network: Network, episodes: list[Episode]) -> tuple[list[Floats], float]:
-    """Those after each step of each episode, and the predictor's worst smoothed error."""
+    """The features after each step of each episode, and the predictor's worst smoothed error."""
     engine = make_engine(network)
     worst = 0.0
-    found = [np.empty((episode.steps, len(network.feature_mean))) for episode in episodes]
-    for episode, rows in zip(episodes, found, strict=True):
+    features = [np.empty((episode.steps, len(network.feature_mean))) for episode in episodes]
+    for episode, rows in zip(episodes, features, strict=True):
         engine.state = network.initial_state()
         for step, action in enumerate(to_unit(network, episode.actions)):
             engine.update(np.array(action), np.array(episode.observations[step]))
             rows[step] = engine.state.features
             worst = max(worst, engine.state.errors.mean())
-    return found, worst
+    return features, worst
 
 
 def with_scales(network: Network, mean: Floats, variance: Floats) -> Network:
-    """A feature that has not moved yet may do so later, so its gain is large but finite."""
+    """Standardise the features. One that is constant so far may yet move, so its gain is finite."""
     gain = 1 / np.sqrt(variance + 1e-12 + 1e-10 * mean**2)
     return network._replace(feature_mean=mean.astype("f4"), feature_gain=gain.astype("f4"))
