@@ -80,10 +80,10 @@ class Functions(TorchFunctionMode):
 def stand_in(patch):
     """Within it, the device "cuda" is this one."""
     for module in (
-        "learning.fitting",
-        "learning.rpsp.training",
-        "models.model",
-        "models.projection",
+        "models.fit",
+        "control.rpsp.training.loop",
+        "models.engines.choice",
+        "models.cameras.step",
     ):
         patch.setattr(
             f"psm_ros.{module}.torch_device",
