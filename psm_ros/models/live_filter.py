@@ -107,8 +107,10 @@ class LiveFilter(Live[Weights]):
 
     def probabilities(self, next_actions: ArrayLike | None = None) -> Floats:
         """Of a discrete model: (steps, symbols), in the order of `Model.symbols`."""
-        head, actions = discrete_head(self._weights), self._plan(next_actions)
-        (*rows, steps, _), units = actions.shape, self._weights.units
+        head = discrete_head(self._weights)
+        units = self._weights.units
+        actions = self._plan(next_actions)
+        *rows, steps, _ = actions.shape
         if steps > self._horizon:
             raise InputError(f"probabilities reach {self._horizon} steps, not {steps}")
         commands = ((actions - units.action_mean) * units.action_gain).clip(-1e6, 1e6)
@@ -125,7 +127,8 @@ class LiveFilter(Live[Weights]):
         if not rows or shape[-1] != self._d_a:
             wanted = ", ".join(map(str, (*self._streams, "steps", self._d_a)))
             raise InputError(f"next_actions must have shape ({wanted}), not {shape}")
-        if not 1 <= (steps := math.prod(shape[:-1])) <= MAX_STEPS_AHEAD:
+        steps = math.prod(shape[:-1])
+        if not 1 <= steps <= MAX_STEPS_AHEAD:
             raise InputError(f"can predict 1 to {MAX_STEPS_AHEAD} steps, not {steps}")
         if np.count_nonzero(np.isfinite(actions)) < actions.size:
             raise InputError("next_actions holds NaN or infinity")
@@ -142,11 +145,11 @@ class LiveFilter(Live[Weights]):
         """Past the horizon, take each stretch of predictions as observed and predict again."""
         if actions.shape[:-2] != self._streams:
             return np.stack([self._chain(plan) for plan in actions], 1)
-        saved, horizon = tree.apply(np.copy, self._engine.state), self._horizon
+        saved = tree.apply(np.copy, self._engine.state)
         found = np.empty((2, *actions.shape[:-1], self._d_o))
         try:
-            for start in range(0, actions.shape[-2], horizon):
-                rows = np.s_[..., start : start + horizon, :]
+            for start in range(0, actions.shape[-2], self._horizon):
+                rows = np.s_[..., start : start + self._horizon, :]
                 found[rows] = self._forecast(actions[rows])
                 steps = (x[rows].swapaxes(0, -2).copy() for x in (actions, found[0]))
                 for action, observation in zip(*steps, strict=True):

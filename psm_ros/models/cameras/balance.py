@@ -5,7 +5,7 @@ other sensors is two: one sees everything, and one is blind. Each reading and ta
 blind one, unless the one that sees was clearly better on validation data.
 """
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,9 @@ from psm_ros.models.live_filter import Estimate, LiveFilter, Prediction
 from psm_ros.models.monitor.surprise import Surprise
 from psm_ros.models.recursion import Weights
 from psm_ros.models.state import State
+
+if TYPE_CHECKING:
+    from psm_ros.models.model import Model
 
 
 class Balance(NamedTuple):
@@ -31,14 +34,11 @@ class Balance(NamedTuple):
 
 class BalancedFilter(LiveFilter):
     def __init__(
-        self,
-        weights: Weights,
-        engine: Engine[State],
-        blind: LiveFilter,
-        balance: Balance,
+        self, weights: Weights, engine: Engine[State], blind: LiveFilter, balance: Balance
     ) -> None:
         super().__init__(weights, engine)
-        self._blind, self._balance = blind, balance
+        self._blind = blind
+        self._balance = balance
 
     @property
     def belief(self) -> Floats:
@@ -47,22 +47,24 @@ class BalancedFilter(LiveFilter):
     @property
     def surprise(self) -> Surprise:
         """A new scene says nothing about a robot whose cameras help with nothing."""
-        (score, channel), (columns, sighted, targets) = self._blind.surprise, self._balance
-        found: tuple[Any, ...] = score, columns[channel]
-        if sighted.any() or targets.any():
+        score, channel = self._blind.surprise
+        found = Surprise(score, self._balance.columns[channel])
+        if self._balance.sighted.any() or self._balance.sighted_targets.any():
             seen = super().surprise
-            found = tuple(np.where(seen.score > score, *x) for x in zip(seen, found, strict=True))
-        return Surprise._make(found if self._streams else (float(found[0]), int(found[1])))
+            pairs = zip(seen, found, strict=True)
+            found = Surprise._make(np.where(seen.score > score, *pair) for pair in pairs)
+        return found if self._streams else Surprise(float(found.score), int(found.channel))
 
     def estimate(self) -> Estimate:
-        both = super().estimate(), self._blind.estimate()
-        return Estimate(*np.where(self._balance.sighted_targets, *both))
+        sighted = self._balance.sighted_targets
+        return Estimate(*np.where(sighted, super().estimate(), self._blind.estimate()))
 
     def reset(self, streams: ArrayLike | None = None) -> None:
         super().reset(streams)
         self._blind.reset(streams)
 
-    def adopt(self, model: Any) -> None:
+    def adopt(self, model: "Model") -> None:
+        assert model.blind
         super().adopt(model)
         self._blind.adopt(model.blind[0])
 
@@ -72,7 +74,8 @@ class BalancedFilter(LiveFilter):
         self._blind.update(action, values[..., self._balance.columns])
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
-        whole, (columns, sighted, _) = super().predict(next_actions), self._balance
+        columns, sighted, _ = self._balance
+        whole = super().predict(next_actions)
         for table, blind in zip(whole, self._blind.predict(next_actions), strict=True):
             table[..., columns] = np.where(sighted, table[..., columns], blind)
         return whole

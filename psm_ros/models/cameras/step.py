@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.shapes import Shapes
 from psm_ros.core.spec import Sensor, Spec
 from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.numerics.ops import Array
 
 Singles = NDArray[np.float32]
 BATCH = 512  # frames
@@ -33,20 +34,13 @@ class Projection(NamedTuple):
         return np.nan_to_num(np.array([p.values() for p in pictures]) - self.mean, copy=False)
 
     def encode(self, pictures: Sequence[Thumbnail]) -> Singles:
-        """A row for each. The mean and the axes may be tensors: see `on`."""
+        """A row for each. The mean and the axes may be tensors: see `placed`."""
         for picture in pictures:
             picture.require_like(bool(self.is_depth[0]), self.aspect[0])
         if isinstance(self.axes, np.ndarray):
             return self.centred(pictures) @ self.axes.T
         pixels = self.axes.new_tensor(np.array([p.values() for p in pictures]))
         return ((pixels - self.mean).nan_to_num(0) @ self.axes.T).cpu().numpy()
-
-    def on(self, device: Any) -> "Projection":
-        """A copy that encodes on this torch device, and does nothing else."""
-        import torch
-
-        mean, axes = (torch.tensor(x, device=device) for x in (self.mean, self.axes))
-        return self._replace(mean=cast(Singles, mean), axes=cast(Singles, axes))
 
     def split(self, pictures: Sequence[Thumbnail]) -> tuple[Singles, Singles]:
         """The codes and the details."""
@@ -59,9 +53,8 @@ class Projection(NamedTuple):
         horizon = len(self.persistence)
         left = self.persistence[min(steps, horizon) - 1] ** max(steps / horizon, 1)
         pixels = self.mean + code @ self.axes + left * self.split([last])[1][0]
-        return (
-            pixels.clip(0, None if self.is_depth[0] else 1).astype("f4").reshape(last.pixels.shape)
-        )
+        largest = None if self.is_depth[0] else 1
+        return pixels.clip(0, largest).astype("f4").reshape(last.pixels.shape)
 
     def check_shapes(self, shapes: Shapes, sensor: Sensor) -> None:
         pixels = math.prod(sensor.frame_size or (0,))
@@ -75,7 +68,9 @@ def with_codes(episode: Episode, spec: Spec, cameras: dict[str, Projection]) -> 
     for topic, columns in spec.cameras.items():
         row = episode.pictures[topic]
         seen = np.flatnonzero([picture is not None for picture in row])
-        for steps in np.array_split(seen, -(-len(seen) // BATCH)) if len(seen) else ():
+        if not len(seen):
+            continue
+        for steps in np.array_split(seen, math.ceil(len(seen) / BATCH)):
             observations[steps, columns] = encode(cameras, topic, row[steps].tolist())
     return episode._replace(observations=observations)
 
@@ -88,6 +83,12 @@ def encode(cameras: dict[str, Projection], topic: str, pictures: Sequence[Thumbn
 
 
 def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]:
+    """Projections that encode on this device. Those on a GPU can do nothing else."""
     if not device.startswith("cuda"):
         return cameras
-    return {topic: one.on(torch_device(device)) for topic, one in cameras.items()}
+    import torch
+
+    def sent(array: Singles) -> Array:
+        return torch.tensor(array, device=torch_device(device))
+
+    return {topic: p._replace(mean=sent(p.mean), axes=sent(p.axes)) for topic, p in cameras.items()}

@@ -1,4 +1,4 @@
-"""What the recordings showed of a robot, which is as far as it is driven by default."""
+"""The range of the recorded readings, and the speed of the recorded commands."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -6,7 +6,7 @@ LARGEST = 1e6
 
 
 @equation
-def revived(belief: Array, initial: Array) -> Array:
-    """Zero is an attracting state and NaN an absorbing one. Both come here as NaN: start afresh."""
-    alive = within(belief, LARGEST)
-    return where(alive, belief, initial) if any_false(alive) else belief
+def reset_if_broken(belief: Array, initial: Array) -> Array:
+    """A filter never leaves a belief of zero or of NaN. Normalising has made both of them NaN."""
+    sound = within(belief, LARGEST)
+    return where(sound, belief, initial) if any_false(sound) else belief

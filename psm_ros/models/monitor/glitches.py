@@ -42,21 +42,23 @@ class Screened(NamedTuple):
 @equation
 def screen(weights: "Weights", state: State, commands: Array, observation: Array) -> Screened:
     """`commands` are this step's, repeated for a whole horizon."""
-    units, past, d_o = weights.units, state.past_observations, observation.shape[-1]
-    raw, last = to_signal(units, state.previous, observation), part(past, 0, d_o)
+    units = weights.units
+    past = state.past_observations
+    last = part(past, 0, observation.shape[-1])
+    raw = to_signal(units, state.previous, observation)
     present = within(raw, LARGEST_SIGNAL)
     ordinary = present & near(units, raw, last)
     if not any_false(ordinary):
         return Screened(raw, raw, observation, past, present, present)
 
-    expected = expect(weights, state, commands)
-    homecoming = familiar(weights, raw) & ~familiar(weights, last)
-    plausible = ordinary | homecoming | near(units, raw, expected)
+    expected = expected_signal(weights, state, commands)
+    returned = in_range(weights, raw) & ~in_range(weights, last)
+    plausible = ordinary | returned | near(units, raw, expected)
     # After a glitch, the change of an unbounded channel is taken from its estimated level.
     bridged = to_signal(units, state.level, observation)
     mended = ~plausible & near(units, bridged, expected)
     # Junk in other channels must not carry this one away.
-    expected = where(familiar(weights, last) & ~familiar(weights, expected), last, expected)
+    expected = where(in_range(weights, last) & ~in_range(weights, expected), last, expected)
     raw = where(present, where(mended, bridged, raw), expected)
     confirmed = present & ~(plausible | mended) & (state.held_back >= units.glitch_steps)
     usable = confirmed | (present & (plausible | mended | (state.age >= weights.window)))
@@ -64,21 +66,18 @@ def screen(weights: "Weights", state: State, commands: Array, observation: Array
     signal = where(usable, raw, expected)
     believed = within(observation, LARGEST_READING) & (usable | (units.unbounded & ~present))
     level = where(believed, observation, restore(units, state.level, signal))
-    recent = where(
-        tile(confirmed, units.glitch_steps),
-        state.unscreened,
-        part(past, 0, units.glitch_steps * d_o),
-    )
-    past = join(recent, part(past, units.glitch_steps * d_o, weights.window * d_o))
+    held = state.unscreened.shape[-1]
+    recent = where(tile(confirmed, units.glitch_steps), state.unscreened, part(past, 0, held))
+    past = join(recent, part(past, held, past.shape[-1]))
     return Screened(signal, raw, level, past, present, usable)
 
 
 @equation
-def expect(weights: "Weights", state: State, commands: Array) -> Array:
-    """The next signal.
+def expected_signal(weights: "Weights", state: State, commands: Array) -> Array:
+    """The prediction of the next standardised reading.
 
     The linear path can magnify the made-up part of a window that has not filled yet. Until it has,
-    the glance stands in, as it leans on the newest steps.
+    `predict_next` stands in, as it leans on the newest steps.
     """
     past = Window(state.past_observations, state.past_actions, weights.window)
     one = state.steps.shape[-1]  # for the literal 1, numba would compile the head a second time
@@ -86,21 +85,18 @@ def expect(weights: "Weights", state: State, commands: Array) -> Array:
     filled = state.steps >= weights.window
     if not any_false(filled):
         return expected
-    d_o, intervals = expected.shape[-1], weights.monitor.intervals
-    last, half_range = part(state.past_observations, 0, d_o), part(intervals.half_range, 0, d_o)
-    early = last + clip_each(
-        predict_next(weights.head, state.belief, past, commands) - last, half_range
-    )
-    return where(filled, expected, early)
+    last = part(state.past_observations, 0, expected.shape[-1])
+    half_range = part(weights.monitor.intervals.half_range, 0, expected.shape[-1])
+    change = predict_next(weights.head, state.belief, past, commands) - last
+    return where(filled, expected, last + clip_each(change, half_range))
 
 
 @equation
-def familiar(weights: "Weights", signal: Array) -> Array:
+def in_range(weights: "Weights", signal: Array) -> Array:
     """Whether it lies in or just beside the training range."""
-    intervals, d_o = weights.monitor.intervals, signal.shape[-1]
-    return within(
-        (signal - part(intervals.centre, 0, d_o)) / part(intervals.half_range, 0, d_o), 1.5
-    )
+    intervals = weights.monitor.intervals
+    offset = signal - part(intervals.centre, 0, signal.shape[-1])
+    return within(offset / part(intervals.half_range, 0, signal.shape[-1]), 1.5)
 
 
 @equation

@@ -1,4 +1,4 @@
-"""The standard deviation of a prediction."""
+"""The standard deviation of a prediction, from recent errors and from how novel its inputs are."""
 
 from typing import NamedTuple
 
@@ -39,17 +39,15 @@ class Intervals(NamedTuple):
 
 
 @equation
-def cues(
-    averages: Array, disagreement: Array, gain: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """For each predicted entry: its channel's three error sizes, that of all, and disagreement."""
+def cues(averages: Array, disagreement: Array, gain: Array) -> tuple[Array, ...]:
+    """For each entry: its channel's three error averages, that of all, and the disagreement."""
     d_o = averages.shape[-1] // AVERAGES
     steps = disagreement.shape[-1] // d_o
-    fast = part(averages, MEDIUM * d_o, LONG * d_o)
-    overall = log(fast - fast + norm(exp(fast)) / d_o**0.5)
+    medium = part(averages, MEDIUM * d_o, LONG * d_o)
+    overall = log(medium - medium + norm(exp(medium)) / d_o**0.5)
     return (
         tile(part(averages, 0, d_o), steps),
-        tile(fast, steps),
+        tile(medium, steps),
         tile(part(averages, LONG * d_o, (LONG + 1) * d_o), steps),
         tile(overall, steps),
         log(disagreement * gain[: disagreement.shape[-1]] * 0.8 + 0.2),
@@ -57,11 +55,12 @@ def cues(
 
 
 @equation
-def widening(intervals: Intervals, averages: Array, disagreement: Array) -> Array:
-    rows, found = disagreement.shape[-1], cues(averages, disagreement, intervals.disagreement_gain)
+def error_factor(intervals: Intervals, averages: Array, disagreement: Array) -> Array:
+    """How many times its usual error each entry is expected to have."""
+    found = cues(averages, disagreement, intervals.disagreement_gain)
     total = disagreement - disagreement
     for index in range(CUES):
-        total = total + intervals.weights[index][:rows] * found[index]
+        total = total + intervals.weights[index][: total.shape[-1]] * found[index]
     return exp(total)
 
 
@@ -82,13 +81,14 @@ def with_novelty(intervals: Intervals, reading: Array, path: Array, actions: Arr
     """
     d_o = reading.shape[-1]
     d_a = intervals.centre.shape[-1] - d_o
-    found, worst = part(path, 0, 0), reading - reading
+    found = part(path, 0, 0)
+    worst = reading - reading
     already = part(outside(intervals, reading, part(actions, 0, d_a)), 0, d_o)
     for k in range(path.shape[-1] // d_o):
-        stray = outside(
-            intervals, part(path, k * d_o, (k + 1) * d_o), part(actions, k * d_a, (k + 1) * d_a)
-        )
+        action = part(actions, k * d_a, (k + 1) * d_a)
+        stray = outside(intervals, part(path, k * d_o, (k + 1) * d_o), action)
         worst = worst + positive(norm(stray) / (d_o + d_a) ** 0.5 - worst)
-        usual, own = intervals.usual[k], positive(part(stray, 0, d_o) - already)
+        usual = intervals.usual[k]
+        own = positive(part(stray, 0, d_o) - already)
         found = join(found, sqrt(usual * usual * (1 + 4 * worst * worst) + usual * own * own))
     return found

@@ -11,7 +11,7 @@ from psm_ros.models.monitor.errors import (
     update_averages,
 )
 from psm_ros.models.monitor.glitches import Screened
-from psm_ros.models.monitor.intervals import Intervals, widening, with_novelty
+from psm_ros.models.monitor.intervals import Intervals, error_factor, with_novelty
 from psm_ros.models.monitor.surprise import SurpriseScale
 from psm_ros.models.protocols import Forecast, Window
 from psm_ros.models.state import State
@@ -55,5 +55,5 @@ def forecast_std(monitor: Monitor, state: State, forecast: Forecast, commands: A
     """The standard deviation of each predicted signal."""
     last = part(state.past_observations, 0, state.level.shape[-1])
     usual = with_novelty(monitor.intervals, last, forecast.mean, commands)
-    std = usual * widening(monitor.intervals, state.averages, forecast.disagreement)
+    std = usual * error_factor(monitor.intervals, state.averages, forecast.disagreement)
     return std + positive(sqrt(forecast.least_variance) - std)

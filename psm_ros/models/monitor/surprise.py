@@ -9,7 +9,7 @@ from psm_ros.core.shapes import Shapes
 from psm_ros.models.monitor.errors import ADJUSTED, AVERAGES, REPEATS
 
 ALARM = 5.0
-FROZEN = 0.7  # the sign of stillness after ten identical readings
+FROZEN = 0.7  # the REPEATS average after ten identical readings
 LEAST_JOLTS = 2  # in a row; one alone is a glitch
 LARGEST = 99.0
 
@@ -22,9 +22,9 @@ class Surprise(NamedTuple):
 
 
 class SurpriseScale(NamedTuple):
-    """What the signs were like on validation data."""
+    """What the error averages were like on validation data."""
 
-    gain: Floats  # 1 / the spread of each channel's ODD sign
+    gain: Floats  # 1 / the spread of each channel's ADJUSTED average
     noisy: Floats  # 1 for a channel so noisy that a repeated reading means a frozen sensor
     levels: Floats  # of `unusualness`, rising
     scores: Floats  # at those levels
@@ -41,13 +41,13 @@ def unusualness(adjusted: Floats) -> Floats:
 
 def surprise(scale: SurpriseScale, averages: Floats, jolts: Floats) -> Surprise:
     table = averages.reshape(AVERAGES, -1)
-    adjusted, repeats = table[ADJUSTED] * scale.gain, table[REPEATS] * scale.noisy
-    score, stillest = (
-        float(np.interp(unusualness(adjusted), scale.levels, scale.scores)),
-        repeats.argmax(),
-    )
+    adjusted = table[ADJUSTED] * scale.gain
+    score = float(np.interp(unusualness(adjusted), scale.levels, scale.scores))
+    repeats = table[REPEATS] * scale.noisy
+    stillest = repeats.argmax()
     if repeats[stillest] > FROZEN:
         return Surprise(max(score, ALARM * float(repeats[stillest]) / FROZEN), int(stillest))
-    if jolts[hardest := jolts.argmax()] >= LEAST_JOLTS:
+    hardest = jolts.argmax()
+    if jolts[hardest] >= LEAST_JOLTS:
         return Surprise(max(score, ALARM + 1), int(hardest))
     return Surprise(score, int(adjusted.argmax()))

@@ -15,11 +15,10 @@ def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
     Past the horizon it goes on growing by the power law of the horizon's second half, as far as
     the channel's own spread if it has one.
     """
-    usual, unbounded = (
-        np.maximum.accumulate(weights.monitor.intervals.usual),
-        weights.units.unbounded,
-    )
-    horizon, half = len(usual), (len(usual) + 1) // 2
+    usual = np.maximum.accumulate(weights.monitor.intervals.usual)
+    unbounded = weights.units.unbounded
+    horizon = len(usual)
+    half = (horizon + 1) // 2
     power = np.log(usual[-1] / usual[half - 1]) / np.log(horizon / half) if horizon > 1 else 0.5
     power = np.clip(power, np.where(unbounded, 0.5, 0.1), 2.0)
     within = usual[np.minimum(steps_ahead, horizon).astype(int) - 1, np.arange(usual.shape[1])]
@@ -28,13 +27,11 @@ def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
 
 
 def chained(weights: Weights, std: Floats) -> Floats:
-    """For a chain of predictions, given what each says of itself alone."""
-    horizon, ahead = (
-        len(weights.monitor.intervals.usual),
-        np.arange(1.0, std.shape[-2] + 1)[:, None],
-    )
+    """For forecasts laid end to end past the horizon, given the `std` of each by itself."""
+    horizon = len(weights.monitor.intervals.usual)
+    ahead = np.arange(1.0, std.shape[-2] + 1)[:, None]
     usual = usual_at(weights, ahead) * weights.units.scale
-    # How unusual the first link is matters less and less.
+    # How unusual the first forecast is matters less and less.
     start = (std[..., horizon - 1, None, :] + 1e-30) / (usual[horizon - 1] + 1e-30)
     grown = usual * start ** np.minimum(horizon / ahead, 1) ** 0.5
     return np.where(ahead <= horizon, std, np.maximum(std, grown))
@@ -45,7 +42,8 @@ def with_gaps(weights: Weights, state: State, std: Floats) -> Floats:
 
     Every channel suffers too from a window that holds predictions in place of readings.
     """
-    ahead, scale = np.arange(1.0, std.shape[-2] + 1)[:, None], weights.units.scale
+    ahead = np.arange(1.0, std.shape[-2] + 1)[:, None]
+    scale = weights.units.scale
     age = state.age[..., None, :]
     added = usual_at(weights, ahead + age) ** 2 - usual_at(weights, ahead) ** 2
     gaps = np.minimum(age / weights.window, 1).mean(-1, keepdims=True)
@@ -54,9 +52,10 @@ def with_gaps(weights: Weights, state: State, std: Floats) -> Floats:
 
 
 def of_estimates(weights: Weights, state: State) -> Floats:
-    """Large recent errors and missing readings widen these as they widen a prediction's."""
-    model, fast = weights.estimator, mat(state.averages, AVERAGES)[..., MEDIUM, :]
-    factor = np.maximum(1.0, np.exp(fast.mean(-1, keepdims=True)))
+    """The targets' standard deviations, which grow with recent errors and missing readings."""
+    model = weights.estimator
+    recent = mat(state.averages, AVERAGES)[..., MEDIUM, :]
+    factor = np.maximum(1.0, np.exp(recent.mean(-1, keepdims=True)))
     if np.count_nonzero(state.age):
         first = weights.monitor.intervals.usual[:1] * weights.units.scale + 1e-30
         wider = (with_gaps(weights, state, first) / first).mean(-1)

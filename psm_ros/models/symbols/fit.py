@@ -13,7 +13,8 @@ from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import Timeline, thin
 
 MOST_SYMBOLS = 64
-MOST_COMMANDS, CLUSTERS = 16, 4
+MOST_COMMANDS = 16
+CLUSTERS = 4
 COMMON = 0.005  # of the steps; a rarer command is taken for the nearest common one
 
 
@@ -21,7 +22,10 @@ def is_discrete(kind: Kind, episodes: list[Episode], spec: Spec | None) -> bool:
     """Whether the kind takes these readings as symbols. It refuses any that it must and cannot."""
     if kind.discrete == "never":
         return False
-    table = _complete(episodes)
+    table = np.concatenate([episode.observations for episode in episodes])
+    table = table[~np.isnan(table).any(1)]
+    if not len(table):
+        raise InputError("too little data: no step has all of its readings")
     if kind.discrete == "if possible" and (table != table.round()).any():
         return False
     rows, _ = distinct_rows(table)
@@ -37,35 +41,34 @@ def is_discrete(kind: Kind, episodes: list[Episode], spec: Spec | None) -> bool:
     return len(rows) <= MOST_SYMBOLS
 
 
-def _complete(episodes: list[Episode]) -> Floats:
-    table = np.concatenate([episode.observations for episode in episodes])
-    if not len(table := table[~np.isnan(table).any(1)]):
-        raise InputError("too little data: no step has all of its readings")
-    return table
-
-
 def distinct_rows(table: Floats) -> tuple[Floats, Integers]:
-    """In order, with their counts. `np.unique` on rows is many times slower."""
+    """The distinct rows, sorted, and their counts. `np.unique` on rows is many times slower."""
     codes = np.zeros(len(table), np.int64)
     for column in table.T:
         values = np.unique(column)
         codes = codes * len(values) + np.searchsorted(values, column)
         if codes.max() > len(table):
             codes = np.unique(codes, return_inverse=True)[1]
-    counts, example = np.bincount(codes), np.zeros(codes.max() + 1, np.int64)
+    counts = np.bincount(codes)
+    example = np.zeros_like(counts)
     example[codes] = np.arange(len(codes))
     return table[example[counts > 0]], counts[counts > 0]
 
 
 def fit_alphabet(timeline: Timeline) -> tuple[Alphabet, Tensor]:
-    """Also the symbols' values."""
+    """The alphabet of the readings, and each symbol's values as a row."""
     symbols, _ = distinct_rows(timeline.observations[timeline.known.all(1)].cpu().numpy())
     levels = [(i, value) for i, column in enumerate(symbols.T) for value in np.unique(column)]
     channels, values = (np.array(column) for column in zip(*levels, strict=True))
-    arrays = np.eye(symbols.shape[1])[:, channels], values, -1 * (symbols[:, channels] != values).T
-    single = timeline.observations.new_empty(0).float()
-    alphabet = Alphabet(*(single.new_tensor(x).contiguous() for x in arrays))
-    return alphabet, timeline.observations.new_tensor(symbols)
+    clashes = np.where(symbols[:, channels] == values, 0, -1).T
+    arrays = [np.eye(symbols.shape[1])[:, channels], values, clashes]
+    tensors = (torch.tensor(x, dtype=torch.float32, device=timeline.device) for x in arrays)
+    return Alphabet(*map(Tensor.contiguous, tensors)), timeline.observations.new_tensor(symbols)
+
+
+def one_hot(alphabet: Alphabet, window: Tensor) -> Tensor:
+    """(rows, steps, symbols), from rows that hold several steps' readings end to end."""
+    return alphabet.encode(window.unflatten(1, (-1, len(alphabet.channels))).float())
 
 
 def fit_codebook(timeline: Timeline, rng: Rng) -> Codebook:
@@ -82,5 +85,5 @@ def fit_codebook(timeline: Timeline, rng: Rng) -> Codebook:
             centres = torch.stack([sample[nearest == k].mean(0) for k in nearest.unique()])
     gap = torch.pdist(centres).min() if len(centres) > 1 else 1.0
     sharpness = 100 / gap**2
-    slopes, offsets = sharpness * centres.mT, -sharpness * centres.square().sum(1) / 2
-    return Codebook(slopes.float().contiguous(), offsets.float())
+    offsets = -sharpness * centres.square().sum(1) / 2
+    return Codebook((sharpness * centres.mT).float().contiguous(), offsets.float())

@@ -24,7 +24,7 @@ TOLERANCE = 1e-4  # standard deviations
 
 
 class Alphabet(NamedTuple):
-    """A *level* is one value of one channel."""
+    """Maps readings to symbols. A *level* is one value of one channel."""
 
     channels: Array  # marks each level's channel, (d_o, levels)
     levels: Array
@@ -47,7 +47,7 @@ class Alphabet(NamedTuple):
 
 
 class Codebook(NamedTuple):
-    """Takes a command for the nearest of a few."""
+    """Quantises a command to the nearest of a few, by a sharp softmax."""
 
     slopes: Array  # (d_a, symbols)
     offsets: Array

@@ -10,7 +10,7 @@ from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part
 
 
 class Estimator(NamedTuple):
-    """Without targets its arrays are empty.
+    """Two regressions on the belief and the last few steps. Without targets its arrays are empty.
 
     Feedback lets `layer` integrate, but also run away. So it is kept near `anchor`, which has none.
     """
@@ -25,13 +25,14 @@ class Estimator(NamedTuple):
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("targets", "limit", "mean", "scale", "std")
-        if not (targets := shapes["targets"]):
+        targets = shapes["targets"]
+        if not targets:
             return  # nothing else is read
         width = shapes.check("context_map")
         shapes.check("anchor", width, targets)
         # It has products with the last reading and its change, or with nothing.
         has_products = len(self.layer.frequencies) > width + targets
-        mixed = 2 * shapes["observations"] * has_products
+        mixed = 2 * shapes["observations"] if has_products else 0
         shapes.check("layer", width + targets * (1 + mixed), targets)
 
 

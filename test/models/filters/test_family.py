@@ -65,7 +65,8 @@ def test_hmm_takes_a_rare_contact_for_real():
 
 def test_hmm_sums_over_what_a_missing_reading_could_have_been():
     model = kinds.fitted("hmm")
-    gappy, patient = model.filter(), model.filter()
+    gappy = model.filter()
+    patient = model.filter()
     for observation, action in zip(*kinds.data("hmm", 30, 1), strict=True):
         gappy.update(action, observation)
         patient.update(action, observation)
@@ -127,7 +128,7 @@ def one_by_one(model, observations, actions):
     weights = model.weights
     belief, found = weights.filter.initial, []
     for x in ((observations - weights.units.mean) * weights.units.gain).astype("f4"):
-        found.append(weights.head.chances(belief, actions[0], 1))
+        found.append(weights.head.probabilities(belief, actions[0], 1))
         belief = weights.filter.update(belief, actions[0], x)
     return np.array(found)
 
@@ -158,10 +159,10 @@ def test_a_factored_psrnn_never_builds_the_tensor():
             self.entries = max(self.entries, out.numel() if torch.is_tensor(out) else 0)
             return out
 
-    with Largest() as watch:
+    with Largest() as largest:
         model = psm_ros.fit(readings, kind="factored-psrnn", settings=settings)
     assert model.weights.filter.from_observation.shape == (300, 2)
-    assert watch.entries < 300**3 / 4
+    assert largest.entries < 300**3 / 4
 
 
 @pytest.mark.parametrize(

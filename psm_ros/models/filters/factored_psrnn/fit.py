@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from psm_ros.models.filters.factored_psrnn.step import FactoredPsrnn
-from psm_ros.models.filters.psrnn.fit import finish, two_stages
+from psm_ros.models.filters.psrnn.fit import two_stages, with_head
 from psm_ros.numerics.regression import gram_of
 from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
 from psm_ros.training.random_features import Rng
@@ -12,15 +12,18 @@ from psm_ros.training.result import KindFit
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.timeline import Timeline
 
-STATE_SIZE, FACTORS = 40, 60
-SKETCHES, BUCKETS = 7, 64  # buckets for each entry of the state
+STATE_SIZE = 40
+FACTORS = 60
+SKETCHES = 7
+BUCKETS = 64  # for each entry of the state
 WEIGHTING = 0.25
 
 
 def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) -> KindFit:
     stages, terms = two_stages(timeline, settings, rng, STATE_SIZE, progress)
     # Errors count by how much they change the updates that really occur.
-    (to_q, from_q), (to_o, from_o) = _metric(terms.states), _metric(terms.b)
+    to_q, from_q = _metric(terms.states)
+    to_o, from_o = _metric(terms.b)
     rows = [x.float() for x in (terms.a @ to_q, terms.b @ to_o, terms.c)]
     buckets = 2 ** (BUCKETS * max(x.shape[1] for x in rows)).bit_length()
     sketch = TensorSketch([x.shape[1] for x in rows], SKETCHES, buckets, rng.uniform)
@@ -28,7 +31,7 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     progress("Two-stage regression", 0.5)
     decompose = deflating if settings.decomposition == "deflation" else alternating
     a, b, c = (x.double() for x in decompose(sketch, settings.factors or FACTORS, rng.normal))
-    return finish(stages, terms, FactoredPsrnn, [from_q @ a.mT, from_o @ b.mT, c], progress)
+    return with_head(stages, terms, FactoredPsrnn, [from_q @ a.mT, from_o @ b.mT, c], progress)
 
 
 def _metric(samples: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,7 @@ from psm_ros.numerics.ops import (
 
 
 class Hmm(NamedTuple):
-    """It is its own head.
+    """A filter that is also its own head.
 
     The belief is a table of the probabilities of the next few symbols under each run of commands,
     scaled to sum to 1. The operators act on its projection.
@@ -38,13 +38,15 @@ class Hmm(NamedTuple):
     initial: Array
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
-        command, seen = encode(self.codebook, action), encode(self.alphabet, observation)
+        command = encode(self.codebook, action)
+        seen = encode(self.alphabet, observation)
         # A mix of readings that training never had could be any symbol.
         return advance(self, belief, command, seen + positive(1 - total(seen) + 0 * seen))
 
     def probabilities(self, belief: Array, actions: Array, steps: int) -> Array:
         """Each symbol's probability in each step, end to end."""
-        d_a, found = self.codebook.slopes.shape[0], part(belief, 0, 0)
+        d_a = self.codebook.slopes.shape[0]
+        found = part(belief, 0, 0)
         for k in range(steps):
             command = encode(self.codebook, single(part(actions, k * d_a, (k + 1) * d_a)))
             raw = vecmat(matvec(self.axes, belief), self.emission)

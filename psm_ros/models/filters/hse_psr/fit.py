@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,14 +19,12 @@ from psm_ros.training.stages import Stages
 from psm_ros.training.timeline import Timeline
 
 SAMPLES = 400
-HISTORY = FUTURE = 5
+HISTORY = 5
+FUTURE = 5
 BANDWIDTH = 2.0
-STAGE_ONE_RIDGE, HEAD_RIDGE = 1e-3, 1e-4
-RIDGES = (
-    (1e-2, 1e-2),
-    (1e-2, 1e-4),
-    (1e-3, 1e-4),
-)  # of stage two and of the filter, to choose from
+STAGE_ONE_RIDGE = 1e-3
+HEAD_RIDGE = 1e-4
+RIDGES = ((1e-2, 1e-2), (1e-2, 1e-4), (1e-3, 1e-4))  # pairs to try, for stage two and the filter
 CHECKED = 3  # stretches of validation data
 BYTES = 200  # for each pair of samples, at the height of a fit
 
@@ -36,28 +33,31 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     [fold] = timeline.folds(1)
     stages = Stages(fold, settings, rng, HISTORY, FUTURE, SAMPLES)
     _require_memory(len(stages.origins) if settings.samples else stages.available)
-    sparse = _sparse(fold)
-    tried: list[tuple[float, GramFilter, Tensor]] = []
+    sparse = _with_less_validation(fold)
     checks = sparse.origins(validation=True)
-    head: GramHead | None = None  # the ridges do not change it
-    for index, ridges in enumerate(RIDGES):
+    head = fit_head(stages, gaussian(stages.windows.history).at(stages.windows.history))
+
+    def candidate(index: int) -> tuple[float, GramFilter, Tensor]:
         progress("Two-stage regression", index / len(RIDGES))
-        weights, histories = gram_regression(stages, gaussian, *ridges)
-        head, beliefs = head or fit_head(stages, histories), all_beliefs(weights, fold, checks)
+        weights, _ = gram_regression(stages, gaussian, *RIDGES[index])
+        beliefs = all_beliefs(weights, fold, checks)
         error = fold.error(predict_mean(head, fold, beliefs[checks], checks), checks)
-        tried = [min([*tried, (error, weights, beliefs)], key=lambda entry: entry[0])]
-    [(_, weights, beliefs)] = tried
-    assert head is not None
+        return error, weights, beliefs
+
+    _, weights, beliefs = min(map(candidate, range(len(RIDGES))), key=lambda found: found[0])
     progress("Two-stage regression", 1.0)
-    thinned = (
+    result = KindFit(weights, head, [Validation(sparse, head, beliefs)], slow=True)
+    if settings.samples or stages.available <= 2 * SAMPLES:
+        return result
+    caution = (
         f"This hse-psr rests on {len(stages.origins)} of its {stages.available} windows. The "
-        "setting 'samples' takes more, at a cost that grows with the cube of their number.",
-    ) * (not settings.samples and stages.available > 2 * SAMPLES)
-    return KindFit(weights, head, [Validation(sparse, head, beliefs)], thinned, slow=True)
+        "setting 'samples' takes more, at a cost that grows with the cube of their number."
+    )
+    return result._replace(cautions=(caution,))
 
 
-def _sparse(fold: Timeline) -> Timeline:
-    """With little validation data, as a step takes time of the order of N³."""
+def _with_less_validation(fold: Timeline) -> Timeline:
+    """A step takes time of the order of N³, so only a few stretches are checked."""
     stretches = torch.arange(len(fold.position), device=fold.device) // STRETCH
     sizes = torch.bincount(stretches[fold.validation])
     sparse = copy.copy(fold)
@@ -74,20 +74,21 @@ def gaussian(samples: Tensor) -> Kernel:
 
 
 def gram_regression(
-    stages: Stages, kernel: Callable[[Tensor], Any], stage_two_ridge: float, filter_ridge: float
+    stages: Stages, kernel: Callable[[Tensor], Kernel], stage_two_ridge: float, filter_ridge: float
 ) -> tuple[GramFilter, Tensor]:
-    """The filter and G_h. `kernel` makes one like `Kernel` from samples."""
+    """The filter, and the histories' Gram matrix G_h. `kernel` makes a kernel from samples."""
     w = stages.windows
     k_h, k_o, k_a, future_o, future_a = map(kernel, (w.history, *w[2:6]))
-    g_h, g_o, g_a = k_h.at(w.history), k_o.at(w.observation), k_a.at(w.action)
+    g_h = k_h.at(w.history)
+    g_a = k_a.at(w.action)
     g_future = future_a.at(w.future_actions)
     m = _inverse(g_h * g_future, STAGE_ONE_RIDGE)
     states = g_h @ (m @ future_o.at(w.future_observations) @ m * g_future) @ g_h
-    g_next = _among(future_a, w.next_actions)
+    g_next = future_a._replace(centres=w.next_actions * future_a.gain).at(w.next_actions)
     weights = GramFilter(
         k_o,
         k_a,
-        g_o,
+        k_o.at(w.observation),
         _inverse(g_h * g_a, STAGE_ONE_RIDGE),
         _inverse(g_h * g_a * g_next, STAGE_ONE_RIDGE),
         m @ future_o.at(w.next_observations).mT,
@@ -100,17 +101,14 @@ def gram_regression(
     return tree.apply(lambda tensor: tensor.float().contiguous(), weights), g_h
 
 
-def _among(kernel: Any, samples: Tensor) -> Tensor:
-    """The same kernel, among other samples."""
-    return kernel._replace(centres=samples * kernel.gain).at(samples)
-
-
 def fit_head(stages: Stages, histories: Tensor) -> GramHead:
-    fold, (d_o, d_a) = stages.fold, stages.fold.widths
+    fold = stages.fold
+    d_o, d_a = fold.widths
     # A sample whose horizon runs out of the training data has no say in the head.
     whole = torch.isin(stages.origins, fold.origins(stages.history)).nonzero()[:, 0]
     observations, actions, _ = fold.future(stages.origins[whole])
-    gains, weights = [], histories.new_zeros(fold.horizon, len(histories), d_o)
+    gains = []
+    weights = histories.new_zeros(fold.horizon, len(histories), d_o)
     for k, target in enumerate(observations.split(d_o, 1)):
         kernel = gaussian(actions[:, : (k + 1) * d_a])
         gram = histories[whole][:, whole] * kernel.at(actions)
@@ -126,7 +124,8 @@ def _inverse(gram: Tensor, penalty: float) -> Tensor:
 
 def _require_memory(samples: int) -> None:
     allowed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
-    if (needed := BYTES * samples**2) > allowed:
+    needed = BYTES * samples**2
+    if needed > allowed:
         raise InputError(
             f"an hse-psr on {samples} samples needs {needed / 1e9:.0f} GB of memory, and half of "
             f"this machine's is {allowed / 1e9:.0f} GB. Set 'samples' to {SAMPLES} or so, or fit "

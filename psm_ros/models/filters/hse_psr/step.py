@@ -7,7 +7,7 @@ Q = Ψ_o M diag(k) Ψ_aᵀ, where M = (G_h ∘ G_A + λN)⁻¹. Without actions 
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.recovery import revived
+from psm_ros.models.filters.recovery import reset_if_broken
 from psm_ros.models.protocols import Forecast, Window, point_forecast
 from psm_ros.numerics.ops import Array, double, exp, join, part, shifted_solve, single, total
 
@@ -19,7 +19,8 @@ class Kernel(NamedTuple):
     gain: Array  # 1 / the bandwidth, (1,)
 
     def at(self, x: Array) -> Array:
-        z, centres = part(x, 0, self.centres.shape[1]) * self.gain, self.centres
+        centres = self.centres
+        z = part(x, 0, centres.shape[1]) * self.gain
         return exp((z @ centres.T - total(z * z) / 2 - (centres * centres).sum(1) / 2).clip(-30, 0))
 
     def check_shapes(self, shapes: Shapes, width: int | str) -> None:
@@ -49,7 +50,7 @@ class GramFilter(NamedTuple):
         shifted = (self.shift_observations * r[..., None, :]) @ self.to_extended
         products = (shifted * self.shift_actions * k[..., None, :]).sum(-1)
         new = products @ self.system
-        return revived(new / total(new * self.mass), self.initial)
+        return reset_if_broken(new / total(new * self.mass), self.initial)
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("belief", "initial", "mass")
@@ -69,7 +70,8 @@ class GramHead(NamedTuple):
     weights: Array  # (horizon, N, d_o)
 
     def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
-        d_a, path = self.actions.shape[1] // len(self.gains), []
+        d_a = self.actions.shape[1] // len(self.gains)
+        path = []
         for k in range(steps):
             kernel = Kernel(self.actions[:, : (k + 1) * d_a] * self.gains[k], self.gains[k])
             path.append(double(belief * kernel.at(single(actions))) @ self.weights[k])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.recovery import revived
+from psm_ros.models.filters.recovery import reset_if_broken
 from psm_ros.numerics.ops import Array, join, vecmat
 
 
@@ -16,7 +16,7 @@ class Kalman(NamedTuple):
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
         new = vecmat(join(belief, action, observation), self.transition) + self.bias
-        return revived(new, self.initial)
+        return reset_if_broken(new, self.initial)
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("belief", "initial", "bias")

@@ -13,19 +13,19 @@ from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages
 from psm_ros.training.timeline import Timeline
 
-HISTORY = FUTURE = 5
+HISTORY = 5
+FUTURE = 5
 MOST_SAMPLES = 10_000
 
 
 def fit(kind: Any, timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) -> KindFit:
     [fold] = timeline.folds(1)
     stages = Stages(fold, settings, rng, HISTORY, FUTURE, MOST_SAMPLES)
-    if not isinstance(weights := kind.fit(stages), kind):
+    weights = kind.fit(stages)
+    if not isinstance(weights, kind):
         raise InputError(f"{kind.__name__}.fit must return a {kind.__name__}, not {weights!r:.60}")
     tensors = {n: torch.as_tensor(x, device=fold.device) for n, x in tree.flat(weights).items()}
-    weights = tree.replace(
-        weights, {n: x.detach().float().contiguous() for n, x in tensors.items()}
-    )
+    weights = tree.apply(lambda x: x.detach().float().contiguous(), tree.replace(weights, tensors))
     sample = stages.windows_of(7)
     beliefs = weights.initial.expand(len(sample.action), *weights.initial.shape)
     new = weights.update(beliefs, sample.action.float(), sample.observation.float())

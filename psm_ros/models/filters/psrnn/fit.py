@@ -1,6 +1,6 @@
 """Fits a predictive state recurrent network (thesis 4.3, in the form of section 5.2)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,9 +8,10 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.models.filters.psrnn.step import Psrnn
 from psm_ros.models.heads.readouts.fit import fit_readout
-from psm_ros.models.symbols.fit import fit_alphabet
-from psm_ros.numerics.features import embed
-from psm_ros.numerics.ops import outer
+from psm_ros.models.symbols.fit import fit_alphabet, one_hot
+from psm_ros.models.symbols.step import Alphabet
+from psm_ros.numerics.features import FeatureMap, embed
+from psm_ros.numerics.ops import Array, outer
 from psm_ros.numerics.regression import factor, gram_of
 from psm_ros.training.random_features import Rng, median_distance, scrambled
 from psm_ros.training.result import KindFit
@@ -19,7 +20,8 @@ from psm_ros.training.stages import Stages, Windows, with_constant
 from psm_ros.training.timeline import Timeline
 
 STATE_SIZE = 20
-HISTORY, FUTURE = 5, 3
+HISTORY = 5
+FUTURE = 3
 MOST_SAMPLES = 5000
 # The update only reweights by the kernel, so that of the readings must be narrow.
 NEIGHBOURS = 0.07  # the share of pairs within its bandwidth
@@ -34,66 +36,63 @@ class Terms(NamedTuple):
     b: Tensor  # φ(o)
     c: Tensor  # ψ of the next step
     states: Tensor  # from stage one
-    features: Any
+    features: Alphabet | FeatureMap
     symbols: Tensor | None
 
 
 def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) -> KindFit:
     stages, terms = two_stages(timeline, settings, rng, STATE_SIZE, progress)
-    parts = zip(*(x.split(256) for x in terms[:3]), strict=True)
-    tensor = sum(a.mT @ outer(b, c) for a, b, c in parts)
-    return finish(stages, terms, Psrnn, [tensor], progress)
+    blocks = zip(terms.a.split(256), terms.b.split(256), terms.c.split(256), strict=True)
+    tensor = sum(a.mT @ outer(b, c) for a, b, c in blocks)
+    return with_head(stages, terms, Psrnn, [tensor], progress)
 
 
 def two_stages(
     timeline: Timeline, settings: Settings, rng: Rng, size: int, progress: Progress
 ) -> tuple[Stages, Terms]:
     progress("Two-stage regression", 0.0)
-    [fold], size = timeline.folds(1), settings.state_size or size
+    [fold] = timeline.folds(1)
+    size = settings.state_size or size
     stages = Stages(fold, settings, rng, HISTORY, FUTURE, MOST_SAMPLES)
-    sample, d_o = stages.windows, fold.widths[0]
-    features, symbols = fit_alphabet(fold) if fold.discrete else (None, None)
+    sample = stages.windows
+    alphabet, symbols = fit_alphabet(fold) if fold.discrete else (None, None)
 
-    def steps(window: Tensor) -> Tensor:
-        """Symbols have no order, so they are spelt as indicators."""
-        if features is None:
-            return window
-        return features.encode(window.unflatten(1, (-1, d_o)).float()).flatten(1).double()
+    def encoded(window: Tensor) -> Tensor:
+        """Symbols have no order, so they are one-hot encoded."""
+        return window if alphabet is None else one_hot(alphabet, window).flatten(1).double()
 
-    map_h, map_f = (
-        stages.features(steps(x), size, linear=True)
-        for x in (sample.past_observations, sample.future_observations)
-    )
+    map_h = stages.features(encoded(sample.past_observations), size, linear=True)
+    map_f = stages.features(encoded(sample.future_observations), size, linear=True)
 
-    def history(w: Windows) -> Tensor:
-        return with_constant(embed(map_h, steps(w.past_observations)))
+    def examples(w: Windows) -> list[tuple[Tensor, Tensor]]:
+        history = with_constant(embed(map_h, encoded(w.past_observations)))
+        return [(history, embed(map_f, encoded(w.future_observations)))]
 
-    [denoise] = stages.stage_one(
-        lambda w: [(history(w), embed(map_f, steps(w.future_observations)))]
-    )
-    states, shifted = denoise(history(sample)), embed(map_f, steps(sample.next_observations))
+    [denoise] = stages.stage_one(examples)
+    [(history, _)] = examples(sample)
+    states = denoise(history)
+    shifted = embed(map_f, encoded(sample.next_observations))
     lower = factor(gram_of(states) / len(states), STAGE_TWO_RIDGE)
     a = torch.cholesky_solve(states.mT, lower).mT / len(states)
-    if features is not None:
-        return stages, Terms(a, steps(sample.observation), shifted, states, features, symbols)
-    near, usual = (median_distance(sample.observation, share) for share in (NEIGHBOURS, 0.5))
-    map_o = stages.features(sample.observation, size, near / usual)
-    return stages, Terms(a, embed(map_o, sample.observation), shifted, states, map_o, None)
+    now = encoded(sample.observation)
+    if alphabet is not None:
+        return stages, Terms(a, now, shifted, states, alphabet, symbols)
+    map_o = stages.features(now, size, median_distance(now, NEIGHBOURS) / median_distance(now))
+    return stages, Terms(a, embed(map_o, now), shifted, states, map_o, None)
 
 
-def finish(
-    stages: Stages, terms: Terms, layout: Any, tensors: list[Any], progress: Progress
+def with_head(
+    stages: Stages, terms: Terms, cls: type, tensors: list[Array], progress: Progress
 ) -> KindFit:
-    """`tensors` are the fields of `layout` between its features and its bias."""
+    """Build a filter of this class, and fit its head. `tensors` lie between features and bias."""
     initial = terms.states.mean(0) / terms.states.mean(0).norm()
-    weights = layout(terms.features, *tensors, torch.zeros_like(initial), initial)
+    weights = cls(terms.features, *tensors, torch.zeros_like(initial), initial)
     weights = tree.apply(lambda tensor: tensor.float().contiguous(), weights)
-    learned = layout._fields[1:-2]
     if stages.settings.start == "random":
-        weights = scrambled(weights, [*learned, "initial"], stages.rng)
+        weights = scrambled(weights, [*weights._fields[1:-2], "initial"], stages.rng)
     progress("Two-stage regression", 1.0)
-    maps = [] if stages.fold.discrete else list(tree.leaves(weights.features, "features."))
-    result = fit_readout(
-        stages, weights, [*layout._fields[1:], *maps], progress, False, terms.symbols
-    )
-    return result._replace(cautions=(IGNORES_COMMANDS,) * bool(stages.fold.widths[1]))
+    refined = list(weights._fields[1:])
+    if not stages.fold.discrete:
+        refined += tree.leaves(weights.features, "features.")
+    result = fit_readout(stages, weights, refined, progress, False, terms.symbols)
+    return result._replace(cautions=(IGNORES_COMMANDS,)) if stages.fold.widths[1] else result

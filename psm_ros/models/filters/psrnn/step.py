@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.recovery import revived
+from psm_ros.models.filters.recovery import reset_if_broken
 from psm_ros.models.symbols.step import Alphabet
 from psm_ros.numerics.features import FeatureMap, encode
 from psm_ros.numerics.ops import Array, equation, mat, norm, total, vecmat
@@ -32,4 +32,4 @@ class Psrnn(NamedTuple):
 def normalised(q: Array, initial: Array) -> Array:
     """Of unit length and on the first belief's side, since a flipped sign would stay for good."""
     sided = q * total(q * initial)
-    return revived(sided / norm(sided), initial)
+    return reset_if_broken(sided / norm(sided), initial)

@@ -1,12 +1,13 @@
-"""Fits the default model: an RFF-PSR belief under a committee head."""
+"""Fits the default model: an RFF-PSR filter under the ensemble head."""
 
+import math
 from functools import partial
 
 from psm_ros.core import tree
 from psm_ros.models.filters.rff_psr.two_stage import Recipe, two_stage_regression
 from psm_ros.models.heads.arx.fit import LinearPath
 from psm_ros.models.heads.ensemble.fit import assemble
-from psm_ros.models.heads.ensemble.fit_member import MemberFit
+from psm_ros.models.heads.ensemble.fit_member import Member, MemberFit
 from psm_ros.models.regressor.fit_context import fit_context_map
 from psm_ros.training.parameters import Scaled
 from psm_ros.training.random_features import Rng
@@ -30,42 +31,45 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     folds = timeline.folds(min(max(MEMBER_CHANNELS // sum(timeline.widths), 1), MOST_MEMBERS))
     progress("Two-stage regression", 0.0)
     weights = two_stage_regression(folds[0], RECIPE, settings, rng)
-    beliefs = all_beliefs(weights, timeline)
-    context_map = fit_context_map(timeline, beliefs, settings.use_belief)
+    filtered = Filtered(weights, all_beliefs(weights, timeline))
+
+    context_map = fit_context_map(timeline, filtered.beliefs, settings.use_belief)
     progress("Two-stage regression", 0.3)
     path = LinearPath(folds)
-    member_fits = [
-        MemberFit(*pair, context_map, rng) for pair in zip(folds, path.by_fold, strict=True)
-    ]
+    fits = [MemberFit(*pair, context_map, rng) for pair in zip(folds, path.by_fold, strict=True)]
     if timeline.observations.numel() > LONG or not settings.refinement_steps:
-        member_fits = member_fits[::2]
-
-    if not settings.refinement_steps:
-        members = [member_fit.closed_form(Filtered(weights, beliefs)) for member_fit in member_fits]
+        fits = fits[::2]
+    if settings.refinement_steps:
         progress("Two-stage regression", 1.0)
+        filtered, members = _refine(fits, filtered, timeline, settings, progress)
     else:
+        members = [member.closed_form(filtered) for member in fits]
         progress("Two-stage regression", 1.0)
-        members, count, filtered = [], len(member_fits), Filtered(weights, beliefs)
-        steps, rounds = (
-            -(-total // max(count, 2)) for total in (settings.refinement_steps, ROUNDS)
-        )
+    head, alone = assemble(members, context_map, filtered.beliefs, path.final)
+    checks = [Validation(m.fold, h, filtered.beliefs) for m, h in zip(members, alone, strict=True)]
+    return KindFit(filtered.weights, head, checks)
 
-        def report(stage: int, done: float) -> None:
-            progress("Refining", (stage + done) / (2 * count))
 
-        for index, member_fit in enumerate(member_fits):
-            # The first member's decoder refines the filter, which all members then share.
-            if settings.use_belief and not index:
-                names = [name for name in tree.leaves(weights) if name not in FIXED]
-                moving = Scaled(weights, names, FILTER_RATE)
-                decoder, weights = member_fit.decoder(filtered, moving, steps, partial(report, 0))
-                filtered = Filtered(weights, beliefs := all_beliefs(weights, timeline))
-            else:
-                [decoder] = member_fit.decoder(filtered, None, steps, partial(report, 2 * index))
-            members.append(
-                member_fit.refined(filtered, decoder, rounds, steps, partial(report, 2 * index + 1))
-            )
-        progress("Refining", 1.0)
-    head, alone = assemble(members, context_map, beliefs, path.final)
-    checks = [Validation(m.fold, h, beliefs) for m, h in zip(members, alone, strict=True)]
-    return KindFit(weights, head, checks)
+def _refine(
+    fits: list[MemberFit], filtered: Filtered, data: Timeline, settings: Settings, report: Progress
+) -> tuple[Filtered, list[Member]]:
+    """The first member's decoder refines the filter, which all members then share."""
+    steps = math.ceil(settings.refinement_steps / max(len(fits), 2))
+    rounds = math.ceil(ROUNDS / max(len(fits), 2))
+
+    def progress(stage: int, done: float) -> None:
+        report("Refining", (stage + done) / (2 * len(fits)))
+
+    members = []
+    for index, member in enumerate(fits):
+        if settings.use_belief and index == 0:
+            names = [name for name in tree.leaves(filtered.weights) if name not in FIXED]
+            moving = Scaled(filtered.weights, names, FILTER_RATE)
+            decoder, weights = member.decoder(filtered, moving, steps, partial(progress, 0))
+            filtered = Filtered(weights, all_beliefs(weights, data))
+        else:
+            [decoder] = member.decoder(filtered, None, steps, partial(progress, 2 * index))
+        second_half = partial(progress, 2 * index + 1)
+        members.append(member.refined(filtered, decoder, rounds, steps, second_half))
+    report("Refining", 1.0)
+    return filtered, members

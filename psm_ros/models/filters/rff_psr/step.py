@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.recovery import revived
+from psm_ros.models.filters.recovery import reset_if_broken
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import (
     Array,
@@ -32,7 +32,9 @@ class RffPsr(NamedTuple):
     sizes: Array  # empty, of shape (0, ξo, ξa): carries the two sizes that no other shape gives
     ridge: Array  # λ, (1,)
     keep: Array  # the share of the previous belief that is kept, (q,)
-    fixed_norm: Array  # (1,): 1 rescales every belief to unit length, 0 leaves it as printed
+    fixed_norm: (
+        Array  # (1,): 1 rescales every belief to unit length, 0 leaves it as the thesis does
+    )
     initial: Array  # q₁, (q,)
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
@@ -40,8 +42,7 @@ class RffPsr(NamedTuple):
         return condition(self, belief, embed(self.action_features, action), phi_o)
 
     def input_features(self, action: Array, observation: Array) -> tuple[Array, Array]:
-        phi_o = embed(self.observation_features, observation)
-        return embed(self.action_features, action), phi_o
+        return embed(self.action_features, action), embed(self.observation_features, observation)
 
     def update_on_features(self, belief: Array, phi_a: Array, phi_o: Array) -> Array:
         return condition(self, belief, phi_a, phi_o)
@@ -82,7 +83,7 @@ def condition(weights: RffPsr, q: Array, phi_a: Array, phi_o: Array) -> Array:
     right = mat(vecmat(phi_a, weights.extended_action_axes), size_a)
     shifted = matmul(matmul(mat(left, left.shape[-1] // size_o), extended), right)
     new = rescale(weights, matvec(weights.belief_axes, vec(shifted)))
-    return revived(rescale(weights, new + weights.keep * (q - new)), weights.initial)
+    return reset_if_broken(rescale(weights, new + weights.keep * (q - new)), weights.initial)
 
 
 @equation

@@ -36,11 +36,10 @@ class Recipe(NamedTuple):
     filter_ridge: float
 
 
-def two_stage_regression(
-    timeline: Timeline, recipe: Recipe, settings: Settings, rng: Rng
-) -> RffPsr:
-    stages = Stages(timeline, settings, rng, recipe.history, recipe.future, MOST_SAMPLES)
-    size, sample = settings.state_size or STATE_SIZE, stages.windows
+def two_stage_regression(fold: Timeline, recipe: Recipe, settings: Settings, rng: Rng) -> RffPsr:
+    stages = Stages(fold, settings, rng, recipe.history, recipe.future, MOST_SAMPLES)
+    size = settings.state_size or STATE_SIZE
+    sample = stages.windows
     map_h, map_o, map_a, future_o, future_a = (
         stages.features(x, size, recipe.bandwidth, recipe.linear_features)
         for x in (sample.history, *sample[2:6])
@@ -48,9 +47,11 @@ def two_stage_regression(
 
     def products(w: Windows) -> list[Tensor]:
         """ξ_o, ξ_a and φ_o ⊗ φ_o before their projection, and φ_a."""
-        phi_o, phi_a = embed(map_o, w.observation), embed(map_a, w.action)
-        next_o, next_a = embed(future_o, w.next_observations), embed(future_a, w.next_actions)
-        return [outer(phi_o, next_o), outer(phi_a, next_a), outer(phi_o, phi_o), phi_a]
+        phi_o = embed(map_o, w.observation)
+        phi_a = embed(map_a, w.action)
+        xi_o = outer(phi_o, embed(future_o, w.next_observations))
+        xi_a = outer(phi_a, embed(future_a, w.next_actions))
+        return [xi_o, xi_a, outer(phi_o, phi_o), phi_a]
 
     axes_xi_o, axes_xi_a, axes_oo = (principal_axes(x, size) for x in products(sample)[:3])
 
@@ -63,14 +64,11 @@ def two_stage_regression(
             (phi_oo @ axes_oo.mT, phi_a),
         ]
 
-    stage_one = joint_stage_one if settings.stage_one == "joint" else conditional_stage_one
-    states, extended, covariance = stage_one(stages, operands)
+    states, extended, covariance = _stage_one(stages, operands)
     axes_q = principal_axes(states.flatten(1), size)
     beliefs = states.flatten(1) @ axes_q.mT
-    extended, covariance = extended.flatten(1), covariance.mT.flatten(1)
-    if recipe.fixed_norm:
-        lengths = beliefs.norm(dim=1, keepdim=True)
-        beliefs, extended, covariance = beliefs / lengths, extended / lengths, covariance / lengths
+    lengths = beliefs.norm(dim=1, keepdim=True) if recipe.fixed_norm else 1.0
+    beliefs = beliefs / lengths
     initial = beliefs.mean(0)
 
     def by_first_mode(axes: Tensor, first: FeatureMap) -> Tensor:
@@ -80,9 +78,9 @@ def two_stage_regression(
     weights = RffPsr(
         observation_features=map_o,
         action_features=map_a,
-        to_covariance=stages.stage_two(beliefs, covariance),
+        to_covariance=stages.stage_two(beliefs, covariance.mT.flatten(1) / lengths),
         covariance_axes=axes_oo,
-        to_extended=stages.stage_two(beliefs, extended),
+        to_extended=stages.stage_two(beliefs, extended.flatten(1) / lengths),
         extended_observation_axes=by_first_mode(axes_xi_o, map_o).mT.flatten(1),
         extended_action_axes=by_first_mode(axes_xi_a, map_a).flatten(1),
         belief_axes=axes_q,
@@ -96,44 +94,38 @@ def two_stage_regression(
     return scrambled(weights, LEARNED, rng) if settings.start == "random" else weights
 
 
-def joint_stage_one(stages: Stages, operands: Operands) -> list[Tensor]:
-    """For each history, the operators from inputs to expected outputs: C_oa (C_aa² + λI)⁻¹ C_aa.
-
-    Both covariances are regressed on the history (thesis 6.4.2.1). A regressed covariance can be
-    indefinite, hence the square.
-    """
+def _stage_one(stages: Stages, operands: Operands) -> list[Tensor]:
+    """For each pair and each history of the sample, the operator from input to expected output."""
+    joint = stages.settings.stage_one == "joint"
 
     def examples(w: Windows) -> list[tuple[Tensor, Tensor]]:
         history, pairs = operands(w)
-        return [(history, outer(torch.cat([o, a], 1), a)) for o, a in pairs]
-
-    def operator(denoise: Denoiser, width: int) -> Tensor:
-        c_oa, c_aa = denoise(history).unflatten(1, (-1, width)).tensor_split([-width], 1)
-        normal = c_aa @ c_aa
-        normal.diagonal(dim1=1, dim2=2).add_(INVERSE_RIDGE)
-        return c_oa @ torch.linalg.solve(normal, c_aa)
-
-    history, pairs = operands(stages.windows)
-    found = zip(stages.stage_one(examples, STAGE_ONE_RIDGE), pairs, strict=True)
-    return [operator(denoise, a.shape[1]) for denoise, (_, a) in found]
-
-
-def conditional_stage_one(stages: Stages, operands: Operands) -> list[Tensor]:
-    """The same operators, each from one regression of outputs on history ⊗ inputs (6.4.2.2).
-
-    A regressor need not be linear, so it is made so around the mean input.
-    """
-
-    def examples(w: Windows) -> list[tuple[Tensor, Tensor]]:
-        history, pairs = operands(w)
+        if joint:
+            return [(history, outer(torch.cat([o, a], 1), a)) for o, a in pairs]
         return [(outer(history, a), o) for o, a in pairs]
 
-    def operator(denoise: Denoiser, inputs: Tensor) -> Tensor:
-        units, rest = torch.eye(inputs.shape[1]).to(inputs), inputs.mean(0)
-        centre = denoise(outer(history, rest))
-        slopes = torch.stack([denoise(outer(history, rest + u)) - centre for u in units], 2)
-        return slopes + (centre - slopes @ rest)[..., None] * rest / rest.square().sum()
-
+    operator = _joint_operator if joint else _conditional_operator
     history, pairs = operands(stages.windows)
     found = zip(stages.stage_one(examples, STAGE_ONE_RIDGE), pairs, strict=True)
-    return [operator(denoise, a) for denoise, (_, a) in found]
+    return [operator(denoise, history, inputs) for denoise, (_, inputs) in found]
+
+
+def _joint_operator(denoise: Denoiser, history: Tensor, inputs: Tensor) -> Tensor:
+    """C_oa (C_aa² + λI)⁻¹ C_aa, with both covariances regressed on the history (6.4.2.1).
+
+    A regressed covariance can be indefinite, hence the square.
+    """
+    width = inputs.shape[1]
+    c_oa, c_aa = denoise(history).unflatten(1, (-1, width)).tensor_split([-width], 1)
+    normal = c_aa @ c_aa
+    normal.diagonal(dim1=1, dim2=2).add_(INVERSE_RIDGE)
+    return c_oa @ torch.linalg.solve(normal, c_aa)
+
+
+def _conditional_operator(denoise: Denoiser, history: Tensor, inputs: Tensor) -> Tensor:
+    """From a regression of outputs on history ⊗ inputs (6.4.2.2), linearised at the mean input."""
+    mean = inputs.mean(0)
+    centre = denoise(outer(history, mean))
+    units = torch.eye(len(mean)).to(mean)
+    slopes = torch.stack([denoise(outer(history, mean + u)) - centre for u in units], 2)
+    return slopes + (centre - slopes @ mean)[..., None] * mean / mean.square().sum()

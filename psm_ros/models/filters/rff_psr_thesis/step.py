@@ -1,4 +1,4 @@
-"""The head as printed: one bilinear map for each step ahead (thesis 6.4.3.2, last equation)."""
+"""The thesis's head: one bilinear map for each step ahead (6.4.3.2, last equation)."""
 
 from typing import NamedTuple
 
@@ -16,14 +16,9 @@ class ThesisHead(NamedTuple):
     projection: Array  # (horizon, p, D + horizon·d_a)
     readout: Array  # (horizon, q, p·d_o)
 
-    def predict(
-        self,
-        belief: Array,
-        past: Window,
-        actions: Array,
-        steps: int,
-    ) -> Forecast:
-        future, path = single(actions), part(belief, 0, 0)
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
+        future = single(actions)
+        path = part(belief, 0, 0)
         for k in range(steps):
             path = join(path, at_step(self, belief, future, k))
         return point_forecast(double(path))

@@ -52,5 +52,6 @@ def decode(model: Decoder, start: Array, reading: Array, direct: Array, actions:
         both = tanh(vecmat(x, model.transition) + model.transition_bias)
         gate = part(both, size, 2 * size) * 0.5 + 0.5
         hidden = hidden + gate * (part(both, 0, size) - hidden)
-        path, reading = join(path, vecmat(hidden, model.readout)), now
+        path = join(path, vecmat(hidden, model.readout))
+        reading = now
     return path * model.gain[: path.shape[-1]]

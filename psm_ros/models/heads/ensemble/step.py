@@ -34,32 +34,24 @@ class Ensemble(NamedTuple):
     share: Array  # of the roll-outs against the decoders, from 0 to 1, (horizon·d_o,)
     reach: Array  # how far a roll-out may depart from the linear path, (horizon·d_o,)
 
-    def predict(
-        self,
-        belief: Array,
-        past: Window,
-        actions: Array,
-        steps: int,
-    ) -> Forecast:
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
         reading = part(past.observations, 0, past.observations.shape[-1] // past.steps)
-        rows, members = steps * reading.shape[-1], self.one_steps.bias.shape[0]
-        inputs = linear_inputs(past, actions)
-        direct = predict_linear(self.linear, inputs, rows)
+        rows = steps * reading.shape[-1]
+        members = self.one_steps.bias.shape[0]
+        direct = predict_linear(self.linear, linear_inputs(past, actions), rows)
         start = context(self.context_map, belief, past)
         total = squares = disagreement = direct - direct
         for member in range(members):
-            one_step, decoder = (
-                pick_layer(self.one_steps, member),
-                pick_decoder(self.decoders, member),
-            )
+            decoder = pick_decoder(self.decoders, member)
             decoded = double(decode(decoder, start, reading, direct, actions))
-            rolled = roll_out(one_step, start, reading, actions, steps)
+            rolled = roll_out(pick_layer(self.one_steps, member), start, reading, actions, steps)
             gap = clip_each(rolled - direct, self.reach[:rows]) - decoded
             correction = decoded + self.share[:rows] * gap
-            total, squares = total + correction, squares + correction * correction
+            total = total + correction
+            squares = squares + correction * correction
             disagreement = disagreement + absolute(gap)
         mean = total / members
-        # Members part ways on commands unlike any in training, even if each is within its range.
+        # Members diverge on commands unlike any in training, even if each is within its range.
         least_variance = LEAST_SPREAD**2 * positive(squares / members - mean * mean)
         return Forecast(direct + mean, disagreement / members, least_variance)
 
@@ -81,17 +73,11 @@ class Ensemble(NamedTuple):
 
 
 @equation
-def pick_layer(s: Layer, k: int) -> Layer:
-    return Layer(s.frequencies[k], s.phases[k], s.readout[k], s.bias[k])
+def pick_layer(stack: Layer, k: int) -> Layer:
+    return Layer(stack.frequencies[k], stack.phases[k], stack.readout[k], stack.bias[k])
 
 
 @equation
-def pick_decoder(s: Decoder, k: int) -> Decoder:
-    return Decoder(
-        s.encoder[k],
-        s.encoder_bias[k],
-        s.transition[k],
-        s.transition_bias[k],
-        s.readout[k],
-        s.gain[k],
-    )
+def pick_decoder(stack: Decoder, k: int) -> Decoder:
+    encoder, encoder_bias, transition, bias, readout, gain = stack
+    return Decoder(encoder[k], encoder_bias[k], transition[k], bias[k], readout[k], gain[k])

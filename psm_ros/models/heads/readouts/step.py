@@ -21,8 +21,9 @@ class LinearHead(NamedTuple):
 
     def check_shapes(self, shapes: Shapes) -> None:
         rows = shapes["horizon"] * shapes["observations"]
-        reads_actions = self.weights.shape[-1:] != (shapes["belief"],)
-        inputs = shapes["belief"] + reads_actions * shapes["horizon"] * shapes["actions"]
+        inputs = shapes["belief"]
+        if self.weights.shape[-1:] != (inputs,):
+            inputs += shapes["horizon"] * shapes["actions"]
         shapes.require(weights=(rows, inputs), bias=(rows,))
 
 
