@@ -1,1 +1,1 @@
-"""Scores, baselines and plots."""
+"""Scores a model on recordings beside two baselines, and plots and reports the result."""

@@ -1,12 +1,15 @@
-"""The report's summary charts."""
+"""Charts of a model's errors, intervals, beliefs and frames, and of a policy's return."""
 
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import erf
 
 from psm_ros.core.episode import Floats
+from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import WIDTHS, Scores
+from psm_ros.models.model import Model
 
+SHOWN_FRAMES = 5
 STYLES = {
     "model": {"label": "model", "color": "tab:orange", "marker": "o"},
     "linear": {"label": "linear", "color": "tab:blue", "marker": "s"},
@@ -16,7 +19,8 @@ STYLES = {
 
 def plot_errors(scores: Scores, period_s: float) -> Figure:
     figure = Figure(figsize=(12, 3.6), layout="constrained")
-    axes, ahead_s = figure.subplots(), period_s * np.arange(1, len(scores.counts) + 1)
+    axes = figure.subplots()
+    ahead_s = period_s * np.arange(1, len(scores.counts) + 1)
     for name, style in STYLES.items():
         axes.plot(ahead_s, scores.by_step(name).clip(1e-30), markersize=4, **style)  # type: ignore[arg-type]
     axes.set(xlabel="time ahead (s)", ylabel="error", yscale="log")
@@ -28,14 +32,15 @@ def plot_errors(scores: Scores, period_s: float) -> Figure:
 def plot_calibration(scores: Scores, period_s: float) -> Figure:
     figure = Figure(figsize=(12, 3.8), layout="constrained")
     curve, by_step = figure.subplots(1, 2)
-    held, steps = 100 * scores.covered / scores.judged.clip(1), len(scores.counts)
+    inside = 100 * scores.covered / scores.judged.clip(1)
+    steps = len(scores.counts)
     curve.plot([0, 100], [0, 100], color="black", linestyle=":", label="ideal")
     for step in sorted({0, steps - 1}):
         label = f"{period_s * (step + 1):.3g} s ahead"
-        curve.plot(100 * erf(WIDTHS / np.sqrt(2)), held[:, step], label=label)
+        curve.plot(100 * erf(WIDTHS / np.sqrt(2)), inside[:, step], label=label)
     curve.set(xlabel="interval (%)", ylabel="readings inside (%)")
     curve.legend()
-    ninety = held[len(WIDTHS) // 2]
+    ninety = inside[len(WIDTHS) // 2]
     by_step.axhspan(85, 95, color="tab:green", alpha=0.15, lw=0, label="well calibrated")
     by_step.plot(period_s * np.arange(1, steps + 1), ninety, "o-", color="tab:orange")
     by_step.set(xlabel="time ahead (s)", ylabel="inside the 90% interval (%)")
@@ -45,7 +50,7 @@ def plot_calibration(scores: Scores, period_s: float) -> Figure:
 
 
 def plot_beliefs(times_s: Floats, beliefs: Floats) -> Figure:
-    """On their first principal components."""
+    """The beliefs' path on their first three principal components."""
     centred = np.pad(beliefs - beliefs.mean(0), ((0, 0), (0, 2)))
     path = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-4:-1]
     figure = Figure(figsize=(12, 4), layout="constrained")
@@ -56,6 +61,38 @@ def plot_beliefs(times_s: Floats, beliefs: Floats) -> Figure:
     over_time.plot(times_s, path, linewidth=1, label=[f"component {k}" for k in (1, 2, 3)])
     over_time.set(xlabel="time (s)")
     over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+    return figure
+
+
+def plot_frames(model: Model, topic: str, block: Block, rows: slice) -> Figure | None:
+    """Predicted beside actual frames, where the view changes most in each part of `rows`."""
+    spec = model.require_spec()
+    camera = model.cameras[topic]
+    pictures = block.pictures[topic]
+    later = pictures[model.horizon :]
+    origins = [t for t in range(len(block.actual))[rows] if pictures[t] and later[t]]
+    if not origins:
+        return None
+    codes = block.predicted["model"][:, -1, spec.cameras[topic]]
+    change = np.square((block.actual - block.predicted["hold"])[:, -1, spec.cameras[topic]]).sum(1)
+    parts = np.array_split(origins, min(SHOWN_FRAMES, len(origins)))
+    figure = Figure(figsize=(12, 0.5 + 6.9 / max(camera.aspect[0], 1)), layout="constrained")
+    panels = figure.subplots(3, SHOWN_FRAMES)
+    for panel in panels[:, len(parts) :].flat:
+        panel.set_axis_off()
+    for column, part in zip(panels.T, parts, strict=False):
+        t = part[change[part].argmax()]
+        predicted = camera.imagine(codes[t], pictures[t], model.horizon)
+        images = np.array([pictures[t].values(), predicted.ravel(), later[t].values()])
+        limits = {"vmin": np.nanmin(images), "vmax": np.nanmax(images)}
+        for panel, image in zip(column, images.reshape(3, *predicted.shape), strict=True):
+            panel.imshow(image, "gray", extent=(0, camera.aspect[0], 0, 1), **limits)
+            panel.set(xticks=[], yticks=[])
+        column[0].set_title(f"at {(block.start + t) * spec.period_s:.1f} s", fontsize=10)
+    ahead = f"{model.horizon * spec.period_s:.3g} s on"
+    labels = "last seen", f"predicted, {ahead}", f"actual, {ahead}"
+    for panel, label in zip(panels[:, 0], labels, strict=True):
+        panel.set_ylabel(label)
     return figure
 
 

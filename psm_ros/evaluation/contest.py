@@ -11,12 +11,12 @@ def contest(new: tuple[Model, Scores], old: tuple[Model, Scores]) -> tuple[float
 
     The old model is taken to hold a reading that it lacks, and to guess such a target's mean.
     """
-    ours, theirs = _squares(*new, "model"), _squares(*new, "hold") | _squares(*old, "model")
     variances = _variances(new[0])
-    return (
-        float(np.mean([error / variances[name] for name, error in ours.items()])),
-        float(np.mean([theirs[name] / variances[name] for name in ours])),
-    )
+    ours = _squares(*new, "model")
+    theirs = _squares(*new, "hold") | _squares(*old, "model")
+    new_error = np.mean([ours[name] / variances[name] for name in ours])
+    old_error = np.mean([theirs[name] / variances[name] for name in ours])
+    return float(new_error), float(old_error)
 
 
 def _variances(model: Model) -> dict[str, float]:
@@ -29,10 +29,10 @@ def _variances(model: Model) -> dict[str, float]:
 
 
 def _squares(model: Model, scores: Scores, predictor: str) -> dict[str, float]:
-    """By name, in the data's units."""
-    variances, scale = _variances(model), model.weights.estimator.scale
+    """The mean squared error of each channel and target by name, in the data's units."""
+    variances = _variances(model)
     shares = scores.by_channel(predictor)
-    targets = scores.by_target()[0] ** 2 if predictor == "model" else scale**2
-    errors = [*(shares * list(variances.values())[: len(shares)]), *targets]
+    targets = scores.by_target()[0] if predictor == "model" else model.weights.estimator.scale
+    errors = [*(shares * list(variances.values())[: len(shares)]), *targets**2]
     pairs = zip(variances.items(), errors, strict=True)
     return {name: error for (name, variance), error in pairs if variance and np.isfinite(error)}

@@ -1,7 +1,7 @@
-"""Runs a model's live filter over episodes, beside the baselines."""
+"""Predicts from every step of some episodes, by a model's live filter and by two baselines."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from psm_ros.models.cameras.step import with_codes
 from psm_ros.models.heads.arx.step import linear_inputs, predict_linear
 from psm_ros.models.model import Model
 from psm_ros.models.protocols import Window
+from psm_ros.numerics.ops import mat, vec
 from psm_ros.numerics.units import fill_forward, restore, to_signals
 from psm_ros.training.cleaning import without_glitches
 
@@ -19,17 +20,17 @@ BLOCK = 1024
 
 
 class Block(NamedTuple):
-    """Consecutive origins of one episode."""
+    """Consecutive origins of one episode. An origin is the first step of a prediction."""
 
     start: int  # the first origin's step in the episode
     actual: Floats  # these three are (origins, horizon, channels)
-    predicted: dict[str, Floats]
+    predicted: dict[str, Floats]  # by predictor
     std: Floats
     beliefs: Floats  # (origins, state size)
     truth: Floats  # these three are (origins, targets), at the end of each origin's step
     estimated: Floats
     estimated_std: Floats
-    pictures: dict[str, NDArray[Any]]  # from the step before `start` to the last horizon's end
+    pictures: Mapping[str, NDArray[np.object_]]  # from step `start` - 1 to the last predicted
 
 
 def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
@@ -45,64 +46,57 @@ def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
 
 def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
     """The model's predictions come from its live filter, so they are what a robot would get."""
-    units, horizon, live = model.weights.units, model.horizon, model.filter()
-    actions = fill_forward(episode.actions, units.action_mean)
-    levels = fill_forward(episode.observations, units.mean)
-    linear, truth = _linear(model, episode), episode.targets
+    live = model.filter()
+    baselines = _baselines(model, episode)
+    actions = fill_forward(episode.actions, model.weights.units.action_mean)
     targets = len(model.weights.estimator.mean)
+    truth = episode.targets
     if truth is None:
         truth = np.full((episode.steps, targets), np.nan)
     for t in range(min(model.window, episode.steps)):
         live.update(actions[t], episode.observations[t])
-    last = episode.steps - horizon
-    for start in range(model.window, last + 1, BLOCK):
-        origins = np.arange(start, min(start + BLOCK, last + 1))
-        made, beliefs, estimates = [], [], np.empty((2, len(origins), targets))
+    stop = episode.steps - model.horizon + 1
+    for start in range(model.window, stop, BLOCK):
+        origins = np.arange(start, min(start + BLOCK, stop))
+        predictions = []
+        beliefs = []
+        estimates = np.empty((2, len(origins), targets))
         for t in origins.tolist():
-            made.append(live.predict(actions[t : t + horizon]))
+            predictions.append(live.predict(actions[t : t + model.horizon]))
             beliefs.append(live.belief)
             live.update(actions[t], episode.observations[t])
             if targets:
                 estimates[:, t - start] = live.estimate()
-        mean, std = np.swapaxes(made, 0, 1)
-
-        predicted = {
-            "model": mean,
-            "hold": np.broadcast_to(levels[origins - 1, None], mean.shape),
-            "linear": linear(origins),
-        }
-        actual = episode.observations[origins[:, None] + np.arange(horizon)]
-        pictures = dict(episode.cut(start - 1, origins[-1] + horizon).pictures)
-        targets_now = truth[origins], estimates[0], estimates[1]
-        yield Block(start, actual, predicted, std, np.array(beliefs), *targets_now, pictures)
+        mean, std = np.swapaxes(predictions, 0, 1)
+        predicted = {"model": mean} | baselines(origins)
+        actual = episode.observations[origins[:, None] + np.arange(model.horizon)]
+        pictures = episode.cut(start - 1, origins[-1] + model.horizon).pictures
+        true_and_estimated = truth[origins], estimates[0], estimates[1]
+        yield Block(start, actual, predicted, std, np.array(beliefs), *true_and_estimated, pictures)
 
 
-def _linear(model: Model, episode: Episode) -> Callable[[Integers], Floats]:
-    """From origins to the baseline's predictions, balanced as the model's are."""
+def _baselines(model: Model, episode: Episode) -> Callable[[Integers], dict[str, Floats]]:
+    """From origins to predictions. The linear one uses cameras only where the model does."""
     assert model.baseline is not None, "a model with a spec has a baseline"
-    units, linear, horizon = model.weights.units, model.baseline.linear, model.horizon
+    linear = model.baseline.linear
+    units = model.weights.units
     levels = fill_forward(episode.observations, units.mean)
     signals, commands, *_ = to_signals(units, episode)
     # The linear model was fitted on data without glitches, so it would be unfair to feed it any.
     signals = fill_forward(without_glitches(signals, units))
     if model.blind:
         blind, (columns, sighted, _) = model.blind
-        unaided = _linear(blind, episode._replace(observations=episode.observations[:, columns]))
+        unaided = _baselines(blind, episode._replace(observations=episode.observations[:, columns]))
 
-    def predict(origins: Integers) -> Floats:
+    def predict(origins: Integers) -> dict[str, Floats]:
         past = origins[:, None] - 1 - np.arange(model.window)
-        future = origins[:, None] + np.arange(horizon)
-        readings, actions, plans = (
-            x.reshape(len(x), x[0].size) for x in (signals[past], commands[past], commands[future])
-        )
-        direct = predict_linear(
-            linear,
-            linear_inputs(Window(readings, actions, model.window), plans),
-            horizon * len(units.mean),
-        )
-        found = restore(units, levels[origins - 1], direct).reshape(len(origins), horizon, -1)
+        future = origins[:, None] + np.arange(model.horizon)
+        window = Window(vec(signals[past]), vec(commands[past]), model.window)
+        inputs = linear_inputs(window, vec(commands[future]))
+        direct = predict_linear(linear, inputs, len(linear.bias))
+        found = mat(restore(units, levels[origins - 1], direct), model.horizon)
         if model.blind:
-            found[..., columns] = np.where(sighted, found[..., columns], unaided(origins))
-        return found
+            found[..., columns] = np.where(sighted, found[..., columns], unaided(origins)["linear"])
+        return {"hold": np.broadcast_to(levels[origins - 1, None], found.shape), "linear": found}
 
     return predict

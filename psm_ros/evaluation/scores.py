@@ -1,20 +1,19 @@
 """Prediction error beside hold-last-value and a linear model.
 
-The error is the mean square over the next `horizon` observations, from every step that has WINDOW
-steps before it, each channel divided by its standard deviation in training. Channels that never
+The error is the mean square over the next `horizon` observations, from every step that has a full
+window before it, each channel divided by its standard deviation in training. Channels that never
 moved in training, and readings that are missing, are left out. A camera is one channel, after the
 others: the squared error of its pixels, over their variance in training.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.evaluation.images import frame_errors
 from psm_ros.evaluation.runs import Block
+from psm_ros.models.cameras.step import Projection
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
@@ -22,16 +21,18 @@ PREDICTORS = ("model", "hold", "linear")
 WIDTHS = NINETY_PERCENT * np.arange(33) / 16  # of intervals, in standard deviations
 
 
-class Scores(NamedTuple):
+class Scores:
     """Sums over origins."""
 
-    squares: dict[str, Floats]  # by predictor: (horizon, channels)
-    counts: Floats
-    covered: Floats  # readings inside an interval of each of the WIDTHS: (widths, horizon)
-    judged: Floats  # the readings behind `covered`, (horizon,)
-    main: slice  # the channels in the totals: all but cameras, unless there is nothing else
-    origins: int
-    targets: Floats  # for each: its count, its squared error, and its count in the 90% interval
+    def __init__(self, model: Model) -> None:
+        spec = model.require_spec()
+        self.origins = 0
+        self.counts = np.zeros((model.horizon, len(spec.channel_names)))
+        self.squares = {name: self.counts.copy() for name in PREDICTORS}
+        self.covered = np.zeros((len(WIDTHS), model.horizon))  # readings inside each interval
+        self.judged = np.zeros(model.horizon)  # readings, inside or not
+        self.targets = np.zeros((3, len(model.weights.estimator.mean)))  # see `by_target`
+        self.main = slice(len(spec.plain_columns) or None)  # totals omit cameras, if there is more
 
     @property
     def error(self) -> dict[str, float]:
@@ -48,9 +49,8 @@ class Scores(NamedTuple):
         return _ratio(self.squares[predictor].sum(0), self.counts.sum(0))
 
     def by_step(self, predictor: str) -> Floats:
-        return _ratio(
-            self.squares[predictor][:, self.main].sum(1), self.counts[:, self.main].sum(1)
-        )
+        squares = self.squares[predictor][:, self.main]
+        return _ratio(squares.sum(1), self.counts[:, self.main].sum(1))
 
     def by_target(self) -> tuple[Floats, Floats]:
         """The root mean square error in the data's units, and the coverage. NaN without truth."""
@@ -60,41 +60,58 @@ class Scores(NamedTuple):
 
 def score(model: Model, blocks: Iterable[Block]) -> Scores:
     assert model.baseline is not None, "a model with a spec has a baseline"
-    spec, origins = model.require_spec(), 0
-    plain, spread = (
-        spec.plain_columns,
-        np.where(model.baseline.spread > 0, model.baseline.spread, np.nan),
-    )
-    counts = np.zeros((model.horizon, len(spec.channel_names)))
-    squares = {name: counts.copy() for name in PREDICTORS}
-    covered, judged = np.zeros((len(WIDTHS), model.horizon)), np.zeros(model.horizon)
-    targets = np.zeros((3, len(model.weights.estimator.mean)))
+    spec = model.require_spec()
+    plain = spec.plain_columns
+    spread = np.where(model.baseline.spread > 0, model.baseline.spread, np.nan)
+    scores = Scores(model)
     for block in blocks:
-        origins += len(block.actual)
-        frames = [
-            frame_errors(
-                model.cameras[topic],
-                block.pictures[topic],
-                {name: predicted[..., columns] for name, predicted in block.predicted.items()},
-            )
+        scores.origins += len(block.actual)
+        cameras = [
+            _pixel_errors(model.cameras[topic], block, topic, columns)
             for topic, columns in spec.cameras.items()
         ]
         for name, predicted in block.predicted.items():
             readings = ((predicted - block.actual) / spread)[..., plain] ** 2
-            found = np.dstack([readings, *(camera[name] for camera in frames)])
-            squares[name] += np.nansum(found, 0)
-        counts += np.isfinite(found).sum(0)
-        misses = np.abs(block.predicted["model"] - block.actual) / block.std + 0 * spread
-        misses = misses[..., plain] if plain else misses
-        covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
-        judged += (~np.isnan(misses)).sum((0, 2))
+            squares = np.dstack([readings, *(camera[name] for camera in cameras)])
+            scores.squares[name] += np.nansum(squares, 0)
+        scores.counts += np.isfinite(squares).sum(0)
+        misses = np.abs(block.predicted["model"] - block.actual) / block.std
+        misses = np.where(np.isnan(spread), np.nan, misses)[..., plain or slice(None)]
+        scores.covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
+        scores.judged += (~np.isnan(misses)).sum((0, 2))
         errors = block.estimated - block.truth
         inside = np.abs(errors) <= NINETY_PERCENT * block.estimated_std
-        targets += np.nansum([np.isfinite(errors), errors**2, inside], 1)
-    main = slice(len(plain) or None)
-    if not counts[:, main].any():
+        scores.targets += np.nansum([np.isfinite(errors), errors**2, inside], 1)
+    if not scores.counts[:, scores.main].any():
         raise InputError("too little data: none of the readings to be scored are there")
-    return Scores(squares, counts, covered, judged, main, origins, targets)
+    return scores
+
+
+def _pixel_errors(
+    projection: Projection, block: Block, topic: str, columns: slice
+) -> dict[str, Floats]:
+    """By predictor, (origins, horizon) squared errors over the variance; NaN without a frame.
+
+    A frame's code and its detail are orthogonal, so their errors add. The linear model's detail
+    fades as the model's does, and a held frame keeps all of it.
+    """
+    pictures = block.pictures[topic]
+    origins, horizon, _ = block.actual.shape
+    seen = np.array([picture is not None for picture in pictures])
+    actual = np.full((len(pictures), len(projection.axes)), np.nan)
+    detail = np.full((len(pictures), len(projection.mean)), np.nan, np.float32)
+    if seen.any():
+        actual[seen], detail[seen] = projection.split(pictures[seen].tolist())
+    sizes = np.einsum("ij,ij->i", detail, detail).astype(float)
+    ahead = np.arange(origins)[:, None] + np.arange(1, horizon + 1)
+    products = [np.einsum("ij,ij->i", detail[:origins], detail[k:][:origins]) for k in ahead[0]]
+    errors = {}
+    for name, predicted in block.predicted.items():
+        kept = 1.0 if name == "hold" else projection.persistence
+        lost = kept**2 * sizes[:origins, None] - 2 * kept * np.stack(products, 1) + sizes[ahead]
+        missed = np.square(predicted[..., columns] - actual[ahead]).sum(2)
+        errors[name] = (missed + lost.clip(0)) / projection.variance
+    return errors
 
 
 def _ratio(sums: Floats, counts: Floats) -> Floats:

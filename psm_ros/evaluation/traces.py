@@ -13,17 +13,19 @@ def plot_traces(
     actual: Floats,
     mean: Floats,
     std: Floats,
-    ours: str = "predicted",
+    mean_label: str = "predicted",
 ) -> Figure:
     """One panel for each column of the (steps, channels) arrays."""
-    rows, columns = -(-len(labels) // 2), min(len(labels), 2)
+    rows = (len(labels) + 1) // 2
+    columns = min(len(labels), 2)
     figure = Figure(figsize=(12, 1 + 1.7 * rows), layout="constrained")
+    lower = mean - NINETY_PERCENT * std
+    upper = mean + NINETY_PERCENT * std
     for index, label in enumerate(labels):
         panel = figure.add_subplot(rows, columns, index + 1)
-        centre, half = mean[:, index], NINETY_PERCENT * std[:, index]
         panel.plot(times_s, actual[:, index], color="black", linewidth=1.6, label="actual")
-        panel.plot(times_s, centre, color="tab:orange", linewidth=1.1, label=ours)
-        band = centre - half, centre + half
+        panel.plot(times_s, mean[:, index], color="tab:orange", linewidth=1.1, label=mean_label)
+        band = lower[:, index], upper[:, index]
         panel.fill_between(
             times_s, *band, color="tab:orange", alpha=0.3, lw=0, label="90% interval"
         )
