@@ -31,17 +31,17 @@ def standardise(
         relative[column] = True
     relative &= not discrete
 
-    zeros, ones = np.zeros(len(relative)), np.ones(len(relative))
+    zeros = np.zeros(len(relative))
+    ones = np.ones(len(relative))
     plain = Units(relative, zeros, ones, ones, zeros, *centre(actions, "action")[:2], GLITCH_STEPS)
     signals = [to_signals(plain, episode) for episode in episodes]
     readings = np.concatenate([signal.observations for signal in signals])
     _require_values(readings, "observation")
-    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
     if discrete:  # a contact of one step is no glitch
         mean, gain, scale = centre(readings, "observation")
         units = plain._replace(mean=mean, gain=gain, scale=scale)
         return units, [to_signals(units, episode) for episode in episodes]
-    smooth = smoothed(fill_forward(readings, np.nanmedian(readings, 0)), GLITCH_STEPS)
+    smooth = _running_median(fill_forward(readings, np.nanmedian(readings, 0)), GLITCH_STEPS)
     lasting = np.ptp(smooth, axis=0)
     spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
     # A channel whose motion is mostly in brief pulses has nothing to judge a glitch by.
@@ -49,9 +49,10 @@ def standardise(
     readings[spikes & judged] = np.nan
 
     mean, gain, scale = centre(readings, "observation")
+    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
     parts = np.split((readings - mean) * gain, ends)
-    brief, real = _largest_jump(parts), _largest_jump(np.split(smooth * gain, ends))
-    jump = np.clip(JUMP_MARGIN * brief, LEAST_JUMP, np.maximum(SPIKE + 1, JUMP_MARGIN * real))
+    ceiling = np.maximum(SPIKE + 1, JUMP_MARGIN * _largest_jump(np.split(smooth * gain, ends)))
+    jump = np.clip(JUMP_MARGIN * _largest_jump(parts), LEAST_JUMP, ceiling)
     units = plain._replace(mean=mean, gain=gain, scale=scale, glitch_gain=judged / jump)
     return units, [s._replace(observations=o) for o, s in zip(parts, signals, strict=True)]
 
@@ -71,24 +72,20 @@ def clean_signals(units: Units, episodes: list[Episode]) -> list[Episode]:
     return [s._replace(observations=without_glitches(s.observations, units)) for s in signals]
 
 
-def smoothed(table: Floats, glitch_steps: int) -> Floats:
-    """Each column's running median, which passes over whatever is as brief as a glitch."""
+def _running_median(table: Floats, glitch_steps: int) -> Floats:
+    """Down each column. It passes over whatever is as brief as a glitch."""
     return median_filter(table, (2 * glitch_steps + 1, 1), mode="mirror")
 
 
 def without_glitches(signals: Floats, units: Units) -> Floats:
-    """With NaN in their place. Only columns that jump are searched, as that is slow."""
-    filled, clean = fill_forward(signals), signals.copy()
-    jumps = (
-        np.abs(np.diff(filled, axis=0)).max(0, initial=0) * units.glitch_gain
-        > 1 / units.glitch_steps
-    )
+    """A copy with NaN for each glitch. Only columns that jump are searched, as that is slow."""
+    filled = fill_forward(signals)
+    largest = np.abs(np.diff(filled, axis=0)).max(0, initial=0)
+    jumps = largest * units.glitch_gain > 1 / units.glitch_steps
+    clean = signals.copy()
     if jumps.any():
-        far = (
-            np.abs(filled[:, jumps] - smoothed(filled[:, jumps], units.glitch_steps))
-            * units.glitch_gain[jumps]
-            > 1
-        )
+        median = _running_median(filled[:, jumps], units.glitch_steps)
+        far = np.abs(filled[:, jumps] - median) * units.glitch_gain[jumps] > 1
         clean[:, jumps] = np.where(far, np.nan, signals[:, jumps])
     return clean
 
@@ -98,8 +95,5 @@ def centre(table: Floats, name: str) -> tuple[Floats, Floats, Floats]:
     _require_values(table, name)
     moves = np.nanmax(table, 0) > np.nanmin(table, 0)
     scale = np.nanstd(table, 0) * moves
-    return np.nanmean(table, 0), _inverse(scale), scale
-
-
-def _inverse(values: Floats) -> Floats:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+    gain = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    return np.nanmean(table, 0), gain, scale

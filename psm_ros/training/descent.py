@@ -1,4 +1,4 @@
-"""One step of refinement. Its shapes are fixed, so on a GPU it is one CUDA graph."""
+"""One gradient step of refinement. Its shapes are fixed, so on a GPU it is one CUDA graph."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,9 +13,11 @@ from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import scan
 from psm_ros.training.timeline import Timeline
 
-DECAY = 0.2
+WEIGHT_DECAY = 0.2
 BATCH = 96
-STRETCHES, BURN_IN, ORIGINS = 24, 6, 4  # a batch through time; origins are in each stretch
+STRETCHES = 24  # in a batch through time
+BURN_IN = 6  # steps that start each stretch, and are not scored
+ORIGINS = 4  # in each stretch
 
 Loss = Callable[[Any, Timeline, Tensor, Tensor], Tensor]
 """Takes a head, a timeline, beliefs and their origins, and gives a positive loss for each."""
@@ -31,44 +33,47 @@ class Pool(NamedTuple):
 
 
 class Descent:
-    """`parts` are the head, and perhaps the filter."""
+    """AdamW on minibatches. `parts` are the head, and perhaps the filter."""
 
     def __init__(self, parts: list[Parameterisation], loss: Loss, rng: Rng) -> None:
-        self._parts, self._loss, self._draws = parts, loss, rng
+        self._parts = parts
+        self._loss = loss
+        self._rng = rng
         self._graphed = rng.device.type == "cuda"
         self._optimiser = torch.optim.AdamW(
             [part.move for part in parts],
             torch.zeros((), device=rng.device) if self._graphed else 0.0,
-            weight_decay=DECAY,
+            weight_decay=WEIGHT_DECAY,
             fused=True,
             capturable=self._graphed,
         )
-        self._steps: list[tuple[Tensor, CudaGraph]] = []
+        self._steps: dict[bool, tuple[Tensor, CudaGraph]] = {}
 
     def draw_from(self, pool: Pool) -> None:
         counts = torch.zeros_like(pool.timeline.is_validation).index_fill(0, pool.scored, True)
-        places = [pool.timeline.observations.new_zeros(size) for size in (BATCH, STRETCHES)]
-        self._steps = [
-            (at, CudaGraph(partial(self._descend, pool, counts, at, bool(k)), self._draws.device))
-            for k, at in enumerate(places)
-        ]
+        self._steps = {}
+        for through_time in (False, True):
+            places = pool.timeline.observations.new_zeros(STRETCHES if through_time else BATCH)
+            work = partial(self._descend, pool, counts, places, through_time)
+            self._steps[through_time] = places, CudaGraph(work, self._rng.device)
 
     def step(self, rate: float, through_time: bool) -> None:
         places, descend = self._steps[through_time]
-        places.copy_(self._draws.uniform(len(places)))
+        places.copy_(self._rng.uniform(len(places)))
         group = self._optimiser.param_groups[0]
         group["lr"] = group["lr"].fill_(rate) if self._graphed else rate
         descend()
 
     def _descend(self, pool: Pool, counts: Tensor, places: Tensor, through_time: bool) -> None:
-        (head, *belief), at = self._parts, pool.origins[(places * len(pool.origins)).long()]
-        found = pool.beliefs[at]
+        at = pool.origins[(places * len(pool.origins)).long()]
+        beliefs = pool.beliefs[at]
         if through_time:
             rows = at[:, None] + torch.arange(BURN_IN + ORIGINS, device=at.device)
             rows = rows.clamp(max=len(pool.beliefs) - pool.timeline.horizon)
-            found = scan(belief[0].at(belief[0].move), pool.timeline, rows, found)
-            at, found = rows[:, BURN_IN:].flatten(), found[:, BURN_IN:].flatten(0, 1)
-        losses = self._loss(head.at(head.move), pool.timeline, found, at)
+            weights = self._parts[1].at(self._parts[1].move)
+            beliefs = scan(weights, pool.timeline, rows, beliefs)[:, BURN_IN:].flatten(0, 1)
+            at = rows[:, BURN_IN:].flatten()
+        losses = self._loss(self._parts[0].at(self._parts[0].move), pool.timeline, beliefs, at)
         self._optimiser.zero_grad()
         ((losses * counts[at]).mean() + 1e-30).log().backward()
         for part in self._parts:

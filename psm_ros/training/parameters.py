@@ -10,10 +10,11 @@ from psm_ros.core import tree
 
 
 class Parameterisation:
-    """`move` is one flat tensor, since an optimiser's cost at these sizes is by tensor."""
+    """What an optimiser changes. `move` is one flat tensor, as its cost here is per tensor."""
 
     def __init__(self, start: Any, names: Sequence[str]) -> None:
-        self.start, self._leaves = start, tree.leaves(start)
+        self.start = start
+        self._leaves = tree.leaves(start)
         self._names = [name for name in names if self._leaves[name].numel()]
         self._sizes = [self._leaves[name].numel() for name in self._names]
         self.move = self._leaves[self._names[0]].new_zeros(sum(self._sizes), requires_grad=True)
@@ -36,10 +37,8 @@ class Scaled(Parameterisation):
 
     def __init__(self, start: Any, names: Sequence[str], rate: float) -> None:
         super().__init__(start, names)
-        self._rates = {
-            name: rate * (float(self._leaves[name].square().mean().sqrt()) or 1.0)
-            for name in self._names
-        }
+        sizes = {name: float(self._leaves[name].square().mean().sqrt()) for name in self._names}
+        self._rates = {name: rate * (size or 1.0) for name, size in sizes.items()}
 
     def _moved(self, moves: dict[str, Tensor]) -> Any:
         moved = {n: torch.add(self._leaves[n], m, alpha=self._rates[n]) for n, m in moves.items()}

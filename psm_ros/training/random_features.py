@@ -1,8 +1,7 @@
-"""Draws random Fourier features for a sample, and projects them (thesis 6.4.3.1)."""
+"""Seeded random numbers, and the choice of random Fourier features (thesis 6.4.3.1)."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
@@ -17,36 +16,31 @@ class Rng:
     """Seeded random numbers that are the same on every device, and leave torch's seed alone."""
 
     def __init__(self, seed: int, device: torch.device) -> None:
-        generator = torch.Generator().manual_seed(seed)
-        self._options: dict[str, Any] = {
-            "generator": generator,
-            "dtype": torch.float64,
-            "device": "cpu",
-        }
+        self._generator = torch.Generator().manual_seed(seed)
         self.device = device
 
     def normal(self, *shape: int) -> Tensor:
-        return self._sent(torch.randn(shape, **self._options))
+        return self._draw(torch.randn, shape)
 
     def uniform(self, *shape: int) -> Tensor:
-        return self._sent(torch.rand(shape, **self._options))
+        return self._draw(torch.rand, shape)
 
-    def _sent(self, tensor: Tensor) -> Tensor:
+    def _draw(self, sample: Callable[..., Tensor], shape: tuple[int, ...]) -> Tensor:
         """From pinned memory, a copy to a GPU does not wait for the work before it."""
-        pinned = tensor.pin_memory() if self.device.type == "cuda" else tensor
+        drawn = sample(shape, generator=self._generator, dtype=torch.float64, device="cpu")
+        pinned = drawn.pin_memory() if self.device.type == "cuda" else drawn
         return pinned.to(self.device, non_blocking=True)
 
     def choice(self, values: Tensor, count: int) -> Tensor:
         return values[(self.uniform(count) * len(values)).long()]
 
 
-def scrambled(weights: Any, names: Iterable[str], rng: Rng) -> Any:
+def scrambled[Weights](weights: Weights, names: Iterable[str], rng: Rng) -> Weights:
     """A random start: the named tensors become Gaussian noise of their own size."""
     leaves = tree.leaves(weights)
     sizes = {name: leaves[name].square().mean().sqrt() for name in names}
-    return tree.replace(
-        weights, {n: (size * rng.normal(*leaves[n].shape)).float() for n, size in sizes.items()}
-    )
+    noise = {name: (size * rng.normal(*leaves[name].shape)).float() for name, size in sizes.items()}
+    return tree.replace(weights, noise)
 
 
 def median_distance(samples: Tensor, share: float = 0.5) -> float:
@@ -69,17 +63,10 @@ def fit_features(
     is added to it.
     """
     width = samples.shape[1]
-    length = median_distance(samples)
-    # A cosine and a sine for each frequency.
-    frequencies = (rng.normal(width, count // 2) / (bandwidth * length)).tile(2)
-    phases = torch.cat(
-        [samples.new_zeros(count // 2), samples.new_full((count // 2,), math.pi / 2)]
-    )
-    weights = torch.cat(
-        [
-            torch.full_like(phases, (count // 2) ** -0.5),
-            samples.new_full((width,), 0.5 * linear / math.sqrt(max(width, 1))),
-        ]
-    )
+    half = count // 2  # each frequency has a cosine and a sine
+    frequencies = (rng.normal(width, half) / (bandwidth * median_distance(samples))).tile(2)
+    phases = samples.new_tensor([0, math.pi / 2]).repeat_interleave(half)
+    linear_weight = 0.5 / math.sqrt(max(width, 1)) if linear else 0.0
+    weights = samples.new_tensor([half**-0.5] * len(phases) + [linear_weight] * width)
     axes = principal_axes(raw_features(samples, frequencies, phases) * weights, size)
     return FeatureMap(frequencies, phases, axes * weights)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from psm_ros.models.protocols import Filter
 from psm_ros.training.descent import Descent, Loss, Pool
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import STRETCH, Filtered, all_beliefs
 from psm_ros.training.timeline import Timeline, thin
 
-RATE = 0.002
+LEARNING_RATE = 0.002
 AVERAGING = 0.03  # a running mean of the parameters is validated and kept, as it is less noisy
 CHECKS = 16
 PATIENCE = 4  # checks without a better validation error
@@ -48,15 +49,19 @@ def refine(
     parts = [head] if isinstance(belief, Filtered) else [head, belief]
     averages = [torch.zeros_like(part.move) for part in parts]
     descent = Descent(parts, loss, rng)
-    origins, checks = timeline.origins(), thin(timeline.validation, MOST_CHECKED)
-    per_check, history = -(-effort.steps // CHECKS), []
+    origins = timeline.origins()
+    checks = thin(timeline.validation, MOST_CHECKED)
+    per_check = -(-effort.steps // CHECKS)
+    history = []
     for check in range(CHECKS + 1):
         progress(check / CHECKS)
         now = tuple(part.at(average) for part, average in zip(parts, averages, strict=True))
         if isinstance(belief, Filtered):
-            chosen, (weights, beliefs) = origins, belief
+            chosen = origins
+            weights, beliefs = belief
         else:
-            chosen, weights = _some(origins, rng), now[1]
+            chosen = _sample_stretches(origins, rng)
+            weights = now[1]
             beliefs = all_beliefs(weights, timeline, torch.cat([checks, chosen]))
         error = loss(now[0], timeline, beliefs[checks], checks).mean().nan_to_num(torch.inf)
         history.append((float(error), now))
@@ -67,27 +72,27 @@ def refine(
         descent.draw_from(fresh or Pool(timeline, chosen, beliefs, origins))
         for index in range(check * per_check, (check + 1) * per_check):
             done = (index + 1) / (CHECKS * per_check)
-            rate = RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
+            rate = LEARNING_RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
             descent.step(rate, len(parts) > 1 and index % effort.through_time == 0)
             for part, average in zip(parts, averages, strict=True):
                 average.lerp_(part.move.detach(), max(AVERAGING, 3 / (index + 3)))
     return history[best][1]
 
 
-def _from_remainder(timeline: Timeline, weights: Any, rng: Rng) -> Pool | None:
+def _from_remainder(timeline: Timeline, weights: Filter, rng: Rng) -> Pool | None:
     """Fresh stretches of the data that is not in memory, in proportion to its share."""
     if not timeline.remainder:
         return None
-    length, steps = 2 * STRETCH + timeline.horizon, timeline.remainder.corpus.steps
+    steps = timeline.remainder.corpus.steps
     if float(rng.uniform(1)) > steps / (steps + len(timeline.position)):
         return None
+    length = 2 * STRETCH + timeline.horizon
     fresh = timeline.remainder.stretches(rng.uniform(POOL // STRETCH), length)
-    if not len(origins := fresh.origins()):
-        return None
-    return Pool(fresh, origins, all_beliefs(weights, fresh), origins)
+    origins = fresh.origins()
+    return Pool(fresh, origins, all_beliefs(weights, fresh), origins) if len(origins) else None
 
 
-def _some(origins: Tensor, rng: Rng) -> Tensor:
+def _sample_stretches(origins: Tensor, rng: Rng) -> Tensor:
     if len(origins) <= POOL:
         return origins
     return origins[torch.isin(origins // STRETCH, rng.choice(origins // STRETCH, POOL // STRETCH))]

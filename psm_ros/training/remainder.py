@@ -16,7 +16,7 @@ from psm_ros.training.settings import Progress
 from psm_ros.training.timeline import Timeline
 
 Sums = Callable[[Timeline], Sequence[Tensor]]
-"""It may be sent to another process, so it should hold little."""
+"""A regression's sums over a timeline. It may go to another process, so it should hold little."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,21 @@ class Remainder:
 
     def total(self, name: str, sums: Sums) -> list[Tensor]:
         work = partial(_chunk_sums, sums, self.units, self.horizon, self.device)
-
-        def reported() -> Iterable[Sequence[Tensor]]:
-            chunks = self.corpus.steps / CHUNK
-            for index, found in enumerate(self.worker_map(work, self.corpus.chunks())):
-                self.progress(f"Summing for {name}", min(index / chunks, 0.99))
-                yield found
-            self.progress(f"Summing for {name}", 1.0)
-
-        return added(reported())
+        chunks = self.corpus.steps / CHUNK
+        total: list[Tensor] = []
+        for index, found in enumerate(self.worker_map(work, self.corpus.chunks())):
+            self.progress(f"Summing for {name}", min(index / chunks, 0.99))
+            total = added([total, found])
+        self.progress(f"Summing for {name}", 1.0)
+        return total
 
     def stretches(self, places: Tensor, length: int) -> Timeline:
-        corpus = self.corpus.stretches(places.tolist(), length)
-        return _timeline(corpus, self.units, self.horizon, self.device)
+        episodes = self.corpus.stretches(places.tolist(), length).load()
+        return Timeline(clean_signals(self.units, episodes), self.horizon, self.device)
 
 
 def added(terms: Iterable[Sequence[Tensor]]) -> list[Tensor]:
-    """Entry by entry. An empty term counts as zero."""
+    """The sum of lists, entry by entry. An empty term counts as zero."""
     total: list[Tensor] = []
     for term in filter(None, terms):
         total = [a + b for a, b in zip(total, term, strict=True)] if total else list(term)
@@ -57,8 +55,4 @@ def _chunk_sums(
     sums: Sums, units: Units, horizon: int, device: torch.device, chunk: Corpus
 ) -> Sequence[Tensor]:
     with one_thread(), torch.no_grad():
-        return sums(_timeline(chunk, units, horizon, device))
-
-
-def _timeline(corpus: Corpus, units: Units, horizon: int, device: torch.device) -> Timeline:
-    return Timeline(clean_signals(units, corpus.load()), horizon, device)
+        return sums(Timeline(clean_signals(units, chunk.load()), horizon, device))

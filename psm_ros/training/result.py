@@ -31,7 +31,7 @@ type Fitter = Callable[[Timeline, Settings, Rng, Progress], KindFit]
 
 
 def channel_errors(result: KindFit) -> Tensor:
-    """Mean squares on the first fold's validation data, which is the same for any channels."""
+    """Each channel's error on the first fold's validation steps, the same for any channels."""
     fold, head, beliefs = result.checks[0]
     origins = thin(fold.origins(validation=True), 1000)
     predictions = predict_head(head, fold, beliefs[origins], origins).mean

@@ -9,9 +9,9 @@ from torch import Tensor
 from psm_ros.models.protocols import FeatureFilter, Filter
 from psm_ros.training.timeline import Timeline
 
-STRETCH = 96
+STRETCH = 96  # steps
 BURN_IN = 48
-ROWS = 512
+BATCH = 512  # stretches
 
 
 class Filtered(NamedTuple):
@@ -43,11 +43,9 @@ def all_beliefs(weights: Filter, timeline: Timeline, needed: Tensor | None = Non
     every = torch.arange(total, device=timeline.position.device)
     starts = ((every if needed is None else needed) // STRETCH).unique() * STRETCH
     beliefs = weights.initial.repeat(total, 1)
-    for batch in starts.split(ROWS):
-        rows = (batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)).clamp(
-            0, total - 1
-        )
-        found, kept = scan(weights, timeline, rows, weights.initial), rows[:, BURN_IN:]
-        once = kept.diff(dim=1, prepend=kept[:, :1] - 1) > 0
-        beliefs[kept[once]] = found[:, BURN_IN:][once]
+    for batch in starts.split(BATCH):
+        rows = batch[:, None] + torch.arange(-BURN_IN, STRETCH, device=batch.device)
+        found = scan(weights, timeline, rows.clamp(0, total - 1), weights.initial)
+        kept = (rows >= batch[:, None]) & (rows < total)
+        beliefs[rows[kept]] = found[kept]
     return beliefs

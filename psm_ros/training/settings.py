@@ -1,8 +1,8 @@
-"""What a fit can be told. The defaults are meant to be left alone."""
+"""The options of a fit. The defaults are meant to be left alone."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from psm_ros.core.errors import InputError, check_whole, unknown
 
@@ -12,32 +12,6 @@ Progress = Callable[[str, float], None]
 # Defaults for new models. A fitted model holds its own.
 WINDOW = 20  # steps of the past that a filter keeps
 GLITCH_STEPS = 2  # the most readings in a row that are held back as glitches
-_RANGES = {
-    "state_size": (1, 512),
-    "random_features": (8, 8192),
-    "refinement_steps": (0, 10**6),
-    "history": (1, 100),
-    "future": (1, 100),
-    "samples": (10, 10**9),
-    "factors": (1, 1024),
-    "held_steps": (1000, 10**9),
-}
-_CHOICES = {
-    "stage_one": ("joint", "conditional"),
-    "start": ("two-stage", "random"),
-    "decomposition": ("deflation", "als"),
-}
-# Those that only some kinds have a use for.
-KIND_SETTINGS = (
-    "stage_one",
-    "state_size",
-    "random_features",
-    "use_belief",
-    "regressor",
-    "start",
-    "factors",
-    "decomposition",
-)
 
 
 def ignore_progress(stage: str, done: float) -> None:
@@ -46,27 +20,27 @@ def ignore_progress(stage: str, done: float) -> None:
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves the choice to the kind. docs/family.md says what each means."""
+    """Numbers show their range, and None leaves the choice to the kind. See docs/family.md."""
 
     stage_one: Literal["joint", "conditional"] = "joint"
-    state_size: int | None = None
-    random_features: int | None = None
-    refinement_steps: int = 1600
+    state_size: Annotated[int | None, 1, 512] = None
+    random_features: Annotated[int | None, 8, 8192] = None
+    refinement_steps: Annotated[int, 0, 10**6] = 1600
     use_belief: bool = True  # false blinds the default head to the belief, to measure its worth
     regressor: Any = None
     start: Literal["two-stage", "random"] = "two-stage"
-    history: int | None = None
-    future: int | None = None
-    samples: int | None = None
-    factors: int | None = None
+    history: Annotated[int | None, 1, 100] = None
+    future: Annotated[int | None, 1, 100] = None
+    samples: Annotated[int | None, 10, 10**9] = None
+    factors: Annotated[int | None, 1, 1024] = None
     decomposition: Literal["deflation", "als"] = "deflation"
-    held_steps: int | None = None
+    held_steps: Annotated[int | None, 1000, 10**9] = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(unknown(name, str(getattr(self, name)), choices))
-        for name, (low, high) in _RANGES.items():
+        for name, (_, low, high) in _RANGES.items():
             if getattr(self, name) is not None or name == "refinement_steps":
                 check_whole(name, getattr(self, name), low, high)
         if self.regressor is not None and (
@@ -80,7 +54,8 @@ class Settings:
         """From words such as 'state_size=8'."""
         values: dict[str, Any] = {}
         for name, _, text in (word.partition("=") for word in words):
-            name, text = name.strip().replace("-", "_"), text.strip()
+            name = name.strip().replace("-", "_")
+            text = text.strip()
             if name not in _RANGES | _CHOICES:
                 raise InputError(unknown("setting", name, _RANGES | _CHOICES))
             values[name] = int(text) if text.isdecimal() else text
@@ -89,3 +64,9 @@ class Settings:
     def features_for(self, size: int) -> int:
         """The random features that are projected onto `size` dimensions."""
         return self.random_features or max(128, 4 * size)
+
+
+_RANGES = {f.name: get_args(f.type) for f in fields(Settings) if get_origin(f.type) is Annotated}
+_CHOICES = {f.name: get_args(f.type) for f in fields(Settings) if get_origin(f.type) is Literal}
+_FOR_EVERY_KIND = ("refinement_steps", "history", "future", "samples", "held_steps")
+KIND_SETTINGS = tuple(f.name for f in fields(Settings) if f.name not in _FOR_EVERY_KIND)

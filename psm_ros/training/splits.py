@@ -20,7 +20,7 @@ MOST_VALIDATION_BLOCKS = 6
 SAMPLE_BLOCKS = 200
 SAMPLE_STEPS = 200_000
 SAMPLE_VALUES = 8_000_000
-PICTURE = 200  # values that a thumbnail counts as
+PICTURE_VALUES = 200  # that a thumbnail counts as
 
 type Blocks = list[tuple[int, int]]
 
@@ -94,7 +94,7 @@ def hold_out_each(corpus: Corpus, horizon: int, period_s: float) -> tuple[Corpus
 def _hold_out_blocks(
     corpus: Corpus, horizon: int, steps: float, most_blocks: int = MOST_HELD_OUT_BLOCKS
 ) -> tuple[Corpus, list[Episode]]:
-    """Each comes with the window before it, which warms the filter up and is not scored."""
+    """Each block comes with the window before it, which warms the filter up and is not scored."""
     count = min(max(int(steps // (4 * horizon)), 1), most_blocks)
     length = max(round(steps / count), horizon)
     blocks = spread(corpus.steps, length, Fraction(corpus.steps, count), -length)
@@ -107,9 +107,8 @@ def _usable(corpus: Corpus, horizon: int, period_s: float) -> Corpus:
     frames = corpus.steps
     least = 4 * WINDOW + 16 * horizon
     if usable.steps < least:
-        gaps = (
-            f", only {usable.steps} of them in runs without a gap" if usable.steps < frames else ""
-        )
+        gaps = f", only {usable.steps} of them in runs without a gap"
+        gaps = gaps if usable.steps < frames else ""
         raise InputError(
             f"too little data: {frames} frames ({frames * period_s:.1f} s){gaps}. A fit needs "
             f"at least {least} ({least * period_s:.1f} s), and does better with minutes"
@@ -124,7 +123,7 @@ def read_sample(corpus: Corpus, horizon: int, most: int | None) -> tuple[list[Ep
     if usable.steps - WINDOW * len(usable.parts) < 8 * horizon:
         raise too_little(corpus, horizon)
     [first] = usable.stretches([0], 1).load()
-    width = first.observations.shape[1] + first.actions.shape[1] + PICTURE * len(first.pictures)
+    width = first.observations.size + first.actions.size + PICTURE_VALUES * len(first.pictures)
     most = most or min(SAMPLE_STEPS, SAMPLE_VALUES // width)
     if usable.steps <= most:
         return usable.load(), Corpus([])

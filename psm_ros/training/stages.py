@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -48,18 +48,16 @@ class Stages:
     """
 
     def __init__(
-        self,
-        fold: Timeline,
-        settings: Settings,
-        rng: Rng,
-        history: int,
-        future: int,
-        samples: int,
+        self, fold: Timeline, settings: Settings, rng: Rng, history: int, future: int, samples: int
     ) -> None:
-        self.fold, self.settings, self.rng = fold, settings, rng
-        self.history, self.future = settings.history or history, settings.future or future
+        self.fold = fold
+        self.settings = settings
+        self.rng = rng
+        self.history = settings.history or history
+        self.future = settings.future or future
         every = fold.origins(self.history, self.future + 1)
-        self.available, self.origins = len(every), thin(every, settings.samples or samples)
+        self.available = len(every)
+        self.origins = thin(every, settings.samples or samples)
         self._remainder = None if settings.samples else fold.remainder
         self._summed = every if self._remainder else self.origins
         self.count = len(self._summed)  # of the windows in the last regression
@@ -69,16 +67,16 @@ class Stages:
                 f"{self.history + self.future + 1} steps in a row, and {LEAST_WINDOWS} are needed"
             )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, int]:
         """An `Examples` that refers to this object is sent to workers without the data."""
-        return {name: getattr(self, name) for name in ("history", "future")}
+        return {"history": self.history, "future": self.future}
 
     @cached_property
     def windows(self) -> Windows:
         return self.windows_of(len(self.origins))
 
     def windows_of(self, most: int) -> Windows:
-        return windows_at(self.fold, thin(self.origins, most), self.history, self.future)
+        return _windows_at(self.fold, thin(self.origins, most), self.history, self.future)
 
     def features(
         self, samples: Tensor, size: int, bandwidth: float = 1.0, linear: bool = False
@@ -110,9 +108,11 @@ class Stages:
         return ridge(states, extended, penalty)
 
 
-def windows_at(timeline: Timeline, origins: Tensor, history: int, future: int) -> Windows:
-    (o, a, _), (d_o, d_a) = timeline.future(origins, future + 1), timeline.widths
-    now, coming = (o[:, :d_o], a[:, :d_a]), (o[:, : future * d_o], a[:, : future * d_a])
+def _windows_at(timeline: Timeline, origins: Tensor, history: int, future: int) -> Windows:
+    d_o, d_a = timeline.widths
+    o, a, _ = timeline.future(origins, future + 1)
+    now = o[:, :d_o], a[:, :d_a]
+    coming = o[:, : future * d_o], a[:, : future * d_a]
     return Windows(*timeline.past(origins, history)[:2], *now, *coming, o[:, d_o:], a[:, d_a:])
 
 
@@ -124,10 +124,9 @@ def _sums(
     examples: Examples, history: int, future: int, timeline: Timeline, at: Tensor | None = None
 ) -> list[Tensor]:
     """The count, and then each pair's xᵀx and xᵀy."""
-
-    def of(rows: Tensor) -> list[Tensor]:
-        pairs = examples(windows_at(timeline, rows, history, future))
-        found = (part.double() for x, y in pairs for part in (gram_of(x), x.mT @ y))
-        return [rows.new_tensor(len(rows)), *found]
-
-    return added(map(of, in_blocks(timeline.origins(history, future + 1) if at is None else at)))
+    total: list[Tensor] = []
+    for rows in in_blocks(timeline.origins(history, future + 1) if at is None else at):
+        pairs = examples(_windows_at(timeline, rows, history, future))
+        sums = [part.double() for x, y in pairs for part in (gram_of(x), x.mT @ y)]
+        total = added([total, [rows.new_tensor(len(rows)), *sums]])
+    return total

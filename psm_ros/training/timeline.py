@@ -52,7 +52,7 @@ class Timeline:
         return torch.tensor(np.concatenate(padded), device=self.device)
 
     def folds(self, count: int) -> list["Timeline"]:
-        """Views that each keep other blocks for validation."""
+        """Views of the same data, each with different blocks set aside for validation."""
         usable = (self.position >= self.window).nonzero()[:, 0]
         views = [copy.copy(self) for _ in range(count)]
         for index, view in enumerate(views):
@@ -69,7 +69,7 @@ class Timeline:
     def origins(
         self, history: int | None = None, steps: int | None = None, validation: bool | None = False
     ) -> Tensor:
-        """Those with `history` real steps behind them and `steps` of the wanted part ahead.
+        """The origins with `history` real steps behind them and `steps` of the wanted part ahead.
 
         `validation=None` takes both parts. Windows that hold a filled-in reading are left out,
         as long as most windows do not.
@@ -95,11 +95,8 @@ class Timeline:
     def future(self, origins: Tensor, steps: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Observations, actions, and which observations are real, from each origin on."""
         rows = origins[:, None] + torch.arange(steps or self.horizon, device=self.device)
-        return (
-            _gather(self.observations, rows),
-            _gather(self.actions, rows),
-            _gather(self.known, rows),
-        )
+        known = _gather(self.known, rows)
+        return _gather(self.observations, rows), _gather(self.actions, rows), known
 
     def residuals(self, predictions: Tensor, origins: Tensor) -> Tensor:
         """Of shape (origins, horizon, channels), and zero where the reading is missing."""
@@ -116,23 +113,23 @@ def _gather(table: Tensor, rows: Tensor) -> Tensor:
 
 
 def thin(origins: Tensor, most: int) -> Tensor:
-    """At most `most` of them, evenly spread."""
+    """At most `most` of the rows, evenly spread."""
     if len(origins) <= most:
         return origins
     return origins[torch.arange(most, device=origins.device) * len(origins) // most]
 
 
 def in_blocks(origins: Tensor) -> Sequence[Tensor]:
-    """Few enough at a time for their windows to stay small."""
+    """The origins, few enough at a time for their windows to stay small."""
     return origins.split(BLOCK) if len(origins) else ()
 
 
 def in_runs(origins: Tensor, most: int, length: int) -> Tensor:
-    """About `most` of them, as evenly spread rows of `length` neighbours."""
+    """About `most` origins, as evenly spread rows of `length` neighbours."""
     length = min(length, len(origins))
     starts = torch.arange(0, len(origins) - length + 1, length, device=origins.device)
     return origins.unfold(0, length, 1)[thin(starts, max(1, most // length))]
 
 
-def to_numpy(array: Any) -> np.ndarray:
+def to_numpy(array: Tensor | np.ndarray) -> np.ndarray:
     return np.array(array.detach().cpu().numpy() if torch.is_tensor(array) else array, order="C")
