@@ -30,8 +30,9 @@ class Part(NamedTuple):
         return self.stop - self.start
 
     def within(self, start: int, stop: int) -> "Part":
-        """Of an episode in memory only that stretch is kept, so that it is cheap to send."""
-        start, stop = self.start + start, min(self.start + stop, self.stop)
+        """A stretch of this part. An episode in memory is cut to it, to be cheap to send."""
+        start += self.start
+        stop = min(self.start + stop, self.stop)
         if isinstance(self.source, Episode):
             return Part(self.source.cut(start, stop), 0, stop - start)
         return Part(self.source, start, stop)
@@ -58,32 +59,33 @@ class Corpus:
         return replace(self, change=lambda episode: change(first(episode)))
 
     def at_least(self, steps: int) -> "Corpus":
-        """Without the shorter parts."""
+        """The parts that have this many steps or more."""
         return replace(self, parts=[part for part in self.parts if part.steps >= steps])
 
     def chunks(self) -> Iterator["Corpus"]:
-        """Of about CHUNK steps."""
-        parts, steps = [], 0
+        """All the data, in pieces of about CHUNK steps."""
+        parts = []
+        steps = 0
         for part in self.parts:
-            for start, stop in _cuts(part.steps, CHUNK):
-                parts.append(part.within(start, stop))
-                if (steps := steps + stop - start) >= CHUNK // 2:
+            count = -(-part.steps // CHUNK)
+            for k in range(count):
+                parts.append(part.within(k * part.steps // count, (k + 1) * part.steps // count))
+                steps += parts[-1].steps
+                if steps >= CHUNK // 2:
                     yield replace(self, parts=parts)
-                    parts, steps = [], 0
+                    parts = []
+                    steps = 0
         if parts:
             yield replace(self, parts=parts)
 
     def stretches(self, places: Iterable[float], length: int) -> "Corpus":
-        """One at each of the `places`, which run from 0 to 1 over all the steps."""
-        ends, parts = np.cumsum([part.steps for part in self.parts]), []
+        """`length` steps at each of the `places`, which run from 0 to 1 over all the steps."""
+        ends = np.cumsum([part.steps for part in self.parts])
+        parts = []
         for place in places:
-            part = self.parts[index := int(ends.searchsorted(place * ends[-1], "right"))]
+            index = int(ends.searchsorted(place * ends[-1], "right"))
+            part = self.parts[index]
             share = 1 - (ends[index] - place * ends[-1]) / part.steps
             start = int(share * max(part.steps - length, 0))
             parts.append(part.within(start, start + length))
         return replace(self, parts=parts)
-
-
-def _cuts(steps: int, longest: int) -> Iterator[tuple[int, int]]:
-    count = -(-steps // longest)
-    return ((k * steps // count, (k + 1) * steps // count) for k in range(count))

@@ -1,4 +1,4 @@
-"""Where the arithmetic runs."""
+"""Finds the CPU or GPU that torch computes on, without importing torch until it is needed."""
 
 import ctypes.util
 import re
@@ -9,10 +9,11 @@ from psm_ros.core.errors import InputError
 
 
 def has_gpu() -> bool:
-    """Without NVIDIA's driver the answer needs no torch."""
+    """Whether torch can use CUDA. Without NVIDIA's driver, torch is not even imported."""
     if ctypes.util.find_library("cuda") is None:
         return False
-    return bool(torch_device("cpu") and sys.modules["torch"].cuda.is_available())
+    torch_device("cpu")  # imports torch, or says why it cannot
+    return bool(sys.modules["torch"].cuda.is_available())
 
 
 def torch_device(name: str) -> Any:

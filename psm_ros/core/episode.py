@@ -21,7 +21,7 @@ class Episode(NamedTuple):
     observations: Floats
     actions: Floats
     targets: Floats | None = None  # measured in training only
-    pictures: Mapping[str, NDArray[Any]] = {}  # by camera, a thumbnail or None for each step
+    pictures: Mapping[str, NDArray[np.object_]] = {}  # by camera, each step's thumbnail or None
 
     @property
     def steps(self) -> int:
@@ -57,11 +57,13 @@ def as_episodes(
 ) -> list[Episode]:
     """One (T, d) array, or a list of them, as episodes. Arrays are not copied: see `cleaned`."""
     readings = _tables(observations, "observations")
-    commands, truths = _beside(readings, actions, "actions"), _beside(readings, targets, "targets")
+    commands = _tables_matching(readings, actions, "actions")
+    truths = _tables_matching(readings, targets, "targets")
     width = readings[0].shape[1]
     if width == 0:
         raise InputError("observations have no channels")
-    if (channels := width + commands[0].shape[1] + truths[0].shape[1]) > MAX_CHANNELS:
+    channels = width + commands[0].shape[1] + truths[0].shape[1]
+    if channels > MAX_CHANNELS:
         raise InputError(
             f"{channels} channels is past the limit of {MAX_CHANNELS}; arrays are (steps, channels)"
         )
@@ -78,15 +80,13 @@ def cleaned(episode: Episode) -> Episode:
     return Episode(tables[0], tables[1], tables[2], episode.pictures)
 
 
-def _is_numeric(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+def _numeric(values: Any, name: str) -> Floats:
+    """An array of numbers is not copied, as it may be larger than memory."""
+    is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    return values if is_numeric else as_floats(values, name)
 
 
-def _ndim(values: Any, name: str) -> int:
-    return int((values if _is_numeric(values) else as_floats(values, name)).ndim)
-
-
-def _beside(readings: list[Floats], values: Recordings | None, name: str) -> list[Floats]:
+def _tables_matching(readings: list[Floats], values: Recordings | None, name: str) -> list[Floats]:
     tables = [o[:, :0] for o in readings] if values is None else _tables(values, name)
     if len(tables) != len(readings):
         raise InputError(f"{len(readings)} recordings of observations, but {len(tables)} of {name}")
@@ -97,9 +97,9 @@ def _beside(readings: list[Floats], values: Recordings | None, name: str) -> lis
 
 
 def _tables(values: Any, name: str) -> list[Floats]:
-    several = isinstance(values, list | tuple) and values and _ndim(values[0], name) == 2
+    several = isinstance(values, list | tuple) and values and _numeric(values[0], name).ndim == 2
     parts = values if several or getattr(values, "ndim", 0) == 3 else [values]
-    tables = [p if _is_numeric(p) else as_floats(p, name) for p in parts]
+    tables = [_numeric(part, name) for part in parts]
     if not tables:
         raise InputError(f"{name} hold no recordings")
     for index, table in enumerate(tables):

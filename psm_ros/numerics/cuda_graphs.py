@@ -18,7 +18,9 @@ class CudaGraph:
     """
 
     def __init__(self, work: Callable[[], Any], device: torch.device) -> None:
-        self._work, self._device, self._runs = work, device, 0
+        self._work = work
+        self._device = device
+        self._runs = 0
         self._graph: torch.cuda.CUDAGraph | None = None
         self._result: Any = None
 
@@ -27,16 +29,17 @@ class CudaGraph:
         if self._device.type == "cuda" and self._runs <= WARM_UP + 1:
             with torch.cuda.device(self._device), _without_magma():
                 if self._runs <= WARM_UP:
-                    return self._aside()
+                    return self._warm_up()
                 self._capture()
         if self._graph is None:
             return self._work()
         self._graph.replay()
         return self._result
 
-    def _aside(self) -> Any:
+    def _warm_up(self) -> Any:
         """torch asks that the runs before a capture be on a stream of their own."""
-        (stream := torch.cuda.Stream()).wait_stream(torch.cuda.current_stream())
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             result = self._work()
         stream.synchronize()
@@ -55,7 +58,7 @@ class CudaGraph:
 
 @contextmanager
 def _without_magma() -> Iterator[None]:
-    """Its solvers wait on the host, which a graph cannot hold."""
+    """MAGMA's solvers wait on the host, which a graph cannot hold."""
     before = torch.backends.cuda.preferred_linalg_library()
     torch.backends.cuda.preferred_linalg_library("cusolver")
     try:

@@ -9,14 +9,15 @@ BLOCK = 2**19  # buckets that are transformed at once
 ITERATIONS = 12
 
 Random = Callable[..., Tensor]
-"""Takes a shape."""
+"""Draws random numbers of a given shape."""
 
 
 class TensorSketch:
     """Several independent sketches of one three-way tensor, kept as their Fourier transforms."""
 
     def __init__(self, sizes: Sequence[int], count: int, buckets: int, uniform: Random) -> None:
-        self.sizes, self._buckets = sizes, buckets
+        self.sizes = sizes
+        self._buckets = buckets
         self._hashes = [(uniform(count, size) * buckets).long() for size in sizes]
         self._signs = [(uniform(count, size) < 0.5) * 2.0 - 1 for size in sizes]
         self._spectrum = self._signs[0].new_zeros(count, buckets // 2 + 1, dtype=torch.complex64)
@@ -29,7 +30,7 @@ class TensorSketch:
             self._spectrum += x.mul_(y).mul_(z).sum(0)
 
     def transform(self, mode: int, rows: Tensor) -> Tensor:
-        """Of each row's count sketches, (rows, sketches, frequencies)."""
+        """The Fourier transforms of each row's count sketches, (rows, sketches, frequencies)."""
         hashes = self._hashes[mode].expand(len(rows), -1, -1)
         blank = rows.new_zeros(*hashes.shape[:2], self._buckets)
         return torch.fft.rfft(blank.scatter_add_(2, hashes, rows[:, None] * self._signs[mode]))
@@ -42,13 +43,13 @@ class TensorSketch:
 
 
 def alternating(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor]:
-    """Algorithm 3. Three (count, size) factors, whose rows are equally long in each term."""
+    """Alternating least squares (algorithm 3): three (count, size) factors of equal row norms."""
     factors = [torch.nn.functional.normalize(normal(count, size).float()) for size in sketch.sizes]
     transforms = [sketch.transform(mode, factor) for mode, factor in enumerate(factors)]
-    for index in range(3 * ITERATIONS):
-        mode, left, right = index % 3, (index + 1) % 3, (index + 2) % 3
+    for mode, left, right in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] * ITERATIONS:
         normal_matrix = (factors[left] @ factors[left].mT) * (factors[right] @ factors[right].mT)
-        normal_matrix.diagonal().add_(1e-2 * (count > 1))  # or the sketch's noise would blow up
+        if count > 1:
+            normal_matrix.diagonal().add_(1e-2)  # or the sketch's noise would blow up
         found = sketch.contract(mode, transforms[left], transforms[right])
         found = torch.linalg.solve(normal_matrix, found)
         weights = found.norm(dim=1, keepdim=True)

@@ -1,4 +1,4 @@
-"""Keeps the arithmetic on one thread."""
+"""Keeps torch and the BLAS libraries on one thread."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Between the data's units and the standardised signals that a model works on."""
+"""Converts between the data's units and the standardised signals that a model works on."""
 
 from typing import NamedTuple
 
@@ -46,10 +46,9 @@ def restore(units: Units, level: Array, signals: Array) -> Array:
 
 
 def to_signals(units: Units, episode: Episode) -> Episode:
-    """A whole episode. Missing readings stay NaN; a missing action is the one before it."""
-    previous = np.vstack(
-        [np.full_like(episode.observations[:1], np.nan), episode.observations[:-1]]
-    )
+    """Standardise an episode. Missing readings stay NaN; a missing action is the one before it."""
+    previous = np.roll(episode.observations, 1, 0)
+    previous[:1] = np.nan
     commands = (episode.actions - units.action_mean) * units.action_gain
     signals = to_signal(units, previous, episode.observations)
     return Episode(signals, fill_forward(commands), episode.targets)

@@ -39,7 +39,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def remove_scratch() -> None:
-    """For a process that is about to end without unwinding."""
+    """Delete unfinished outputs, in a process that is about to end without unwinding."""
     for folder in list(_scratch_folders):
         shutil.rmtree(folder, ignore_errors=True)
 

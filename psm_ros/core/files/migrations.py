@@ -67,9 +67,7 @@ def _to_version_3(arrays: Arrays, description: dict[str, Any]) -> tuple[Arrays, 
     for prefix in ("", "blind."):
         if f"{prefix}units.mean" not in arrays:
             continue
-        own = {
-            name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)
-        }
+        own = {n.removeprefix(prefix): x for n, x in arrays.items() if n.startswith(prefix)}
         coverage = estimated_coverage(own, description["cautions"], names)
         arrays |= {f"{prefix}coverage.{name}": array for name, array in coverage.items()}
         layout[f"{prefix}window"] = 20

@@ -21,8 +21,8 @@ CHECKPOINT = "checkpoint"  # of a policy's training
 NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
 
-def _sort_of(path: Path) -> str | None:
-    """From the header alone, so that a model with damaged arrays may still be replaced."""
+def _file_type(path: Path) -> str | None:
+    """Read from the header alone, so that a model with damaged arrays may still be replaced."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             kind = json.loads((file.metadata() or {})["psm_ros"])["model"]["kind"]
@@ -31,8 +31,8 @@ def _sort_of(path: Path) -> str | None:
     return kind if kind in (POLICY, CHECKPOINT) else "model"
 
 
-MODEL_FILE = FileType("model file", lambda path: _sort_of(path) == "model")
-POLICY_FILE = FileType("policy file", lambda path: _sort_of(path) == POLICY)
+MODEL_FILE = FileType("model file", lambda path: _file_type(path) == "model")
+POLICY_FILE = FileType("policy file", lambda path: _file_type(path) == POLICY)
 
 
 def write_model_file(path: Path, arrays: Arrays, description: dict[str, Any]) -> None:
@@ -58,10 +58,10 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
             document = json.loads((file.metadata() or {})["psm_ros"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = int(document["format_version"])
-        if version <= FORMAT_VERSION and document["checksum"] == _checksum(
-            arrays, document["model"]
-        ):
-            return migrated(arrays, document["model"], version)
+        if version <= FORMAT_VERSION:
+            description = document["model"]
+            if document["checksum"] == _checksum(arrays, description):
+                return migrated(arrays, description, version)
     except OSError as error:
         raise InputError(f"cannot read model file {path}: {error}") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:

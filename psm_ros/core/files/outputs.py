@@ -1,6 +1,6 @@
 """Decides where an output may go.
 
-A file is replaced only if the user named it as that output, it holds the same sort of thing, and
+A file is replaced only if the user named it as that output, it holds the same type of thing, and
 it is not an input.
 """
 
@@ -14,14 +14,14 @@ from psm_ros.core.files.atomic import check_writable
 
 
 class FileType(NamedTuple):
-    """A sort of file, known by its contents and not by its name."""
+    """A type of file, known by its contents and not by its name."""
 
     name: str
     holds: Callable[[Path], bool]
 
 
 def marked(name: str, *marks: bytes) -> FileType:
-    """The sort of file that has all these marks near its start."""
+    """The type of file that has all these marks near its start."""
 
     def holds(path: Path) -> bool:
         with path.open("rb") as file:
@@ -44,11 +44,11 @@ class Output(NamedTuple):
 
 
 def choose_output(
-    given: Path | None, default: str, sort: FileType, inputs: Iterable[Path | None] = ()
+    given: Path | None, default: str, expected: FileType, inputs: Iterable[Path | None] = ()
 ) -> Output:
     """The path that the user gave, or else the default. Call it before any long work."""
     if given is not None:
-        check_replaceable(given, sort, inputs)
+        check_replaceable(given, expected, inputs)
         return Output(given)
     path = Path(default)
     check_writable(path)
@@ -60,7 +60,7 @@ def choose_output(
     return Output(path, named=False)
 
 
-def check_replaceable(path: Path, sort: FileType, inputs: Iterable[Path | None] = ()) -> None:
+def check_replaceable(path: Path, expected: FileType, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a path that cannot be written, or where writing would lose something else."""
     check_writable(path)
     if not path.exists():
@@ -68,11 +68,11 @@ def check_replaceable(path: Path, sort: FileType, inputs: Iterable[Path | None] 
     if any(other and other.exists() and path.samefile(other) for other in inputs):
         raise InputError(f"{path} is an input, and would be lost; give the output another name")
     try:
-        same_sort = path.is_file() and (not path.stat().st_size or sort.holds(path))
+        same_type = path.is_file() and (not path.stat().st_size or expected.holds(path))
     except OSError as error:
         raise InputError(f"cannot tell what {path} holds: {error.strerror}") from error
-    if not same_sort:
-        raise InputError(f"{path} is not a {sort.name}, and would be lost; choose another name")
+    if not same_type:
+        raise InputError(f"{path} is not a {expected.name}, and would be lost; choose another name")
 
 
 def free_name(path: Path) -> Path:

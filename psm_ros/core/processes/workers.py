@@ -1,4 +1,4 @@
-"""Who works through the chunks of a large job: this process, local ones, or a Dask cluster."""
+"""Maps a function over a large job's chunks, in this process, local ones or a Dask cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -60,7 +60,7 @@ def _cluster(address: str) -> Iterator[WorkerMap]:
 def _in_order(
     submit: Any, threads: Callable[[], int], function: Callable[[Any], Any], items: Iterable[Any]
 ) -> Iterator[Any]:
-    """Few are under way at a time, or their results would pile up."""
+    """`map` by `submit`. Few items are under way at a time, or their results would pile up."""
     waiting: deque[Any] = deque()
     most = 2 * max(threads(), 1)
     for item in items:

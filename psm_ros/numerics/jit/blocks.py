@@ -24,8 +24,9 @@ LANES = 16
 
 
 class Block(types.Type):
-    def __init__(self, dtype: Any, ndim: int) -> None:
-        self.dtype, self.ndim = dtype, ndim
+    def __init__(self, dtype: types.Type, ndim: int) -> None:
+        self.dtype = dtype
+        self.ndim = ndim
         super().__init__(f"Block({dtype}, {ndim})")
 
 
@@ -39,14 +40,14 @@ class _Layout(models.StructModel):
 make_attribute_wrapper(Block, "shape", "shape")
 
 
-def build(context: Any, builder: Any, kind: Block, data: Any, shape: list[Any]) -> Any:
+def build(context: Any, builder: ir.IRBuilder, kind: Block, data: Any, shape: list[Any]) -> Any:
     block = cgutils.create_struct_proxy(kind)(context, builder)
     block.data = builder.bitcast(data, block.data.type)
     block.shape = cgutils.pack_array(builder, shape)
     return block._getvalue()
 
 
-def _parts(builder: Any, block: Any) -> tuple[Any, list[Any]]:
+def _parts(builder: ir.IRBuilder, block: Any) -> tuple[Any, list[Any]]:
     shape = builder.extract_value(block, 1)
     return builder.extract_value(block, 0), cgutils.unpack_tuple(builder, shape)
 
@@ -64,7 +65,7 @@ def borrowed(_: Any, nested: Any) -> Any:
         cls = getattr(kind, "instance_class", None)
         return types.BaseTuple.from_types([typed(part) for part in kind], cls)
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
         def view(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
                 parts = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
@@ -85,7 +86,7 @@ def window(_: Any, block: Any, start: Any, shape: Any) -> Any:
     """The block of this shape that begins `start` entries into another."""
     kind = Block(block.dtype, len(shape))
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
         data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
         return build(context, builder, kind, data, cgutils.unpack_tuple(builder, arguments[2]))
 
@@ -96,7 +97,7 @@ def window(_: Any, block: Any, start: Any, shape: Any) -> Any:
 def copy(_: Any, target: Any, source: Any) -> Any:
     """One vector into another of its type, or each of a tuple of them. They may overlap."""
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
         moves = [(target, *arguments)]
         if isinstance(target, types.BaseTuple):
             fields = (cgutils.unpack_tuple(builder, value) for value in arguments)
@@ -114,8 +115,9 @@ def copy(_: Any, target: Any, source: Any) -> Any:
 def add_scaled(_: Any, target: Any, factor: Any, source: Any) -> Any:
     """target += factor · source. LLVM's own vector loops do not start on rows this short."""
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        (to, [size]), (start, _) = _parts(builder, arguments[0]), _parts(builder, arguments[2])
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+        to, [size] = _parts(builder, arguments[0])
+        start, _ = _parts(builder, arguments[2])
         whole = builder.and_(size, size.type(-LANES))
         for lanes, first, last in ((LANES, size.type(0), whole), (1, whole, size)):
             kind = ir.VectorType(arguments[1].type, lanes)
@@ -123,9 +125,8 @@ def add_scaled(_: Any, target: Any, factor: Any, source: Any) -> Any:
             for lane in range(lanes):
                 scale = builder.insert_element(scale, arguments[1], cgutils.int32_t(lane))
             with cgutils.for_range_slice(builder, first, last, size.type(lanes)) as (index, _):
-                y, x = (
-                    builder.bitcast(builder.gep(p, [index]), kind.as_pointer()) for p in (to, start)
-                )
+                y = builder.bitcast(builder.gep(to, [index]), kind.as_pointer())
+                x = builder.bitcast(builder.gep(start, [index]), kind.as_pointer())
                 product = builder.fmul(scale, builder.load(x, align=1), flags=["contract"])
                 total = builder.fadd(builder.load(y, align=1), product, flags=["contract"])
                 builder.store(total, y, align=1)
@@ -140,7 +141,7 @@ def _type_length(_: Any) -> Any:
 
 
 @lower_builtin(len, Block)
-def _length(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+def _length(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
     return _parts(builder, arguments[0])[1][0]
 
 
@@ -156,8 +157,9 @@ def _type_item(_: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, Block, types.intp)
-def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (data, shape), offset = _parts(builder, arguments[0]), arguments[1]
+def _item(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+    data, shape = _parts(builder, arguments[0])
+    offset = arguments[1]
     for size in shape[1:]:
         offset = builder.mul(offset, size, flags=["nsw"])
     data = builder.gep(data, [offset], inbounds=True)
@@ -176,7 +178,7 @@ def _type_assignment(_: Any) -> Any:
 
 
 @lower_builtin(operator.setitem, Block, types.intp, types.Any)
-def _assign(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _assign(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
     data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
     context.pack_value(builder, signature.args[0].dtype, arguments[2], data)
     return context.get_dummy_value()

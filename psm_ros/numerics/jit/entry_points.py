@@ -11,7 +11,7 @@ from numba.extending import overload, register_jitable
 from numba.typed import List
 
 from psm_ros.numerics import ops
-from psm_ros.numerics.jit import kernels, linear_kernels, operators  # noqa: F401
+from psm_ros.numerics.jit import kernels, operators  # noqa: F401
 from psm_ros.numerics.jit.blocks import borrowed, copy
 from psm_ros.numerics.jit.cache import cached_njit
 from psm_ros.numerics.jit.pipeline import INTERNAL
@@ -24,7 +24,7 @@ _forecast = ops.method("forecast")
 
 
 def compiled_for(entry_point: Any, *examples: Any) -> Callable[..., Any]:
-    """Compile it for arguments like these. Calls then skip numba's dispatch on their types."""
+    """Compile an entry point for arguments like these. Calls then skip numba's type dispatch."""
     register_equations()
     return entry_point.compile(tuple(map(typeof, examples)))
 
@@ -81,7 +81,7 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
     return compiled(pack), compiled(advance), compiled(predict)
 
 
-for _name, _kernel in (vars(kernels) | vars(linear_kernels)).items():
+for _name, _kernel in vars(kernels).items():
     if getattr(vars(ops).get(_name), "__module__", None) == ops.__name__:
         _register_kernel(vars(ops)[_name], _kernel)
 pack, advance, predict = _entry_points(_revision())

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from psm_ros.numerics.jit.blocks import copy, window
-from psm_ros.numerics.jit.scratch import empty
+from psm_ros.numerics.jit.blocks import Block, add_scaled, copy, window
+from psm_ros.numerics.jit.scratch import empty, zeros
 
 # Taylor series of sin(2πr), highest power first; for |r| ≤ 1/4 it is exact in float32.
 _SINE = tuple(
@@ -19,7 +19,7 @@ _SINE = tuple(
 )
 
 
-def cos(x: Any) -> Any:
+def cos(x: Block) -> Block:
     """A polynomial, because calls into libm do not vectorise."""
     out = empty(len(x), x)
     for i in range(len(x)):
@@ -31,9 +31,10 @@ def cos(x: Any) -> Any:
     return out
 
 
-def tanh(x: Any) -> Any:
+def tanh(x: Block) -> Block:
     """Lambert's continued fraction for tanh(x/2), then the doubling formula. It vectorises."""
-    f, out = np.float32, empty(len(x), x)
+    f = np.float32
+    out = empty(len(x), x)
     for i in range(len(x)):
         h = f(0.5) * min(max(x[i], f(-10)), f(10))
         s = h * h
@@ -43,9 +44,11 @@ def tanh(x: Any) -> Any:
     return out
 
 
-def _each(function: Any) -> Callable[..., Any]:
-    def kernel(x: Any) -> Any:
-        out = empty(len(x), x)
+def entrywise(function: Callable[[Any], Any], dtype: type | None = None) -> Callable[..., Block]:
+    """The kernel that applies `function` to each entry. Its result has x's type, or `dtype`."""
+
+    def kernel(x: Block) -> Block:
+        out = empty(len(x), x if dtype is None else dtype)
         for i in range(len(x)):
             out[i] = function(x[i])
         return out
@@ -53,118 +56,183 @@ def _each(function: Any) -> Callable[..., Any]:
     return kernel
 
 
-def _converted(dtype: Any) -> Callable[..., Any]:
-    def kernel(x: Any) -> Any:
-        out = empty(len(x), dtype)
-        for i in range(len(x)):
-            out[i] = x[i]
-        return out
-
-    return kernel
+log = entrywise(np.log)
+exp = entrywise(np.exp)
+sqrt = entrywise(np.sqrt)
+absolute = entrywise(abs)
+single = entrywise(np.float32, np.float32)
+double = entrywise(np.float64, np.float64)
 
 
-log = _each(np.log)
-exp = _each(np.exp)
-sqrt = _each(np.sqrt)
-absolute = _each(abs)
-single = _converted(np.float32)
-double = _converted(np.float64)
-
-
-def positive(x: Any) -> Any:
+def positive(x: Block) -> Block:
     out = empty(len(x), x)
     for i in range(len(x)):
         out[i] = 0 if x[i] < 0 else x[i]
     return out
 
 
-def total(x: Any) -> Any:
+def total(x: Block) -> np.float32:
     found = np.float32(0)
     for i in range(len(x)):
         found += x[i]
     return found
 
 
-def norm(x: Any) -> Any:
+def norm(x: Block) -> np.float32:
     found = np.float32(0)
     for i in range(len(x)):
         found += x[i] * x[i]
     return np.sqrt(found)
 
 
-def largest(x: Any) -> Any:
+def largest(x: Block) -> np.float32:
     found = x[0]
     for i in range(len(x)):
         found = max(found, x[i])
     return found
 
 
-def clip(x: Any, limit: float) -> Any:
+def clip(x: Block, limit: float) -> Block:
     out = empty(len(x), x)
     for i in range(len(x)):
         out[i] = min(max(x[i], -limit), limit)
     return out
 
 
-def within(x: Any, limit: float) -> Any:
+def within(x: Block, limit: float) -> Block:
     out = empty(len(x), np.bool_)
     for i in range(len(x)):
         out[i] = abs(x[i]) <= limit
     return out
 
 
-def where(condition: Any, x: Any, y: Any) -> Any:
+def where(condition: Block, x: Block, y: Block) -> Block:
     """A condition of length one applies to every entry."""
     if len(condition) == 1:
         return x if condition[0] else y
     out = empty(len(x), x)
     for i in range(len(x)):
-        a, b = x[i], y[i]
+        a = x[i]  # both are loaded, so that the loop vectorises
+        b = y[i]
         out[i] = a if condition[i] else b
     return out
 
 
-def any_false(condition: Any) -> bool:
+def any_false(condition: Block) -> bool:
     found = False
     for i in range(len(condition)):
         found |= not condition[i]
     return found
 
 
-def join(*parts: Any) -> Any:
+def join(*parts: Block) -> Block:
     size = 0
     for x in parts:
         size += len(x)
-    out, start = empty(size, parts[0]), 0
+    out = empty(size, parts[0])
+    start = 0
     for x in parts:
         copy(window(out, start, x.shape), x)
         start += len(x)
     return out
 
 
-def outer(x: Any, y: Any) -> Any:
+def outer(x: Block, y: Block) -> Block:
     out = empty(len(x) * len(y), x)
     for i in range(len(x)):
-        a, row = x[i], window(out, i * len(y), y.shape)
+        a = x[i]
+        row = window(out, i * len(y), y.shape)
         for j in range(len(y)):
             row[j] = a * y[j]
     return out
 
 
-def tile(x: Any, times: int) -> Any:
+def tile(x: Block, times: int) -> Block:
     out = empty(len(x) * times, x)
     for k in range(times):
         copy(window(out, k * len(x), x.shape), x)
     return out
 
 
-def part(x: Any, start: int, stop: int) -> Any:
+def part(x: Block, start: int, stop: int) -> Block:
     return window(x, start, (min(stop, len(x)) - start,))
 
 
-def mat(x: Any, rows: int) -> Any:
+def mat(x: Block, rows: int) -> Block:
     return window(x, 0, (rows, len(x) // rows))
 
 
-def vec(matrix: Any) -> Any:
+def vec(matrix: Block) -> Block:
     return window(matrix, 0, (matrix.shape[0] * matrix.shape[1],))
+
+
+def vecmat(x: Block, matrix: Block) -> Block:
+    """Eight rows at a time, so that the result is seldom loaded and stored."""
+    rows, columns = matrix.shape
+    out = zeros(columns, matrix)
+    for i in range(0, rows - 7, 8):
+        a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
+        e, f, g, h = x[i + 4], x[i + 5], x[i + 6], x[i + 7]
+        m = window(matrix, i * columns, (8, columns))
+        for j in range(columns):
+            low = a * m[0][j] + b * m[1][j] + c * m[2][j] + d * m[3][j]
+            out[j] += low + (e * m[4][j] + f * m[5][j] + g * m[6][j] + h * m[7][j])
+    for i in range(rows - rows % 8, rows):
+        add_scaled(out, x[i], matrix[i])
+    return out
+
+
+def matvec(matrix: Block, x: Block) -> Block:
+    """Four rows at a time, which share the loads of x."""
+    rows, columns = matrix.shape
+    out = zeros(rows, matrix)
+    for i in range(0, rows - 3, 4):
+        a, b, c, d = out[i], out[i + 1], out[i + 2], out[i + 3]
+        m = window(matrix, i * columns, (4, columns))
+        for j in range(columns):
+            a += m[0][j] * x[j]
+            b += m[1][j] * x[j]
+            c += m[2][j] * x[j]
+            d += m[3][j] * x[j]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+    for i in range(rows - rows % 4, rows):
+        a = out[i]
+        for j in range(columns):
+            a += matrix[i][j] * x[j]
+        out[i] = a
+    return out
+
+
+def matmul(left: Block, right: Block) -> Block:
+    rows, inner = left.shape
+    columns = right.shape[1]
+    out = window(zeros(rows * columns, left), 0, (rows, columns))
+    for k in range(inner):
+        for i in range(rows):
+            add_scaled(out[i], left[i][k], right[k])
+    return out
+
+
+def ridge_solve(matrix: Block, x: Block, ridge: Block) -> Block:
+    """Gauss-Jordan elimination, which needs no pivoting on a positive definite system."""
+    size = len(x)
+    normal = window(zeros(size * size, x), 0, (size, size))
+    out = zeros(size, x)
+    for i in range(size):
+        normal[i][i] = ridge[0]
+    for k in range(size):
+        add_scaled(out, x[k], matrix[k])
+        for i in range(size):
+            add_scaled(normal[i], matrix[k][i], matrix[k])
+    for i in range(size):
+        pivot = normal[i]
+        inverse = np.float32(1) / normal[i][i]
+        for k in range(size):
+            if k != i:
+                row = normal[k]
+                factor = row[i] * inverse
+                out[k] -= factor * out[i]
+                add_scaled(row, -factor, pivot)
+    for i in range(size):
+        out[i] /= normal[i][i]
+    return out

@@ -9,6 +9,7 @@ from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
 from psm_ros.numerics.jit.blocks import Block, window
+from psm_ros.numerics.jit.kernels import entrywise
 from psm_ros.numerics.jit.pipeline import INTERNAL
 from psm_ros.numerics.jit.scratch import empty
 
@@ -47,7 +48,9 @@ def _entry_by_entry(function: Any) -> None:
                 out[i] = function(common(x), y[i])
             return out
 
-        return both if len(blocks) == 2 else left if isinstance(x, Block) else right
+        if len(blocks) == 2:
+            return both
+        return left if isinstance(x, Block) else right
 
 
 for _function in ARITHMETIC + LOGIC:
@@ -56,13 +59,7 @@ for _function in ARITHMETIC + LOGIC:
 
 @overload(operator.invert, jit_options=INTERNAL, strict=False)
 def _invert(x: Any) -> Any:
-    def invert(x: Any) -> Any:
-        out = empty(len(x), x)
-        for i in range(len(x)):
-            out[i] = not x[i]
-        return out
-
-    return invert if isinstance(x, Block) else None
+    return entrywise(operator.not_) if isinstance(x, Block) else None
 
 
 @overload(operator.getitem, jit_options=INTERNAL, strict=False)

@@ -11,6 +11,7 @@ import llvmlite.binding
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -20,7 +21,8 @@ SIZE = 2**28  # bytes of addresses; only pages that are written take memory
 LINE = 64  # a vector that straddles two cache lines loads at half the speed
 
 # Its first word counts the bytes in use. Compiled code finds it by name, and so can be cached.
-_NAME, _memory = "psm_ros_scratch", mmap.mmap(-1, SIZE, mmap.MAP_PRIVATE)
+_NAME = "psm_ros_scratch"
+_memory = mmap.mmap(-1, SIZE, mmap.MAP_PRIVATE)
 llvmlite.binding.add_symbol(_NAME, ctypes.addressof(ctypes.c_char.from_buffer(_memory)))
 _WORD = ir.IntType(64)
 
@@ -33,39 +35,48 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
     return copy
 
 
-def _counter(builder: Any) -> Any:
+def _counter(builder: ir.IRBuilder) -> Any:
     module = builder.module
     return module.globals.get(_NAME) or ir.GlobalVariable(module, _WORD, _NAME)
 
 
 @intrinsic
 def release(_: Any) -> Any:
-    """Call it before each piece of work. Every block from `empty` is then void."""
+    """Call it before each piece of work. Every block allocated before is then void."""
 
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, *_: Any) -> Any:
         builder.store(_WORD(LINE), _counter(builder))
         return context.get_dummy_value()
 
     return types.none(), generate
 
 
-@intrinsic
-def empty(_: Any, size: Any, like: Any) -> Any:
-    """A vector with the type of the block or of the scalar type `like`."""
-    kind = Block(like.dtype, 1)
+def _allocator(zeroed: bool) -> Any:
+    @intrinsic
+    def allocate(_: Any, size: Any, like: Any) -> Any:
+        """A vector with the type of the block or of the scalar type `like`."""
+        kind = Block(like.dtype, 1)
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        counter = _counter(builder)
-        used, width = (
-            builder.load(counter),
-            context.get_abi_sizeof(context.get_data_type(kind.dtype)),
-        )
-        end = builder.add(used, builder.mul(arguments[0], _WORD(width)))
-        end = builder.and_(builder.add(end, _WORD(LINE - 1)), _WORD(-LINE))
-        with builder.if_then(builder.icmp_unsigned(">", end, _WORD(SIZE)), likely=False):
-            context.call_conv.return_user_exc(builder, MemoryError, ("the model is too large",))
-        builder.store(end, counter)
-        start = builder.inttoptr(builder.add(builder.ptrtoint(counter, _WORD), used), counter.type)
-        return build(context, builder, kind, start, [arguments[0]])
+        def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+            counter = _counter(builder)
+            used = builder.load(counter)
+            width = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+            length = builder.mul(arguments[0], _WORD(width))
+            end = builder.add(used, length)
+            end = builder.and_(builder.add(end, _WORD(LINE - 1)), _WORD(-LINE))
+            with builder.if_then(builder.icmp_unsigned(">", end, _WORD(SIZE)), likely=False):
+                context.call_conv.return_user_exc(builder, MemoryError, ("the model is too large",))
+            builder.store(end, counter)
+            address = builder.add(builder.ptrtoint(counter, _WORD), used)
+            start = builder.inttoptr(address, counter.type)
+            if zeroed:
+                cgutils.memset(builder, start, length, 0)
+            return build(context, builder, kind, start, [arguments[0]])
 
-    return kind(types.intp, like), generate
+        return kind(types.intp, like), generate
+
+    return allocate
+
+
+empty = _allocator(zeroed=False)
+zeros = _allocator(zeroed=True)
