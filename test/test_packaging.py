@@ -23,6 +23,7 @@ def test_a_wheel_replays_a_bag_without_ros(rover_model, rover_bag, tmp_path):
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
+    assert (site / "psm_ros" / "py.typed").exists()
     code = (
         "import sys; sys.modules['rclpy'] = None; import psm_ros.cli.main as cli;"
         f"assert cli.__file__.startswith({str(site)!r}); cli.main()"

@@ -7,7 +7,7 @@ from harness import header, row, timed
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from support.textbook import Chain, bits, chances_of
+from support.textbook import Chain, bits, probabilities_of
 
 import psm_ros
 
@@ -34,7 +34,7 @@ def hmm() -> None:
                 chain = Chain(seed, commands=commands)
                 train, test = chain.run(steps, 1), chain.run(10_000, 2)
                 model, fit_s = timed(psm_ros.fit, *train, kind="hmm")
-                ours, true = chances_of(model, *test), chain.chances(*test)
+                ours, true = probabilities_of(model, *test), chain.probabilities(*test)
                 theirs, peer_s = np.nan, np.nan
                 if commands == 1:
                     peer, peer_s = timed(expectation_maximisation, train[0].astype(int), 3)
@@ -84,7 +84,7 @@ def _tracing(rates: list[float]) -> None:
         for name, found in errors.items():
             options = {"future": 1, "state_size": 2, **models[name]} if name in models else {}
             model = psm_ros.fit(runs[:200], None, "hmm", 1, settings=psm_ros.Settings(**options))
-            made = np.array([chances_of(model, run, run[:, :0])[:, 1] for run in runs[200:]])
+            made = np.array([probabilities_of(model, run, run[:, :0])[:, 1] for run in runs[200:]])
             found.append((np.abs(made - answers[200:]).mean(), np.abs(made - true[200:]).mean()))
     for name, found in errors.items():
         won = (np.array(found) < errors["Spec-HMM"]).sum(0).tolist()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from harness import error, fit, header, reference, row, timed
-from support.textbook import Chain, bits, chances_of
+from support.textbook import Chain, bits, probabilities_of
 
 from findings.systems import swimming
 from psm_ros import Settings
@@ -84,7 +84,7 @@ def psrnn() -> None:
             name,
             lambda seed, o=options: error(fit(train, seed=seed, **o), train, test),
             lambda seed, o=options: bits(
-                chances_of(fit([text], horizon=1, seed=seed, **o), *unseen)[1:], unseen[0][1:]
+                probabilities_of(fit([text], horizon=1, seed=seed, **o), *unseen)[1:], unseen[0][1:]
             ),
         )
     sizes = [
@@ -103,7 +103,7 @@ def psrnn() -> None:
             return bits(net(letters_test[None])[0, :-1].softmax(1).numpy(), unseen[0][1:])
 
         show(cell.__name__, continuous, discrete)
-    row("The true chain", "", f"{bits(chain.chances(*unseen)[1:], unseen[0][1:]):.4f}")
+    row("The true chain", "", f"{bits(chain.probabilities(*unseen)[1:], unseen[0][1:]):.4f}")
     print(f"\nParameters: {sizes[0]} and {sizes[1]}.")
 
 

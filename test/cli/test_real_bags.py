@@ -20,5 +20,5 @@ def test_bags_without_commands_fit(data, tmp_path, bag):
     error = json.loads(
         psm("fit", data / bag, "-o", tmp_path / "m.psm", "--quick", "--json").stdout
     )["error"]
-    # One unforeseeable motion of its gripper decides the rover's score; see docs/benchmarks.md.
-    assert error["model"] < (1.2 if bag == "gazebo-rover" else 1.05) * error["linear"]
+    # The rover's gripper moves twice as fast in the held-out part as it ever does in training.
+    assert error["model"] < (1.1 if bag == "gazebo-rover" else 1.05) * error["linear"]

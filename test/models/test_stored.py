@@ -55,8 +55,24 @@ def test_format_2_of_the_other_kinds(name, expected):
     assert np.array(found)[:, 0, -1].ravel() == pytest.approx(expected, abs=2e-3)
 
 
+OTHER_KINDS = (
+    "rff-psr-thesis",
+    "kalman",
+    "hmm",
+    "hse-psr",
+    "psrnn",
+    "factored-psrnn",
+    "discrete-psrnn",
+)
+
+
 @pytest.mark.parametrize(
-    "name", [*(case.replace(" ", "-") for case in kinds.CASES), "targets", "camera", "policy"]
+    "name",
+    [
+        *("rff-psr", "camera", "policy", "own"),
+        # Each of these needs a compilation of its own.
+        *(pytest.param(name, marks=pytest.mark.slow) for name in (*OTHER_KINDS, "targets")),
+    ],
 )
 def test_a_file_of_0_3_0_gives_the_outputs_that_it_gave(name):
     stored.assert_runs_as_released(name, kinds.Leaky)
@@ -82,7 +98,7 @@ import psm_ros
 from psm_ros.workflows.evaluate import evaluate
 from support import bags, images, kinds, stored
 
-for name in ("rff-psr", "targets", "camera"):
+for name in ("rff-psr", "camera"):
     stored.assert_runs_as_released(name)
 bag = bags.write(folder / "bag", images.with_cameras(bags.rover(200, 7)))
 scores, _ = evaluate(psm_ros.load(stored.released("camera")[0]), [bag])

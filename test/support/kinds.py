@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 import psm_ros
+from psm_ros.models.registry import KINDS
 from support.systems import pendulum
 from support.textbook import Chain
 
@@ -36,17 +37,7 @@ class Leaky(NamedTuple):
         return torch.cat([belief, action, observation], -1).clip(-9, 9) @ self.weights
 
 
-CASES = (
-    "rff-psr",
-    "rff-psr-thesis",
-    "kalman",
-    "hmm",
-    "hse-psr",
-    "psrnn",
-    "factored-psrnn",
-    "discrete psrnn",
-    "own",
-)
+CASES = (*KINDS, "discrete psrnn", "own")
 DISCRETE = ("hmm", "discrete psrnn")
 
 

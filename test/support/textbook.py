@@ -51,7 +51,7 @@ class Chain:
         symbols = (self.shows.cumsum(1)[states] < random.random((steps, 1))).sum(1)
         return symbols[:, None] * 1.0, commands[:, None][:, : len(self.moves) - 1] * 1.0
 
-    def chances(self, observations, actions):
+    def probabilities(self, observations, actions):
         """Of each next symbol, by the forward algorithm."""
         belief, found = np.full(len(self.shows), 1 / len(self.shows)), []
         for (symbol,), command in zip(observations.astype(int), actions.sum(1), strict=True):
@@ -70,10 +70,12 @@ def one_step(model, observations, actions, ask=lambda live, plan: live.predict(p
     return np.array(found)
 
 
-def chances_of(model, observations, actions):
+def probabilities_of(model, observations, actions):
     return one_step(model, observations, actions, lambda live, plan: live.probabilities(plan))
 
 
-def bits(chances, observations):
+def bits(probabilities, observations):
     """For each symbol, on average."""
-    return -np.log2(chances[np.arange(len(chances)), observations[:, 0].astype(int)]).mean()
+    return -np.log2(
+        probabilities[np.arange(len(probabilities)), observations[:, 0].astype(int)]
+    ).mean()

@@ -12,7 +12,7 @@ from support import kinds
 from support.kernels import RandomKernel, gram_stages
 from support.ros import ROOT
 from support.systems import pendulum, relative_error
-from support.textbook import Chain, LinearSystem, bits, chances_of, one_step
+from support.textbook import Chain, LinearSystem, bits, one_step, probabilities_of
 
 import psm_ros
 from psm_ros import InputError, Settings
@@ -45,9 +45,9 @@ def test_hmm_gives_probabilities_that_converge_to_the_forward_algorithm(commands
     test, distances = chain.run(2000, 2), []
     for steps in (500, 100_000):
         model = psm_ros.fit(*chain.run(steps, 1), "hmm")
-        found = chances_of(model, *test)
+        found = probabilities_of(model, *test)
         assert (found > 0).all() and np.allclose(found.sum(1), 1)
-        distances.append(np.abs(found - chain.chances(*test)).sum(1).mean() / 2)
+        distances.append(np.abs(found - chain.probabilities(*test)).sum(1).mean() / 2)
     assert distances[1] < min(0.02, distances[0] / 3)
     np.testing.assert_array_equal(model.symbols, np.arange(4)[:, None])
     np.testing.assert_allclose(one_step(model, *test), found @ model.symbols, atol=1e-5)
@@ -103,6 +103,7 @@ def test_hse_psr_refuses_what_would_exhaust_memory():
 
 
 def test_psrnn_gains_from_its_start_and_from_refinement():
+    """Refinement lowers the mean error over its horizon, so that is the one step that is scored."""
     (train, _), test = pendulum(1500, 0), pendulum(400, 1)[0]
 
     def error(**options):
@@ -119,7 +120,7 @@ def test_a_discrete_psrnn_nears_the_true_likelihood(kind):
     test = chain.run(2000, 2)
     model = psm_ros.fit(*chain.run(8000, 1), kind, 1, settings=Settings(refinement_steps=160))
     ignorant = bits(np.tile(np.bincount(test[0][:, 0].astype(int)) / 2000, (2000, 1)), test[0])
-    true, ours = bits(chain.chances(*test), test[0]), bits(one_by_one(model, *test), test[0])
+    true, ours = bits(chain.probabilities(*test), test[0]), bits(one_by_one(model, *test), test[0])
     assert ours - true < 0.25 * (ignorant - true)
 
 

@@ -28,7 +28,7 @@ def test_ninety_percent_intervals_hold_near_and_far(arm_model):
     errors, stds = residuals(arm_model, READINGS, COMMANDS)
     held = (np.abs(errors) < 1.645 * stds).mean((0, 2))
     assert held.min() > 0.85
-    assert held.max() < 0.97
+    assert held.max() < 0.95
 
 
 def test_unseen_commands_widen_only_the_steps_they_reach(live):
@@ -52,7 +52,7 @@ def test_intervals_keep_growing_past_the_horizon(live):
 
 def test_normal_behaviour_is_no_surprise(arm_model):
     found = np.array([score for score, _ in scores(arm_model, READINGS, COMMANDS)])
-    assert np.mean(found > ALARM) < 0.005
+    assert found.max() < ALARM
     assert 0.01 < np.mean(found > 1) < 0.3
 
 
@@ -62,12 +62,29 @@ def test_a_changed_robot_is_flagged_within_a_second(arm_model, fault):
     assert max(found[:200]) < ALARM < max(found[200:])
 
 
-@pytest.mark.parametrize("channel", [1, 8])
-def test_a_frozen_sensor_is_flagged_and_named(arm_model, channel):
+def named_by_alarms(model, channel):
+    """The channels that alarms name in the second after this one freezes."""
     readings = READINGS[:250].copy()
     readings[200:, channel] = readings[199, channel]
-    found = scores(arm_model, readings, COMMANDS[:250])[200:]
-    assert channel in [named for score, named in found if score > ALARM]
+    found = scores(model, readings, COMMANDS[:250])[200:]
+    return [named for score, named in found if score > ALARM]
+
+
+@pytest.mark.parametrize("channel", [1, 8])
+def test_a_frozen_sensor_is_flagged_and_named(arm_model, channel):
+    assert channel in named_by_alarms(arm_model, channel)
+
+
+COUPLED = (
+    "a frozen accelerometer spoils another channel's predictions before it has repeated enough"
+)
+
+
+@pytest.mark.parametrize(
+    "channel", [1, pytest.param(8, marks=pytest.mark.xfail(strict=True, reason=COUPLED))]
+)
+def test_the_first_alarm_names_the_frozen_sensor(arm_model, channel):
+    assert named_by_alarms(arm_model, channel)[0] == channel
 
 
 def test_a_wheel_that_stops_for_the_first_time_is_not_frozen():
