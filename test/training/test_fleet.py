@@ -10,7 +10,7 @@ import pytest
 from support import bags, images
 from support.cli import psm
 from support.systems import motion, pendulum, relative_error
-from support.textbook import Chain, LinearSystem, chances_of, one_step
+from support.textbook import Chain, LinearSystem, one_step, probabilities_of
 
 import psm_ros
 from psm_ros import InputError, Settings
@@ -83,7 +83,10 @@ def test_kalman_and_hmm_converge_through_their_sums():
     model = psm_ros.fit(*system.run(60_000, 1), "kalman", settings=SMALL)
     assert np.square(one_step(model, *test) - system.predictions(*test))[50:].mean() < 0.004
     model = psm_ros.fit(*chain.run(100_000, 1), "hmm", settings=SMALL)
-    assert np.abs(chances_of(model, *symbols) - chain.chances(*symbols)).sum(1).mean() < 0.06
+    assert (
+        np.abs(probabilities_of(model, *symbols) - chain.probabilities(*symbols)).sum(1).mean()
+        < 0.06
+    )
 
 
 def test_glitches_outside_memory_are_left_out(data):
