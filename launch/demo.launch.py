@@ -4,43 +4,32 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    IncludeLaunchDescription,
-    OpaqueFunction,
-    RegisterEventHandler,
-    Shutdown,
-)
+from launch.actions import ExecuteProcess, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessExit
-from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from psm_ros.core.files.outputs import free_name
+from psm_ros.nodes.ros.launching import Argument, describe, include_filter
 
-FILTER = str(Path(__file__).with_name("filter.launch.py"))
+ARGUMENTS = {
+    "folder": Argument(
+        "For the bag, the model and the plot; a bag or model there is reused", "demo"
+    ),
+    "duration_s": Argument("Of the motion", "10"),
+}
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument(
-                "folder",
-                default_value="demo",
-                description="For the bag, the model and the plot; a bag or model there is reused",
-            ),
-            DeclareLaunchArgument("duration_s", default_value="10", description="Of the motion"),
-            OpaqueFunction(function=next_stage),
-        ]
-    )
+    return describe(ARGUMENTS, next_stage)
 
 
 def next_stage(context: LaunchContext) -> list[Any]:
     """Make whichever of the bag and the model is missing, and then start the nodes."""
     folder = Path(context.launch_configurations["folder"]).expanduser().resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    bag, model = folder / "bag", folder / "arm.psm"
+    bag = folder / "bag"
+    model = folder / "arm.psm"
     if not model.exists():
         words = ["fit", str(bag), "-o", str(model)] if bag.exists() else ["record-demo", str(bag)]
         return [
@@ -51,7 +40,7 @@ def next_stage(context: LaunchContext) -> list[Any]:
             )
         ]
 
-    def node(executable: str, **parameters: Any) -> Node:
+    def node(executable: str, **parameters: object) -> Node:
         return Node(
             package="psm_ros",
             executable=executable,
@@ -61,17 +50,11 @@ def next_stage(context: LaunchContext) -> list[Any]:
         )
 
     duration_s = float(context.launch_configurations["duration_s"])
-    arguments = {"model": str(model), "namespace": "demo", "use_sim_time": "true"}
+    plot = str(free_name(folder / "prediction.png"))
     return [
-        IncludeLaunchDescription(
-            PythonLaunchDescriptionSource(FILTER), launch_arguments=arguments.items()
-        ),
+        include_filter(__file__, model=str(model), namespace="demo", use_sim_time="true"),
         node("simulator_node"),
-        node(
-            "demo_driver_node",
-            plot=str(free_name(folder / "prediction.png")),
-            duration_s=duration_s,
-        ),
+        node("demo_driver_node", plot=plot, duration_s=duration_s),
         RegisterEventHandler(
             OnProcessExit(
                 on_exit=lambda event, _: Shutdown() if isinstance(event.action, Node) else None

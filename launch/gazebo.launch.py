@@ -24,7 +24,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def processes(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    server_only = ["-s"] * (not value("gui", bool).evaluate(context))
+    server_only = [] if value("gui", bool).evaluate(context) else ["-s"]
     return [
         ExecuteProcess(
             cmd=["gz", "sim", "-r", *server_only, str(Path(given["world"]).expanduser())],
@@ -35,12 +35,7 @@ def processes(context: LaunchContext) -> list[Any]:
             package="ros_gz_bridge",
             executable="parameter_bridge",
             namespace=given["namespace"] or None,
-            parameters=[
-                {
-                    "config_file": value("bridge", str),
-                    "use_sim_time": True,
-                }
-            ],
+            parameters=[{"config_file": value("bridge", str), "use_sim_time": True}],
             output="screen",
         ),
     ]

@@ -4,13 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import IncludeLaunchDescription
-from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import TextSubstitution
 
-from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node
+from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, include_filter, our_node
 
-FILTER = str(Path(__file__).with_name("filter.launch.py"))
 ARGUMENTS = {
     "spec": Argument("The spec file that names the topics; by default the model's own", kind=str),
     "model": Argument("The model to start from; by default the folder's latest, if any", kind=str),
@@ -30,8 +27,5 @@ def nodes(context: LaunchContext) -> list[Any]:
     model = given["model"] or (str(latest) if latest.exists() else "")
     return [
         our_node(context, "trainer_node", ARGUMENTS, essential=True),
-        IncludeLaunchDescription(
-            PythonLaunchDescriptionSource(FILTER),
-            launch_arguments=[("model", TextSubstitution(text=model)), ("wait_for_model", "true")],
-        ),
+        include_filter(__file__, model=TextSubstitution(text=model), wait_for_model="true"),
     ]

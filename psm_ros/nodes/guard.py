@@ -3,10 +3,10 @@
 import os
 import time
 from contextlib import suppress
-from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from psm_ros.core.processes.identity import life_of, own_identity
 from psm_ros.msg import GuardStatus, Heartbeat
@@ -18,7 +18,7 @@ from psm_ros.runtime.safety.timing import REPEATS, TICK_S, AwakeClock
 
 
 class GuardNode(Node):
-    """It learns all from the heartbeats of one node, and ends when that node has."""
+    """It takes the safe commands from one policy node's heartbeats, and ends after that node."""
 
     before_init = staticmethod(avoid_shared_memory)
 
@@ -27,7 +27,7 @@ class GuardNode(Node):
         self._guard = Guard(own_identity(), life_of)
         self._now_s = AwakeClock(time.monotonic)
         self._ready = False
-        self._outputs: dict[tuple[str, str], Any] = {}
+        self._outputs: dict[tuple[str, str], Publisher] = {}
         self._answers = self.create_publisher(GuardStatus, "psm_policy/guard", 10)
         self.create_subscription(Heartbeat, "psm_policy/heartbeat", self._on_heartbeat, 10)
         steady_timer(self, TICK_S, self._tick)

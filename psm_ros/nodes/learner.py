@@ -10,10 +10,9 @@ from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.model_file import POLICY_FILE
 from psm_ros.core.files.outputs import choose_output
-from psm_ros.data.messages.quantities import EFFORT, require_writable
 from psm_ros.nodes.driving.policy_settings import EACH, load_source
 from psm_ros.nodes.driving.topic_task import TopicTask
-from psm_ros.nodes.ros.interfaces import declare, numbers, refuse_misspelt
+from psm_ros.nodes.ros.parameters import declare, declare_path, numbers, refuse_misspelt
 from psm_ros.runtime.safety.setup import Options, command_range
 from psm_ros.runtime.tracking.unfitted import Unfitted
 from psm_ros.workflows.train_policy import TrainingRun, train_policy
@@ -26,32 +25,29 @@ class LearnerNode(Node):
         super().__init__("psm_learner")
         path = declare(self, "policy", "", "A policy to improve.")
         declare(self, "spec", "", "Without a policy, the spec of the simulator's topics.")
-        named = declare(self, "output", "", "The file to write; by default a new policy.psm.")
+        given = declare_path(self, "output", "The file to write; by default a new policy.psm.")
         steps = declare(self, "steps", 100_000, "Of the simulator, in all.")
         episode_steps = declare(self, "episode_steps", 1000, "The most before a reset.")
         seed = declare(self, "seed", 0, "Of the network and its actions.")
         for name in ("command_min", "command_max"):
             declare(self, name, (), f"Needed without a policy. {EACH}")
         refuse_misspelt(self)
-        given, origin = (Path(name).expanduser() if name else None for name in (named, path))
+        origin = Path(path).expanduser() if path else None
         output = choose_output(given, "policy.psm", POLICY_FILE, [origin])
         source = load_source(self, path)
         if not isinstance(source, Policy | Unfitted):
             raise InputError(f"{path} is a model, not a policy")
-        spec, start = source.require_spec(), source if isinstance(source, Policy) else None
-        for command in spec.actions:
-            require_writable(command, EFFORT)
+        spec = source.require_spec()
+        start = source if isinstance(source, Policy) else None
         stated = Options(numbers(self, "command_min"), numbers(self, "command_max"))
         limits = command_range(source, stated, len(spec.action_names))
         task = TopicTask(self, Unfitted(spec, source.cameras), limits, episode_steps)
         self._logged_s = 0.0
-        run = TrainingRun(
-            f"topics, from {path or 'nothing'}", steps, seed, PolicySettings(), spec, start
-        )
+        name = f"topics, from {path or 'nothing'}"
+        run = TrainingRun(name, steps, seed, PolicySettings(), spec, start)
         outcome = train_policy([task], run, output, self._log)
-        self.get_logger().info(
-            f"Wrote {outcome.path}. Its mean return is {outcome.mean_return:.4g}."
-        )
+        text = f"Wrote {outcome.path}. Its mean return is {outcome.mean_return:.4g}."
+        self.get_logger().info(text)
         raise SystemExit(0)
 
     def _log(self, done: float, text: str) -> None:

@@ -1,7 +1,6 @@
 """Plays the topics that a model reads from any bag, ROS 1 included, with /clock."""
 
 import time
-from pathlib import Path
 
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock as ClockMessage
@@ -10,14 +9,8 @@ from psm_ros.core.errors import InputError
 from psm_ros.data.bags.bag import Bag
 from psm_ros.data.recording import require_readable
 from psm_ros.models.model import load
-from psm_ros.nodes.ros.interfaces import (
-    declare,
-    live_name,
-    message_class,
-    refuse_misspelt,
-    steady_timer,
-    time_message,
-)
+from psm_ros.nodes.ros.interfaces import live_name, message_class, steady_timer, time_message
+from psm_ros.nodes.ros.parameters import declare, declare_path, refuse_misspelt
 
 TICK_S = 0.002
 STALL_S = 0.02
@@ -33,27 +26,25 @@ class PlayerNode(Node):
 
     def __init__(self) -> None:
         super().__init__("psm_player", namespace="playback")
-        bag = declare(self, "bag", "", "The bag to play.")
-        model = declare(self, "model", "", "The model file that names the topics to play.")
+        bag = declare_path(self, "bag", "The bag to play.")
+        model = declare_path(self, "model", "The model file that names the topics to play.")
         self._rate = declare(self, "rate", 1.0, "Speed, as a multiple of real time.")
         refuse_misspelt(self)
         if not (bag and model and 0 < self._rate < float("inf")):
             raise InputError(
                 "the player needs the parameters 'bag' and 'model', and a 'rate' above 0"
             )
-        sources = load(Path(model).expanduser()).require_spec().sources
+        sources = load(model).require_spec().sources
         topics = [source.topic for source in sources]
-        self._bag = Bag(Path(bag).expanduser()).__enter__()  # open for the life of the process
+        self._bag = Bag(bag).__enter__()  # open for the life of the process
         for source in sources:
             require_readable(self._bag.path, self._bag.topics, source)
         for note in self._bag.notes:
             self.get_logger().warning(note)
-        self._outputs = {
-            t: self.create_publisher(
-                message_class(self._bag.topics[t].type), live_name(self, t), 100
-            )
-            for t in topics
-        }
+        self._outputs = {}
+        for topic in topics:
+            kind = message_class(self._bag.topics[topic].type)
+            self._outputs[topic] = self.create_publisher(kind, live_name(self, topic), 100)
         self._clock_out = self.create_publisher(ClockMessage, "/clock", 10)
         self._messages = self._bag.messages(topics)
         self._next = next(self._messages, None)
@@ -78,7 +69,8 @@ class PlayerNode(Node):
         while self._next and self._next.receive_ns <= due_ns:
             self._clock_out.publish(ClockMessage(clock=time_message(self._next.receive_ns)))
             self._outputs[self._next.topic].publish(self._bag.as_cdr(self._next))
-            self._next, self._end_s = next(self._messages, None), now_s + SETTLE_S
+            self._next = next(self._messages, None)
+            self._end_s = now_s + SETTLE_S
         if not self._next and now_s > self._end_s:
             self.get_logger().info("end of the bag")
             raise SystemExit(0)

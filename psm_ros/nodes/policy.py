@@ -3,7 +3,6 @@
 import gc
 import time
 from functools import partial
-from typing import Any
 
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
@@ -15,35 +14,30 @@ from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.msg import Goal, Heartbeat
 from psm_ros.nodes.driving import policy_settings
 from psm_ros.nodes.driving.pilot_link import PilotLink
-from psm_ros.nodes.ros.diagnostics import Diagnostics
-from psm_ros.nodes.ros.interfaces import declare, refuse_misspelt, serve, setting, steady_timer
+from psm_ros.nodes.ros.interfaces import serve, steady_timer
 from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
+from psm_ros.nodes.ros.parameters import declare, refuse_misspelt, setting
 from psm_ros.nodes.ros.transport import avoid_shared_memory
 from psm_ros.runtime.safety.setup import Setup
-from psm_ros.runtime.tracking.health import Level, Status
-from psm_ros.runtime.tracking.pace import Pace
 from psm_ros.srv import Load
 
 
 class PolicyNode(ManagedNode):
     before_init = staticmethod(avoid_shared_memory)
+    must_keep_up = True  # rclpy's own executor would have it act on each frame of a backlog
 
     def __init__(self) -> None:
-        super().__init__("psm_policy")
-        policy_settings.declare_all(self)
-        autostart = declare(
-            self, "autostart", True, "Configure and activate. It never arms itself."
-        )
+        super().__init__("policy", policy_settings.PARAMETERS)
+        description = "Configure and activate. It never arms itself."
+        autostart = declare(self, "autostart", True, description)
         refuse_misspelt(self)
-        self.pace = Pace()
         self._identity = own_identity()
         self._since_s: float | None = None  # when it was first active
         self._loaded: tuple[Setup, list[str]] | None = None
-        self._cockpit: PilotLink | None = None
+        self._link: PilotLink | None = None
         self._heartbeats = self.create_publisher(Heartbeat, "~/heartbeat", 1)
         self.create_subscription(Heartbeat, "~/heartbeat", self._on_heartbeat, 10)
-        self._diagnostics = Diagnostics(self, "policy")
-        if autostart and not (self.trigger_configure() == SUCCESS == self.trigger_activate()):
+        if autostart and not self.bring_up():
             raise SystemExit(2)
         self.create_subscription(Goal, "~/goal", self._on_goal, 10)
         self.create_service(Load, "~/load", self._on_load)
@@ -56,16 +50,18 @@ class PolicyNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._loaded is not None
-        self._cockpit = PilotLink(self, *self._loaded, self._beat)
+        self._link = PilotLink(self, *self._loaded, self._beat)
         self._since_s = self._since_s or time.monotonic()
         gc.freeze()  # a full collection of all that is loaded could outlast a heartbeat
-        name, topics = self._cockpit.pilot.driver.name, ", ".join(self._loaded[1])
+        name = self._link.pilot.driver.name
+        topics = ", ".join(self._loaded[1])
         self.get_logger().info(f"disarmed; ~/arm lets the {name} send on {topics}")
 
     def deactivate(self, reason: str = "the node was deactivated") -> None:
-        cockpit, self._cockpit = self._cockpit, None
-        if cockpit:
-            cockpit.close(reason)
+        link = self._link
+        self._link = None
+        if link:
+            link.close(reason)
 
     def clean_up(self) -> None:
         self._loaded = None
@@ -74,30 +70,31 @@ class PolicyNode(ManagedNode):
         self.deactivate("the node is shutting down")
 
     def suspend(self) -> None:
-        if self._cockpit:
-            self._cockpit.stop("the node was suspended")
+        if self._link:
+            self._link.stop("the node was suspended")
 
     def caught_up(self) -> None:
-        if self._cockpit:
-            self._cockpit.act()
+        if self._link:
+            self._link.act()
 
     def arm(self) -> str:
-        cockpit = self._active()
-        cockpit.arm()
-        if not cockpit.pilot.armed:
-            raise InputError(cockpit.pilot.reason)
-        self.get_logger().info(text := f"armed: the {cockpit.pilot.driver.name} is in command")
+        link = self._active()
+        link.arm()
+        if not link.pilot.armed:
+            raise InputError(link.pilot.reason)
+        text = f"armed: the {link.pilot.driver.name} is in command"
+        self.get_logger().info(text)
         return text
 
     def disarm(self) -> str:
-        if self._cockpit:
-            self._cockpit.pilot.disarm("it was told to")
-            self._cockpit.beat()
+        if self._link:
+            self._link.pilot.disarm("it was told to")
+            self._link.beat()
         return "disarmed"
 
     def reset(self) -> str:
         self._active().pilot.reset()
-        self._active().feed.reset()
+        self._active().inputs.tracker.reset()
         return "disarmed, with the belief and the goal forgotten"
 
     def _load(self, path: str) -> tuple[Setup, list[str]]:
@@ -115,35 +112,36 @@ class PolicyNode(ManagedNode):
         self.activate()
         self.set_parameters([Parameter("model", value=path)])
 
-    def _on_load(self, request: Any, response: Any) -> Any:
+    def _on_load(self, request: Load.Request, response: Load.Response) -> Load.Response:
         response.success = self.attempt(partial(self._swap, request.model)) == SUCCESS
         response.message = self.refusal
         return response
 
     def _on_goal(self, message: Goal) -> None:
         try:
-            cockpit = self._active()
-            pilot, goal = cockpit.pilot, None
+            link = self._active()
+            pilot = link.pilot
+            goal = None
             if len(message.values):
                 names = message.get_fields_and_field_types().keys() - {"header"}
                 fields = {name: getattr(message, name) for name in names}
                 goal = make_goal(pilot.tracker.spec, pilot.limits, stamp_ns(message), **fields)
             pilot.give(goal)
-            cockpit.wake()
+            link.wake()
         except InputError as error:
-            if self._cockpit:
-                self._cockpit.pilot.refuse(error)
+            if self._link:
+                self._link.pilot.refuse(error)
             self.get_logger().error(f"goal refused: {error}", throttle_duration_sec=1.0)
 
     def _age_s(self) -> float:
         return time.monotonic() - self._since_s if self._since_s else 0.0
 
-    def _beat(self, **fields: Any) -> None:
+    def _beat(self, **fields: object) -> None:
         self._heartbeats.publish(Heartbeat(node=self._identity, age_s=self._age_s(), **fields))
 
     def _on_heartbeat(self, beat: Heartbeat) -> None:
         """Two nodes of one name would share their services and their goals."""
-        armed = bool(self._cockpit and self._cockpit.pilot.armed)
+        armed = bool(self._link and self._link.pilot.armed)
         rival = beat.node != self._identity and life_of(beat.node) is not Life.ENDED
         if rival and (beat.armed, beat.age_s) > (armed, self._age_s()):
             raise InputError(
@@ -152,16 +150,15 @@ class PolicyNode(ManagedNode):
             )
 
     def _active(self) -> PilotLink:
-        if not self._cockpit:
+        if not self._link:
             raise InputError("the policy node is not active")
-        return self._cockpit
+        return self._link
 
     def _report(self) -> None:
-        status = Status(
-            Level.ERROR if self.refusal else Level.WARN, self.refusal or "not active", {}
-        )
-        if self._cockpit:
-            pilot, status = self._cockpit.pilot, self._cockpit.feed.status()
+        status = self.inactive_status()
+        if self._link:
+            pilot = self._link.pilot
             state = "armed" if pilot.armed else f"disarmed, as {pilot.reason}"
+            status = self._link.inputs.status()
             status = status._replace(message=f"{state}; {status.message}")
-        self._diagnostics.publish(status, setting(self, "model", str))
+        self.publish_status(status)

@@ -17,8 +17,8 @@ from std_srvs.srv import Trigger
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.data.messages.defaults import JOINT_STATE, READERS
 from psm_ros.msg import Reward
-from psm_ros.nodes.ros import interfaces
-from psm_ros.nodes.ros.interfaces import declare, stamped, time_message
+from psm_ros.nodes.ros.interfaces import serve, stamped, steady_timer, time_message
+from psm_ros.nodes.ros.parameters import declare, refuse_misspelt
 from psm_ros.sim.arm import CAMERA_STEPS, COMMANDS_TOPIC, IMU_TOPIC, JOINTS_TOPIC, PERIOD_S
 from psm_ros.sim.camera import jpeg
 from psm_ros.sim.mjcf import Mjcf
@@ -28,7 +28,8 @@ from psm_ros.sim.tasks import PRESETS
 BUILT_IN = {name: Path(__file__).parents[1] / "sim" / f"{name}.xml" for name in ("arm", "servo")}
 REPEAT_S = 0.02  # while it waits, so that a late subscriber learns the state
 # A reset leaves a gap in time, which is how a filter and a recording know of it.
-RESET_GAP_NS, RESET_GAP_STEPS = 2 * 10**9, 20
+RESET_GAP_NS = 2 * 10**9
+RESET_GAP_STEPS = 20
 
 
 def make_robot(name: str, period_s: float) -> Any:
@@ -49,39 +50,33 @@ class SimulatorNode(Node):
         period_s = declare(self, "period_s", PERIOD_S, "Of one step; a preset has its own.")
         self._lock_step = declare(self, "lock_step", False, "Take one step for each command.")
         self._seed = abs(declare(self, "seed", 1, "Of the first episode; each reset adds 1."))
-        interfaces.refuse_misspelt(self)
+        refuse_misspelt(self)
         self._robot = robot = make_robot(name, period_s)
         self._clock_out = self.create_publisher(Clock, "/clock", 10)
         self._joints_out = self.create_publisher(JointState, JOINTS_TOPIC, 10)
-        self._cameras = {
-            camera: self.create_publisher(
-                CompressedImage, f"{_as_topic(camera)}/image/compressed", 10
-            )
-            for camera in robot.cameras
-        }
-        self._time_ns, self._steps = robot.period_ns, 0
-        self._readings, self._commands = robot.reset(self._seed), robot.rest.copy()
+        self._cameras = {}
+        for camera in robot.cameras:
+            topic = re.sub(r"^(?=\d)|[^A-Za-z0-9]+", "_", camera) + "/image/compressed"
+            self._cameras[camera] = self.create_publisher(CompressedImage, topic, 10)
+        self._time_ns = robot.period_ns
+        self._begin_episode()
         has_imu = len(self._readings.angular_velocity) + len(self._readings.linear_acceleration)
         self._imu_out = has_imu and self.create_publisher(Imu, IMU_TOPIC, 10)
         self._reward_out = robot.reward is not None and self.create_publisher(Reward, "reward", 10)
-        self.create_subscription(
-            JointState, COMMANDS_TOPIC, self._on_joints, qos_profile_sensor_data
-        )
-        self.create_subscription(
-            Float64MultiArray, "commands", self._on_array, qos_profile_sensor_data
-        )
-        self.create_service(Trigger, "~/reset", partial(interfaces.serve, self._reset))
+        qos = qos_profile_sensor_data
+        self.create_subscription(JointState, COMMANDS_TOPIC, self._on_joints, qos)
+        self.create_subscription(Float64MultiArray, "commands", self._on_array, qos)
+        self.create_service(Trigger, "~/reset", partial(serve, self._reset))
         # This node makes the simulated time, so it cannot run on it.
         if self._lock_step:
-            self._timer = interfaces.steady_timer(self, REPEAT_S, self._publish)
+            self._timer = steady_timer(self, REPEAT_S, self._publish)
         else:
-            self._timer = interfaces.steady_timer(self, robot.period_ns / 1e9, self._step)
+            self._timer = steady_timer(self, robot.period_ns / 1e9, self._step)
 
     def _on_joints(self, message: JointState) -> None:
         values = READERS[JOINT_STATE].read(message)
-        self._take(
-            [values.get(f"{quantity}.{name}", math.nan) for name, quantity in self._robot.actuators]
-        )
+        fields = [f"{quantity}.{name}" for name, quantity in self._robot.actuators]
+        self._take([values.get(field, math.nan) for field in fields])
 
     def _on_array(self, message: Float64MultiArray) -> None:
         if len(message.data) == len(self._commands):
@@ -98,11 +93,15 @@ class SimulatorNode(Node):
             self._step()
             self._timer.reset()
 
+    def _begin_episode(self) -> None:
+        self._readings = self._robot.reset(self._seed)
+        self._commands = self._robot.rest.copy()
+        self._steps = 0
+
     def _reset(self) -> str:
         self._seed += 1
-        self._readings, self._commands = self._robot.reset(self._seed), self._robot.rest.copy()
+        self._begin_episode()
         self._time_ns += max(RESET_GAP_NS, RESET_GAP_STEPS * self._robot.period_ns)
-        self._steps = 0
         self._publish()
         return f"reset with seed {self._seed}"
 
@@ -111,26 +110,23 @@ class SimulatorNode(Node):
         robot = self._robot
         if not (robot.terminated or robot.truncated):
             self._readings = robot.step(self._commands)
-            self._time_ns, self._steps = self._time_ns + robot.period_ns, self._steps + 1
+            self._time_ns += robot.period_ns
+            self._steps += 1
             if self._reward_out:
-                fields = {
-                    name: getattr(robot, name) for name in ("reward", "terminated", "truncated")
-                }
+                fields = {key: getattr(robot, key) for key in ("reward", "terminated", "truncated")}
                 self._reward_out.publish(stamped(Reward, self._time_ns, fields))
         self._publish()
 
     def _publish(self) -> None:
-        readings, now_ns = self._readings, self._time_ns
+        readings = self._readings
+        now_ns = self._time_ns
         self._clock_out.publish(Clock(clock=time_message(now_ns)))
-        joints = {
-            "name": self._robot.joints,
-            "position": readings.position,
-            "velocity": readings.velocity,
-        }
-        self._joints_out.publish(stamped(JointState, now_ns, joints))
+        motion = {"position": readings.position, "velocity": readings.velocity}
+        self._joints_out.publish(stamped(JointState, now_ns, {"name": self._robot.joints} | motion))
         if self._imu_out:
             imu = stamped(Imu, now_ns, {})
-            imu.header.frame_id, imu.orientation_covariance[0] = "imu", -1
+            imu.header.frame_id = "imu"
+            imu.orientation_covariance[0] = -1
             for name in ("angular_velocity", "linear_acceleration"):
                 if vector := getattr(readings, name).tolist():
                     setattr(imu, name, Vector3(**dict(zip("xyz", vector, strict=True))))
@@ -143,7 +139,3 @@ class SimulatorNode(Node):
                 image = stamped(CompressedImage, now_ns, fields)
                 image.header.frame_id = camera
                 output.publish(image)
-
-
-def _as_topic(name: str) -> str:
-    return re.sub(r"^(?=\d)|[^A-Za-z0-9]+", "_", name)

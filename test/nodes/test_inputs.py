@@ -123,6 +123,14 @@ def test_a_swapped_model_starts_warm_and_a_bad_one_changes_nothing(
     np.testing.assert_allclose(rover.beliefs[-1].state, tracker.filter.belief, atol=1e-6)
 
 
+def test_a_waiting_filter_loads_its_first_model_once(start, probe, rover_model):
+    node = start(node_command("filter_node", wait_for_model="true"))
+    assert "does not exist" in probe.call(Load, "/psm_filter/load", model="absent.psm").message
+    assert probe.call(Load, "/psm_filter/load", model=str(rover_model)).success
+    Rover(probe).drive(3)
+    assert node.output.count(f"loading {rover_model}") == 1
+
+
 def test_a_model_from_a_log_reads_any_type_by_path(start, probe, tmp_path):
     rows = bags.rover(400)
     speeds = [m.twist.twist.linear.x for topic, _, m in rows if topic == "/odom"]

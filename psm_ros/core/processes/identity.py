@@ -18,13 +18,13 @@ class Life(Enum):
 
 def own_identity() -> str:
     """The start time tells this process from a later one with the same number."""
-    return f"{_place()} {os.getpid()} {_status(os.getpid())[1]}"
+    return f"{_pid_namespace()} {os.getpid()} {_status(os.getpid())[1]}"
 
 
 def life_of(identity: str) -> Life:
-    place, _, rest = identity.partition(" ")
+    namespace, _, rest = identity.partition(" ")
     pid, _, started = rest.partition(" ")
-    if place != _place() or not pid.isdecimal():
+    if namespace != _pid_namespace() or not pid.isdecimal():
         return Life.UNSEEN
     try:
         state, found = _status(int(pid))
@@ -38,7 +38,7 @@ def life_of(identity: str) -> Life:
 
 
 def interruption() -> str:
-    """Says so if this process has been suspended since the last call, or if its launch is now.
+    """A reason to stop, or "": this process was suspended since the last call, or its launch is.
 
     A node keeps SIGCONT blocked, so that each one stays pending until it is taken here.
     """
@@ -49,7 +49,7 @@ def interruption() -> str:
 
 
 @cache
-def _place() -> str:
+def _pid_namespace() -> str:
     """The same for all processes that share this one's process numbers."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"

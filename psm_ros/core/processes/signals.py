@@ -1,22 +1,26 @@
 """The signals that ask one of our processes to end."""
 
+import ctypes
 import signal
 import sys
+
+PR_SET_PDEATHSIG = 1
 
 
 def ending_signals() -> list[signal.Signals]:
     """Ctrl-C, Ctrl-\\, `kill`, and a closed terminal unless `nohup` says to outlive it."""
+    numbers = [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM]
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    return [
-        signal.SIGINT,
-        signal.SIGQUIT,
-        signal.SIGTERM,
-        *([] if under_nohup else [signal.SIGHUP]),
-    ]
+    return numbers if under_nohup else [*numbers, signal.SIGHUP]
+
+
+def end_with_parent() -> None:
+    """Have the kernel send this process SIGTERM when its parent ends, however that happens."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
 
 
 def unwind_on_signals() -> None:
-    """Make each of them raise SystemExit, so that scratch files are removed on the way out."""
+    """Make the ending signals raise SystemExit, so that scratch files are removed on exit."""
     numbers = ending_signals()
 
     def unwind(number: int, _: object) -> None:

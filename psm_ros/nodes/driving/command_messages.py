@@ -4,7 +4,7 @@ import math
 from array import array
 from typing import Any
 
-from builtin_interfaces.msg import Duration
+from rclpy.duration import Duration
 
 from psm_ros.data.messages.defaults import ARRAY, JOINT_STATE, JOINT_TRAJECTORY, TWIST
 from psm_ros.data.messages.orientation import Values
@@ -23,10 +23,10 @@ def command_message(
         message.data = array("d", [values[f"data.{index}"] for index in range(len(values))])
     elif kind == JOINT_TRAJECTORY:
         # Its stamp stays zero, which means "now". A controller refuses one that ends in the past.
-        message.joint_names = by_joint(values)[0]
+        message.joint_names = _by_joint(values)[0]
         message.points = _points(before, values, period_s)
     elif kind == JOINT_STATE:
-        message.name, columns = by_joint(values)
+        message.name, columns = _by_joint(values)
         for quantity, column in columns.items():
             setattr(message, quantity, column)
     else:
@@ -39,8 +39,8 @@ def command_message(
     return message
 
 
-def _points(before: Values, values: Values, period_s: float) -> list[Any]:
-    """Of a trajectory, as joint_trajectory_controller needs them with its default parameters.
+def _points(before: Values, values: Values, period_s: float) -> list[object]:
+    """A trajectory's points, as joint_trajectory_controller needs them by default.
 
     Without a point at time zero it would start from the measured position, and a loaded joint would
     sag anew with each message. It also rejects a trajectory that ends with a velocity.
@@ -51,14 +51,13 @@ def _points(before: Values, values: Values, period_s: float) -> list[Any]:
         rows.append((period_s + BRAKING_S, values | dict.fromkeys(moving, 0.0)))
     points = []
     for time_s, row in rows:
-        columns = {MEMBERS[quantity]: column for quantity, column in by_joint(row)[1].items()}
-        seconds, rest = divmod(round(time_s * 1e9), 10**9)
-        due = Duration(sec=seconds, nanosec=rest)
+        columns = {MEMBERS[quantity]: column for quantity, column in _by_joint(row)[1].items()}
+        due = Duration(nanoseconds=round(time_s * 1e9)).to_msg()
         points.append(message_class(f"{JOINT_TRAJECTORY}Point")(time_from_start=due, **columns))
     return points
 
 
-def by_joint(values: dict[str, float]) -> tuple[list[str], dict[str, Any]]:
+def _by_joint(values: Values) -> tuple[list[str], dict[str, array]]:
     """The joints, and a column for each quantity that any has. It is NaN for those without."""
     quantities, joints = zip(*(name.split(".", 1) for name in values), strict=True)
     names = list(dict.fromkeys(joints))

@@ -3,6 +3,7 @@
 from rclpy.duration import Duration
 from rclpy.node import Node
 
+from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.msg import SafeCommand
 from psm_ros.nodes.driving.command_messages import command_message
@@ -15,49 +16,50 @@ class Commander:
 
     def __init__(self, node: Node, spec: Spec, names: list[str]) -> None:
         """`names` has a topic for each of the spec's commands."""
-        self._node, self._spec = node, spec
-        self._publishers = [
-            node.create_publisher(message_class(command.type), name, 1)
+        self._node = node
+        self._period_s = spec.period_s
+        self._outputs = [
+            (command, node.create_publisher(message_class(command.type), name, 1))
             for command, name in zip(spec.actions, names, strict=True)
         ]
 
     @property
-    def heard(self) -> bool:
-        return any(publisher.get_subscription_count() for publisher in self._publishers)
+    def has_subscriber(self) -> bool:
+        return any(publisher.get_subscription_count() for _, publisher in self._outputs)
 
     def send(self, before: Messages, messages: Messages) -> None:
         """`before` are the commands that are in force."""
-        now_ns, period_s = self._node.get_clock().now().nanoseconds, self._spec.period_s
-        for publisher, command in zip(self._publishers, self._spec.actions, strict=True):
+        now_ns = self._node.get_clock().now().nanoseconds
+        for command, publisher in self._outputs:
             if values := messages.get(command.topic):
-                start = before[command.topic]
-                publisher.publish(command_message(command.type, start, values, now_ns, period_s))
+                old = before[command.topic]
+                message = command_message(command.type, old, values, now_ns, self._period_s)
+                publisher.publish(message)
 
-    def described(self, messages: Messages) -> list[SafeCommand]:
+    def for_guard(self, messages: Messages) -> list[SafeCommand]:
         return [
             SafeCommand(
                 topic=publisher.topic_name,
                 type=command.type,
                 fields=list(messages.get(command.topic, {})),
                 values=list(messages.get(command.topic, {}).values()),
-                period_s=self._spec.period_s,
+                period_s=self._period_s,
                 listeners=publisher.get_subscription_count(),
             )
-            for publisher, command in zip(self._publishers, self._spec.actions, strict=True)
+            for command, publisher in self._outputs
         ]
 
-    def mismatch(self) -> str:
-        """Names a listener that takes another type, and so would hear nothing."""
-        for publisher, command in zip(self._publishers, self._spec.actions, strict=True):
+    def check_types(self) -> None:
+        """Refuse a subscriber that takes another type, and so would hear nothing."""
+        for command, publisher in self._outputs:
             for listener in self._node.get_subscriptions_info_by_topic(publisher.topic_name):
                 if listener.topic_type != command.type:
-                    return (
+                    raise InputError(
                         f"{listener.node_name} takes {listener.topic_type} on "
                         f"{publisher.topic_name}, not {command.type}; set 'command_type'"
                     )
-        return ""
 
     def close(self) -> None:
-        for publisher in self._publishers:
+        for _, publisher in self._outputs:
             publisher.wait_for_all_acked(Duration(seconds=0.2))
             self._node.destroy_publisher(publisher)

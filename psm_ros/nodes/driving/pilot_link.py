@@ -6,21 +6,18 @@ It only carries messages. The rules are all in `runtime.safety`.
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
 
-from psm_ros.core.errors import InputError
 from psm_ros.core.processes.identity import interruption, life_of, own_identity
 from psm_ros.data.align.aligner import Frame
 from psm_ros.data.messages.readers import Content, reader
 from psm_ros.msg import GuardStatus
 from psm_ros.nodes.driving.commander import Commander
-from psm_ros.nodes.ros.feed import Feed
-from psm_ros.nodes.ros.inputs import DEPTH
-from psm_ros.nodes.ros.interfaces import live_name, message_class, setting, steady_timer
-from psm_ros.nodes.ros.publishers import reliability
+from psm_ros.nodes.ros.interfaces import resolved_name, steady_timer
+from psm_ros.nodes.ros.parameters import setting
+from psm_ros.nodes.ros.subscriber import Callback, Subscriber
+from psm_ros.nodes.tracking.inputs import Inputs
 from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.pilot import State, World
 from psm_ros.runtime.safety.setup import Setup
@@ -41,21 +38,19 @@ class PilotLink:
         world = World(time.monotonic, self._clock_ns, interruption, self._commander.send)
         self.pilot = setup.pilot(guard, world)
         self._was_armed = self._stepped = False
-        self.feed = Feed(node, setup.tracker, self._on_frame, self._on_content)
-        self._subscriptions = [node.create_subscription(GuardStatus, "~/guard", self._on_guard, 10)]
-        self._relayed: set[str] = set()  # the command topics that it writes only through a mux
+        self.inputs = Inputs(node, setup.tracker, self._on_message, self._on_frame)
+        self._guard_status = node.create_subscription(GuardStatus, "~/guard", self._on_guard, 10)
+        # Commands that go through a mux are also heard on our side of it, by recorded topic.
+        self._relayed: dict[str, Subscriber] = {}
         for command, output in zip(spec.actions, outputs, strict=True):
-            if output != node.resolve_topic_name(live_name(node, command.topic)):
-                self._relayed.add(command.topic)
-                hear = partial(self._on_output, command.topic, reader(command.type))
-                qos = QoSProfile(reliability=reliability(False), depth=DEPTH)
-                kind = message_class(command.type)
-                self._subscriptions.append(node.create_subscription(kind, output, hear, qos))
+            if output != resolved_name(node, command.topic):
+                subscriber = Subscriber(node, output, partial(self._output_reader, command.topic))
+                subscriber.subscribe(command.type)
+                self._relayed[command.topic] = subscriber
         self._timer = steady_timer(node, TICK_S, self._tick)
 
     def arm(self) -> None:
-        if cause := self._commander.mismatch():
-            raise InputError(cause)
+        self._commander.check_types()
         self.pilot.arm()
         self.beat()
         self.pilot.step()  # a simulator in lock-step sends nothing new until it has a command
@@ -73,27 +68,29 @@ class PilotLink:
     def close(self, reason: str) -> None:
         self.stop(reason)
         self._node.destroy_timer(self._timer)
-        for subscription in self._subscriptions:
-            self._node.destroy_subscription(subscription)
-        self.feed.inputs.close()
+        self._node.destroy_subscription(self._guard_status)
+        for subscriber in self._relayed.values():
+            subscriber.close()
+        self.inputs.close()
         self._commander.close()
         self._preview.close()
 
     def act(self) -> None:
-        """Once for all the frames that the waiting messages have completed."""
-        stepped, self._stepped = self._stepped, False
-        if stepped and (self.pilot.armed or self._preview.heard):
+        """Step the pilot, once for all the frames that the waiting messages have completed."""
+        stepped = self._stepped
+        self._stepped = False
+        if stepped and (self.pilot.armed or self._preview.has_subscriber):
             messages = self.pilot.step()
-            if self._preview.heard:
+            if self._preview.has_subscriber:
                 self._preview.send(messages, messages)
 
     def wake(self) -> None:
-        """After a goal. While nothing is sent, a simulator in lock-step makes no frames."""
+        """Act on a new goal without a frame: a lock-step simulator sends none until commanded."""
         self._stepped |= self.pilot.state is State.HOLDING and not self.pilot.safe_command()
 
     def beat(self) -> None:
         pilot = self.pilot
-        safe = self._commander.described(pilot.safe_command())
+        safe = self._commander.for_guard(pilot.safe_command())
         self._publish_beat(
             armed=pilot.armed, reason=pilot.reason, safe=safe, guard=pilot.guard.guard
         )
@@ -104,11 +101,12 @@ class PilotLink:
     def _clock_ns(self) -> int:
         return int(self._node.get_clock().now().nanoseconds)
 
-    def _on_content(self, topic: str, content: Content) -> None:
+    def _on_message(self, topic: str, stamp_ns: int, arrival_ns: int, content: Content) -> None:
         self.pilot.hear(topic, content, relayed=topic in self._relayed)
 
-    def _on_output(self, topic: str, read: Callable[[Any], Content], message: Any) -> None:
-        self.pilot.hear(topic, read(message))
+    def _output_reader(self, topic: str, kind: str) -> Callback:
+        read = reader(kind)
+        return lambda message, _: self.pilot.hear(topic, read(message))
 
     def _on_frame(self, frame: Frame) -> None:
         self.pilot.observe(frame)

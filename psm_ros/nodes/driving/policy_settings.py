@@ -12,9 +12,9 @@ from psm_ros.core.files.model_file import POLICY_FILE
 from psm_ros.core.spec_file import read_spec
 from psm_ros.models.model import load
 from psm_ros.models.monitor.surprise import ALARM
-from psm_ros.nodes.driving.controllers import as_controlled
-from psm_ros.nodes.driving.live_spec import as_listened_to, live_spec
-from psm_ros.nodes.ros.interfaces import declare, live_name, numbers, setting
+from psm_ros.nodes.driving.discovery import live_spec, with_controller_joints, with_subscribed_type
+from psm_ros.nodes.ros.interfaces import resolved_name
+from psm_ros.nodes.ros.parameters import numbers, setting
 from psm_ros.runtime.safety.setup import Options, Setup
 from psm_ros.runtime.tracking.unfitted import Unfitted
 
@@ -38,11 +38,6 @@ PARAMETERS = (
 )
 
 
-def declare_all(node: Node) -> None:
-    for name, default, description in PARAMETERS:
-        declare(node, name, default, description + " Read on configure.", read_only=False)
-
-
 def load_source(node: Node, path: str) -> Any:
     """A model, a policy, or with no path the stand-in for a robot that has neither."""
     if path:
@@ -54,8 +49,9 @@ def load_source(node: Node, path: str) -> Any:
 
 
 def set_up(node: Node, source: Any) -> tuple[Setup, list[str]]:
-    """Also the topics to send to."""
-    spec, output = source.require_spec(), setting(node, "output_topic", str)
+    """The set-up for what `load_source` gave, and the topic to send each of its commands to."""
+    spec = source.require_spec()
+    output = setting(node, "output_topic", str)
     if not spec.actions:
         raise InputError("this model knows no commands, so it cannot drive a robot")
     if output and len(spec.actions) > 1:
@@ -64,10 +60,11 @@ def set_up(node: Node, source: Any) -> tuple[Setup, list[str]]:
         numbers(node, name) if default == () else setting(node, name, type(default))
         for name, default in Options._field_defaults.items()
     )
-    names = [node.resolve_topic_name(output or live_name(node, c.topic)) for c in spec.actions]
-    stated = setting(node, "command_type", str)
-    sent = [
-        as_controlled(node, as_listened_to(node, command, name, stated), name, options.interface)
-        for command, name in zip(spec.actions, names, strict=True)
-    ]
+    names = [resolved_name(node, command.topic) for command in spec.actions]
+    if output:
+        names = [node.resolve_topic_name(output)]
+    sent = []
+    for command, name in zip(spec.actions, names, strict=True):
+        typed = with_subscribed_type(node, command, name, setting(node, "command_type", str))
+        sent.append(with_controller_joints(node, typed, name, options.interface))
     return Setup(source, spec.model_copy(update={"actions": sent}), options), names

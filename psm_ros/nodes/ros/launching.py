@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
+from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -38,6 +39,12 @@ def describe(
         for name, (description, default, _) in arguments.items()
     )
     return LaunchDescription([*declared, OpaqueFunction(function=build)])
+
+
+def include_filter(beside: str, **arguments: object) -> IncludeLaunchDescription:
+    """filter.launch.py, from the folder of the launch file `beside`."""
+    source = PythonLaunchDescriptionSource(str(Path(beside).with_name("filter.launch.py")))
+    return IncludeLaunchDescription(source, launch_arguments=list(arguments.items()))
 
 
 def value(name: str, kind: type) -> ParameterValue:

@@ -1,6 +1,5 @@
-"""What every node's executable does around its node."""
+"""Runs a node as a process: its threads, signals, executor and exit status."""
 
-import ctypes
 import os
 import pkgutil
 import signal
@@ -13,27 +12,25 @@ from typing import Any
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import remove_scratch
 from psm_ros.core.processes.identity import LAUNCHER, Life, life_of
-from psm_ros.core.processes.signals import ending_signals
-
-PR_SET_PDEATHSIG = 1
+from psm_ros.core.processes.signals import end_with_parent, ending_signals
+from psm_ros.core.processes.workers import ONE_THREAD
 
 
 def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
 
     It may have a static `before_init`, a `suspend` that is called before Ctrl-Z takes effect, and a
-    `close` that is called while it can still publish. One with a `pace` gets a `DirectExecutor`.
+    `close` that is called while it can still publish. One with a `pace` gets a `DirectExecutor`,
+    and may have a `caught_up` that is called after each round of messages.
     """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.
-    for variable in (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "OPENCV_FOR_THREADS_NUM",
-    ):
-        os.environ[variable] = "1"
+    os.environ.update(ONE_THREAD, OPENCV_FOR_THREADS_NUM="1")
     signals = _Signals()
-    _end_with_launch()
+    # `ros2 launch` leaves its nodes running if it gets SIGTERM, SIGQUIT or SIGKILL.
+    if launcher := os.environ.get(LAUNCHER):
+        end_with_parent()
+        if life_of(launcher) is Life.ENDED:
+            sys.exit(0)
     try:
         _spin(pkgutil.resolve_name(node_path), signals)
     except ModuleNotFoundError as error:
@@ -44,14 +41,6 @@ def run(node_path: str) -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
-
-
-def _end_with_launch() -> None:
-    """`ros2 launch` leaves its nodes running if it gets SIGTERM, SIGQUIT or SIGKILL."""
-    if launcher := os.environ.get(LAUNCHER):
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
-        if life_of(launcher) is Life.ENDED:
-            sys.exit(0)
 
 
 class _Signals:
@@ -89,7 +78,7 @@ def _spin(make_node: Callable[[], Any], signals: _Signals) -> None:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    from psm_ros.nodes.ros.executor import DirectExecutor
+    from psm_ros.nodes.ros.internals import choose_spin
 
     getattr(make_node, "before_init", lambda: None)()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -97,7 +86,8 @@ def _spin(make_node: Callable[[], Any], signals: _Signals) -> None:
         node = make_node()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        pump = DirectExecutor(node, executor, node.pace) if hasattr(node, "pace") else None
+        wake = node.create_guard_condition(lambda: None)  # ends a wait, from any thread
+        spin_once = choose_spin(node, executor, wake)
         received: SimpleQueue[int] = SimpleQueue()
 
         def interrupt(number: int) -> None:
@@ -105,16 +95,13 @@ def _spin(make_node: Callable[[], Any], signals: _Signals) -> None:
                 _act_at_once(number)
                 return
             received.put(number)
-            if pump:
-                pump.guard.trigger()
-            else:
-                executor.create_task(lambda: None)
+            wake.trigger()
 
         signals.handle = interrupt
         try:
             while True:
                 while received.empty():
-                    (pump or executor).spin_once()
+                    spin_once()
                 if received.get() != signal.SIGTSTP:
                     break
                 node.suspend()

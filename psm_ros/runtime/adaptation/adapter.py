@@ -1,54 +1,46 @@
-"""Keeps a tracker's model up to date. The work is another process's, and nothing waits for it."""
+"""Keeps a tracker's model up to date, by tuning it on recent steps in a child process."""
 
-import os
-import pickle
-import subprocess
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from multiprocessing.connection import Connection
 
 import numpy as np
 
-from psm_ros.core.episode import Episode, Floats
+from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
+from psm_ros.core.processes.child import Child
 from psm_ros.data.align.aligner import Frame
 from psm_ros.models.model import Model
 from psm_ros.runtime.tracking.health import Level, Status
 from psm_ros.runtime.tracking.tracker import Tracker
 
-WINDOW_S, LEAST_WINDOW, MOST_WINDOW = 120.0, 2000, 20_000  # the latter two in steps
-HELD_OUT_S, LEAST_HELD_OUT, MOST_HELD_OUT = 4.0, 10, 200  # the latter two in horizons
-NICENESS = 19
+WINDOW_S = 120.0
+WINDOW_STEPS = (2000, 20_000)  # the least and the most
+HELD_OUT_S = 4.0
+HELD_OUT_HORIZONS = (10, 200)
+NICENESS = 39  # the lowest priority, whatever the node's is
 
 
 def sizes(model: Model, period_s: float) -> tuple[int, int]:
     """The steps that are remembered, and how many of the newest are held out."""
-    horizons = np.clip(HELD_OUT_S / period_s / model.horizon, LEAST_HELD_OUT, MOST_HELD_OUT)
+    horizons = np.clip(HELD_OUT_S / period_s / model.horizon, *HELD_OUT_HORIZONS)
     held_out = round(horizons * model.horizon)
-    return max(
-        round(np.clip(WINDOW_S / period_s, LEAST_WINDOW, MOST_WINDOW)), 6 * held_out
-    ), held_out
+    window = round(np.clip(WINDOW_S / period_s, *WINDOW_STEPS))
+    return max(window, 6 * held_out), held_out
 
 
 class Adapter:
     def __init__(self, tracker: Tracker) -> None:
-        model, spec = tracker.model, tracker.spec
+        model = tracker.model
         if model.kind != "rff-psr":
             raise InputError(f"only an rff-psr model can adapt, and this is of kind {model.kind}")
-        self._tracker, (window, self._held_out) = tracker, sizes(model, spec.period_s)
-        self._d_o = len(spec.observation_names)
-        # Each row is an observation, an action, and whether it starts an episode.
-        self._rows = np.zeros((window, self._d_o + len(spec.action_names) + 1))
-        self._steps = self._asked = self.rounds = self.updates = 0
-        self.failure = ""
-        command = [sys.executable, "-m", "psm_ros.runtime.adaptation.process"]
-        self._process: Any = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
-        self._thread = ThreadPoolExecutor(1)
-        self._thread.submit(self._send, model)
-        self._answer: Future[Model | None] | None = None
+        self._tracker = tracker
+        window, self._held_out = sizes(model, tracker.spec.period_s)
+        self._d_o = len(tracker.spec.observation_names)
+        # A ring buffer. Each row is an observation, an action, and whether it starts an episode.
+        self._rows = np.zeros((window, self._d_o + len(tracker.spec.action_names) + 1))
+        self._steps = self._steps_sent = self._rounds = self._updates = 0
+        self._busy = False
+        self._child = Child(f"{__name__}:tune", NICENESS)
+        self._child.send(model)
 
     def add(self, frame: Frame) -> None:
         row = [*frame.observation, *frame.action, self._tracker.steps == 1]
@@ -56,40 +48,40 @@ class Adapter:
         self._steps += 1
 
     def poll(self) -> None:
-        """Between two steps: take any better model, and ask again once there is enough news."""
-        if self._answer and self._answer.done():
-            answer, self._answer = self._answer, None
-            if answer.exception():
-                self.failure = "adaptation has stopped, as its process ended"
-            elif model := answer.result():
+        """Between two steps: take any better model, and start a round once enough steps are new."""
+        for model in self._child.poll():
+            self._busy = False
+            self._rounds += 1
+            if model:
                 self._tracker.filter.adopt(model)
-                self.updates += 1
-            self.rounds += 1
-        if not (self._answer or self.failure) and self._steps - self._asked >= self._held_out:
-            self._asked, rows = self._steps, self._rows[: self._steps]
-            self._answer = self._thread.submit(
-                self._ask, np.roll(rows, -self._steps % len(rows), 0)
-            )
+                self._updates += 1
+        if self._busy or self._steps - self._steps_sent < self._held_out:
+            return
+        self._busy = True
+        self._steps_sent = self._steps
+        rows = np.roll(self._rows[: self._steps], -self._steps, 0)
+        runs = np.split(rows, np.flatnonzero(rows[1:, -1]) + 1)
+        episodes = [Episode(run[:, : self._d_o], run[:, self._d_o : -1]) for run in runs]
+        self._child.send((episodes, self._held_out))
 
-    def told(self, status: Status) -> Status:
+    def annotate(self, status: Status) -> Status:
         """The filter's status, with that of its adaptation."""
-        values = status.values | {"adaptations": f"{self.updates} of {self.rounds} tried"}
-        if not self.failure:
+        values = status.values | {"adaptations": f"{self._updates} of {self._rounds} tried"}
+        if self._child.status is None:
             return status._replace(values=values)
-        return Status(max(status.level, Level.WARN), f"{status.message}; {self.failure}", values)
+        message = f"{status.message}; adaptation has stopped, as its process ended"
+        return Status(max(status.level, Level.WARN), message, values)
 
     def close(self) -> None:
-        self._process.kill()
-        self._thread.shutdown()
-        self._process.communicate()
+        self._child.close()
 
-    def _send(self, request: Any) -> None:
-        pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-        self._process.stdin.flush()
 
-    def _ask(self, rows: Floats) -> Model | None:
-        runs = np.split(rows, np.flatnonzero(rows[1:, -1]) + 1)
-        self._send(
-            ([Episode(r[:, : self._d_o], r[:, self._d_o : -1]) for r in runs], self._held_out)
-        )
-        return pickle.load(self._process.stdout)
+def tune(node: Connection) -> None:
+    """The child process. It answers each round's episodes with a better model, or None."""
+    from psm_ros.runtime.adaptation.improve import improved  # torch stays out of the node
+
+    running = original = node.recv()
+    while True:
+        better = improved(original, running, *node.recv())
+        running = better or running
+        node.send(better)

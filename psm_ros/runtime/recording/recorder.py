@@ -15,8 +15,10 @@ class Recorder:
     def __init__(
         self, folder: TrainingFolder, commands: Collection[str], failed: Callable[[str], None]
     ) -> None:
-        """`failed` is told when a write fails. That ends the episode, and keeps what it holds."""
-        self._folder, self._commands, self._failed = folder, commands, failed
+        """`failed` is called when a write fails. That ends the episode, and keeps what it holds."""
+        self._folder = folder
+        self._commands = commands
+        self._failed = failed
         self.bag: McapFolder | None = None  # the episode being written, or else the last one
         self.recording = False
         self._in_force: dict[str, tuple[Kind, bytes]] = {}
@@ -27,11 +29,13 @@ class Recorder:
         if self.recording and self.bag:
             raise InputError(f"already recording {self.bag.path}")
         try:
-            self.bag = McapFolder(path := self._folder.new_episode())
+            self.bag = McapFolder(self._folder.new_episode())
         except OSError as error:
             raise InputError(f"cannot write in {self._folder.path}: {error.strerror}") from error
-        self.recording, self._unwritten, self._last_ns = True, list(self._in_force), {}
-        return path
+        self.recording = True
+        self._unwritten = list(self._in_force)
+        self._last_ns = {}
+        return self.bag.path
 
     def stop(self) -> McapFolder:
         if not (self.recording and self.bag):
@@ -48,12 +52,13 @@ class Recorder:
         if self.recording:
             self.stop()
         try:
-            path, self.bag = self._folder.discard(self.bag.path), None
+            path = self._folder.discard(self.bag.path)
         except OSError as error:
             raise InputError(f"cannot discard the episode: {error}") from error
+        self.bag = None
         return path
 
-    def write(self, topic: str, kind: Kind, receive_ns: int, data: bytes) -> None:
+    def write(self, topic: str, kind: Kind, data: bytes, receive_ns: int) -> None:
         # Bags are read in order of time, which would mix the runs around a simulator's reset.
         if self.recording and receive_ns < self._last_ns.get(topic, 0) - JUMP_NS:
             self._restart()

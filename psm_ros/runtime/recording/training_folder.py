@@ -7,21 +7,17 @@ from pathlib import Path
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import write_atomically
 
-DISCARDED, LATEST = "discarded", "latest.psm"
+DISCARDED = "discarded"
 
 
 class TrainingFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
+        self.latest = self.path / "latest.psm"  # a copy of the last model that was accepted
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot make the folder {path}: {error.strerror}") from error
-
-    @property
-    def latest(self) -> Path:
-        """A copy of the last model that was accepted."""
-        return self.path / LATEST
 
     def make_latest(self, model: Path) -> bool:
         """Copy a model to `latest`, unless that would lose a file of the user's own."""

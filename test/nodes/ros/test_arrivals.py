@@ -2,8 +2,7 @@
 
 import pytest
 
-from psm_ros.nodes.ros.arrivals import Arrivals, Looks
-from psm_ros.nodes.ros.losses import Losses
+from psm_ros.nodes.ros.arrivals import Arrivals, Losses, Wakeups
 
 MS = 10**6
 
@@ -11,11 +10,13 @@ MS = 10**6
 @pytest.mark.parametrize("ahead_ms", [0, 5000, -5000])
 @pytest.mark.parametrize("noted", ["on arrival", "on resuming", "on taking", "never"])
 def test_messages_that_waited_through_a_stall_keep_their_times(ahead_ms, noted):
-    """They come every 20 ms. The node looks every 5 ms, but not at all from 11 s to 11.8 s."""
-    arrivals, waiting = Arrivals(looks := Looks()), list(range(10_002, 11_990, 20))
+    """They come every 20 ms. The node wakes every 5 ms, but not at all from 11 s to 11.8 s."""
+    wakeups = Wakeups()
+    arrivals = Arrivals(wakeups)
+    waiting = list(range(10_002, 11_990, 20))
     for now_ms in (t for t in range(10_000, 12_001, 5) if not 11_000 < t < 11_800):
-        looks.add(now_ms * MS)
-        for true_ms in [t for t in waiting if t < now_ms][:10]:  # a backlog takes several looks
+        wakeups.add(now_ms * MS)
+        for true_ms in [t for t in waiting if t < now_ms][:10]:  # a backlog takes several rounds
             waiting.remove(true_ms)
             noted_ms = {
                 "on arrival": true_ms,
@@ -24,8 +25,8 @@ def test_messages_that_waited_through_a_stall_keep_their_times(ahead_ms, noted):
                 "never": 0,
             }[noted]
             sent_ns = (true_ms + ahead_ms) * MS
-            info = {"source_timestamp": sent_ns, "received_timestamp": noted_ms * MS}
-            assert arrivals.of(info, now_ms * MS) / MS == pytest.approx(true_ms, abs=4)
+            arrival_ns = arrivals.estimate(sent_ns, noted_ms * MS, now_ms * MS)
+            assert arrival_ns / MS == pytest.approx(true_ms, abs=4)
     assert not waiting
 
 

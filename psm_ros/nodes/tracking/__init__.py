@@ -1,0 +1,1 @@
+"""The ROS side of a tracker: the topics that it reads, and those that the filter publishes."""

@@ -1,0 +1,101 @@
+"""Publishes a filter's beliefs, predictions and estimates. Most are built only for a subscriber."""
+
+from typing import Any
+
+from geometry_msgs.msg import TwistWithCovarianceStamped
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import Image, JointState
+
+from psm_ros.core.spec import Target
+from psm_ros.data.messages.defaults import JOINT_STATE
+from psm_ros.msg import Belief, Estimate, Prediction, Surprise
+from psm_ros.nodes.driving.command_messages import command_message
+from psm_ros.nodes.ros.interfaces import refilled, stamped
+from psm_ros.runtime.tracking import outputs
+from psm_ros.runtime.tracking.tracker import Outlook, Tracker
+
+DEPTH = 100
+UNKNOWN_STD = 1e3  # of a twist's components that are not estimated
+AXES = [f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"]
+
+
+class Outputs:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publishers: dict[tuple[str, type | None], Publisher] = {}
+        self._belief = Belief()
+        self._surprise = Surprise()
+        self.follow(None)
+
+    def follow(self, tracker: Tracker | None) -> None:
+        """Advertise the topics of this tracker's model. Those that stay keep their subscribers."""
+        wanted = [("belief", Belief), ("prediction", Prediction), ("surprise", Surprise)]
+        if tracker:
+            spec = tracker.spec
+            if spec.targets:
+                wanted.append(("estimate", Estimate))
+            wanted += [(f"estimate{t.topic}", _kind_of(t)) for t in spec.targets if _kind_of(t)]
+            wanted += [(outputs.image_topic(s), Image) for s in spec.observations if s.components]
+        for key in self._publishers.keys() - wanted:
+            self._node.destroy_publisher(self._publishers.pop(key))
+        for name, kind in wanted - self._publishers.keys():
+            self._publishers[name, kind] = self._node.create_publisher(kind, f"~/{name}", DEPTH)
+
+    def publish_state(self, tracker: Tracker, stamp_ns: int) -> None:
+        """What is cheap enough for every step."""
+        belief = refilled(self._belief, stamp_ns, outputs.belief_fields(tracker))
+        self._publishers["belief", Belief].publish(belief)
+        if publisher := self._subscribed("surprise", Surprise):
+            publisher.publish(refilled(self._surprise, stamp_ns, outputs.surprise_fields(tracker)))
+        if tracker.spec.targets:
+            fields = outputs.estimate_fields(tracker)
+            self._publishers["estimate", Estimate].publish(stamped(Estimate, stamp_ns, fields))
+            for target in tracker.spec.targets:
+                if publisher := self._subscribed(f"estimate{target.topic}", _kind_of(target)):
+                    publisher.publish(_standard_estimate(target, stamp_ns, fields))
+
+    def publish_predictions(self, tracker: Tracker, steps_ahead: int) -> None:
+        outlook = None
+        if publisher := self._subscribed("prediction", Prediction):
+            outlook = tracker.outlook(steps_ahead)
+            publisher.publish(prediction(tracker, outlook))
+        for camera in tracker.cameras_seen() if tracker.pictures else ():
+            if publisher := self._subscribed(outputs.image_topic(camera), Image):
+                outlook = outlook or tracker.outlook(steps_ahead)
+                image = stamped(Image, *outputs.image_fields(tracker, camera, outlook))
+                image.header.frame_id = camera.frame_id
+                publisher.publish(image)
+
+    def _subscribed(self, name: str, kind: type | None) -> Publisher | None:
+        """The publisher, if it has a subscriber."""
+        publisher = self._publishers.get((name, kind))
+        return publisher if publisher and publisher.get_subscription_count() else None
+
+
+def prediction(tracker: Tracker, outlook: Outlook) -> Prediction:
+    return stamped(Prediction, outlook.stamp_ns, outputs.prediction_fields(tracker.spec, outlook))
+
+
+def _kind_of(target: Target) -> type | None:
+    """The standard message for a target's estimate, where one fits."""
+    if target.type == JOINT_STATE:
+        return JointState
+    return TwistWithCovarianceStamped if set(AXES) & set(target.fields) else None
+
+
+def _standard_estimate(target: Target, stamp_ns: int, fields: dict[str, Any]) -> object:
+    """From the fields of an Estimate message."""
+    columns = {name: fields["names"].index(f"{target.topic}/{name}") for name in target.fields}
+    means = {name: float(fields["mean"][column]) for name, column in columns.items()}
+    if target.type == JOINT_STATE:
+        message = command_message(JOINT_STATE, {}, means, stamp_ns, 0.0)
+    else:
+        message = stamped(TwistWithCovarianceStamped, stamp_ns, {})
+        for index, name in enumerate(AXES):
+            part, axis = name.split(".")
+            setattr(getattr(message.twist.twist, part), axis, means.get(name, 0.0))
+            std = float(fields["std"][columns[name]]) if name in columns else UNKNOWN_STD
+            message.twist.covariance[7 * index] = std**2
+    message.header.frame_id = target.frame_id
+    return message
