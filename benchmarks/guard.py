@@ -32,7 +32,8 @@ SPEED = {"/odom/linear.x": 0.2}
 @contextmanager
 def driven(model: Path, make_robot: Callable) -> Iterator[tuple]:
     """A robot of its own, and a policy node and its guard in one process group."""
-    node, executor = rclpy.create_node("robot"), SingleThreadedExecutor()
+    node = rclpy.create_node("robot")
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     robot = make_robot(probe := Probe(node, executor))
     nodes = node_command("guard_node"), node_command("policy_node", model=model)
@@ -52,7 +53,8 @@ def delay_ms(model: Path, cause: str) -> float:
         policy.arm()
         policy.goal(SPEED, duration_s=60.0)
         policy.stays_armed_for(np.random.uniform(0.5, 0.6))
-        start_s, (action, _, whom) = time.monotonic(), cause.partition(" to the ")
+        start_s = time.monotonic()
+        action, _, whom = cause.partition(" to the ")
         if cause == "A goal expires":
             policy.goal(SPEED)
             start_s += 0.5
@@ -82,14 +84,16 @@ def endurance(folder: Path, seconds: float) -> None:
     """The arm goes from goal to goal, while other processes want both cores."""
     model = robots.fitted(folder, robots.arm_rows(), quick=False)
     names = [f"/joint_states/position.{joint}" for joint in ("shoulder", "elbow")]
-    random, reasons = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    reasons = []
     load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
         with driven(model, lambda probe: ControlledArm(probe, JOINT_STATE)) as found:
             probe, arm, policy, _ = found
             policy.arm()
             pids = policy.pid("node"), policy.pid("guard")
-            before, start_s = [usage(pid)[0] for pid in pids], time.monotonic()
+            before = [usage(pid)[0] for pid in pids]
+            start_s = time.monotonic()
             while time.monotonic() < start_s + seconds:
                 policy.goal({random.choice(names): random.uniform(-0.85, 0.85)})
                 probe.pause(2.0)

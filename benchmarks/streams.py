@@ -33,7 +33,8 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 def frames(jpeg: bool) -> list[Any]:
     """A second of a textured scene that sways."""
     noise = np.random.default_rng(0).integers(0, 256, (60, 90, 3), np.uint8)
-    scene, made = cv2.resize(noise, (720, 480), interpolation=cv2.INTER_CUBIC), []
+    scene = cv2.resize(noise, (720, 480), interpolation=cv2.INTER_CUBIC)
+    made = []
     for shift in (40 + 39 * np.sin(np.arange(30) * np.pi / 15)).astype(int):
         pixels = np.ascontiguousarray(scene[:, shift : shift + 640])
         if jpeg:
@@ -47,13 +48,16 @@ def frames(jpeg: bool) -> list[Any]:
 
 class Robot:
     def __init__(self, jpeg: bool, imu_hz: int) -> None:
-        self.node, self.sent = rclpy.create_node("robot"), Counter[str]()
-        self._frames, self._imu_hz = frames(jpeg), imu_hz
+        self.node = rclpy.create_node("robot")
+        self.sent = Counter[str]()
+        self._frames = frames(jpeg)
+        self._imu_hz = imu_hz
         self._camera = self.node.create_publisher(type(self._frames[0]), "/camera", 10)
         self._imu = self.node.create_publisher(Imu, "/imu", 100)
 
     def stream(self, seconds: float) -> None:
-        start_ns, imu = time.time_ns(), Imu()
+        start_ns = time.time_ns()
+        imu = Imu()
         times = [(k * 10**9 // 30, "/camera") for k in range(round(30 * seconds))]
         times += [(k * 10**9 // self._imu_hz, "/imu") for k in range(round(self._imu_hz * seconds))]
         for time_ns, topic in sorted(times):
@@ -117,7 +121,8 @@ def filter_load(folder: Path, jpeg: bool) -> None:
     with running("filter_node", model=folder / "m.psm") as pid:
         while not robot.node.count_subscribers("/camera"):
             time.sleep(0.1)
-        loads, reports = [], []
+        loads = []
+        reports = []
         robot.node.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 100)
         for outputs in (
             ((Belief, "belief"),),
@@ -138,7 +143,8 @@ def filter_load(folder: Path, jpeg: bool) -> None:
 
 
 def trainer_load(folder: Path, seconds: float) -> None:
-    robot, sizes = Robot(False, 1000), []
+    robot = Robot(False, 1000)
+    sizes = []
     with recording(robot, folder) as pid:
         before = usage(pid)[0]
         for _ in range(5):

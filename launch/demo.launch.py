@@ -51,13 +51,10 @@ def next_stage(context: LaunchContext) -> list[Any]:
 
     duration_s = float(context.launch_configurations["duration_s"])
     plot = str(free_name(folder / "prediction.png"))
+    ending = OnProcessExit(on_exit=lambda e, _: Shutdown() if isinstance(e.action, Node) else None)
     return [
         include_filter(__file__, model=str(model), namespace="demo", use_sim_time="true"),
         node("simulator_node"),
         node("demo_driver_node", plot=plot, duration_s=duration_s),
-        RegisterEventHandler(
-            OnProcessExit(
-                on_exit=lambda event, _: Shutdown() if isinstance(event.action, Node) else None
-            )
-        ),
+        RegisterEventHandler(ending),
     ]

@@ -10,7 +10,8 @@ from sensor_msgs.msg import JointState
 
 if __name__ == "__main__":
     rclpy.init()
-    node, belief = rclpy.create_node("psm_filter"), Belief(state=array("d", [0] * 16))
+    node = rclpy.create_node("psm_filter")
+    belief = Belief(state=array("d", [0] * 16))
     publisher = node.create_publisher(Belief, "~/belief", 100)
     node.create_publisher(Prediction, "~/prediction", 100)
     node.create_publisher(Surprise, "~/surprise", 100)

@@ -69,7 +69,8 @@ class Bench:
 
 
 def node(model: Path) -> Iterator[Row]:
-    bench, found = Bench(), {}
+    bench = Bench()
+    found = {}
     for path in (model, None, model, None, model, None):
         with bench.running(path) as (pid, start_s):
             cpu, delays, _ = bench.load(pid, 6)
@@ -94,7 +95,8 @@ def node(model: Path) -> Iterator[Row]:
 
 
 def endurance(model: Path) -> Iterator[Row]:
-    bench, sizes = Bench(), []
+    bench = Bench()
+    sizes = []
     with bench.running(model) as (pid, _):
         bench.load(pid, 1)
         bench.delays.clear()

@@ -10,9 +10,13 @@ from psm_ros.nodes.ros.interfaces import message_class, stamped
 
 class Plant:
     def __init__(self, probe, kind):
-        self._probe, self._read = probe, reader(kind)
-        self.commands, self.messages = [], []  # (time, values), and as they came
-        self.position, self.ahead_ns, self.silent = [0.3, -0.2], 0, False
+        self._probe = probe
+        self._read = reader(kind)
+        self.commands = []  # (time, values)
+        self.messages = []  # as they came
+        self.position = [0.3, -0.2]
+        self.ahead_ns = 0
+        self.silent = False
         self._joints = probe.node.create_publisher(JointState, "/joint_states", 10)
         probe.node.create_timer(0.02, self._publish)
         probe.node.create_subscription(message_class(kind), "/cmd", self._note, 100)

@@ -8,7 +8,8 @@ from std_srvs.srv import Trigger
 
 class Policy:
     def __init__(self, probe, prefix=""):
-        self._probe, self._name = probe, f"{prefix}/psm_policy"
+        self._probe = probe
+        self._name = f"{prefix}/psm_policy"
         self._goals = probe.node.create_publisher(Goal, f"{self._name}/goal", 1)
         self.beats = probe.collect(Heartbeat, f"{self._name}/heartbeat")
         probe.until(lambda: self.beats and self._goals.get_subscription_count())

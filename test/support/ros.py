@@ -63,7 +63,8 @@ def in_one_group(*commands):
 
 class Probe:
     def __init__(self, node, executor):
-        self.node, self._executor = node, executor
+        self.node = node
+        self._executor = executor
 
     def until(self, condition, timeout_s=START_S):
         deadline = time.monotonic() + timeout_s

@@ -6,7 +6,8 @@ from std_srvs.srv import Trigger
 
 class Trainer:
     def __init__(self, probe, prefix=""):
-        self._probe, self._name = probe, f"{prefix}/psm_trainer"
+        self._probe = probe
+        self._name = f"{prefix}/psm_trainer"
         self.statuses = probe.collect(TrainerStatus, f"{self._name}/status")
         probe.until(lambda: self.statuses)
 

@@ -35,7 +35,8 @@ class PilotLink:
         self._commander = Commander(node, spec, outputs)
         self._preview = Commander(node, spec, [f"~/preview{c.topic}" for c in spec.actions])
         guard = GuardLink(own_identity(), life_of, setting(node, "require_guard", bool))
-        world = World(time.monotonic, self._clock_ns, interruption, self._commander.send)
+        now = node.get_clock().now
+        world = World(time.monotonic, lambda: now().nanoseconds, interruption, self._commander.send)
         self.pilot = setup.pilot(guard, world)
         self._was_armed = self._stepped = False
         self.inputs = Inputs(node, setup.tracker, self._on_message, self._on_frame)
@@ -97,9 +98,6 @@ class PilotLink:
         if self._was_armed and not pilot.armed:
             self._node.get_logger().warning(f"disarmed: {pilot.reason}")
         self._was_armed = pilot.armed
-
-    def _clock_ns(self) -> int:
-        return int(self._node.get_clock().now().nanoseconds)
 
     def _on_message(self, topic: str, stamp_ns: int, arrival_ns: int, content: Content) -> None:
         self.pilot.hear(topic, content, relayed=topic in self._relayed)
