@@ -65,5 +65,4 @@ class Child:
 if __name__ == "__main__":
     end_with_parent()
     unwind_on_signals()
-    with suppress(EOFError, BrokenPipeError):  # the parent has ended
-        pkgutil.resolve_name(sys.argv[1])(Connection(int(sys.argv[2])))
+    pkgutil.resolve_name(sys.argv[1])(Connection(int(sys.argv[2])))

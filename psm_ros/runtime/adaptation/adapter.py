@@ -1,5 +1,6 @@
 """Keeps a tracker's model up to date, by tuning it on recent steps in a child process."""
 
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import numpy as np
@@ -80,8 +81,9 @@ def tune(node: Connection) -> None:
     """The child process. It answers each round's episodes with a better model, or None."""
     from psm_ros.runtime.adaptation.improve import improved  # torch stays out of the node
 
-    running = original = node.recv()
-    while True:
-        better = improved(original, running, *node.recv())
-        running = better or running
-        node.send(better)
+    with suppress(EOFError, ConnectionError):  # the node has ended
+        running = original = node.recv()
+        while True:
+            better = improved(original, running, *node.recv())
+            running = better or running
+            node.send(better)
