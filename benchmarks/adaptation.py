@@ -10,7 +10,7 @@ from support.systems import residuals
 import psm_ros
 from psm_ros.core.episode import Episode
 from psm_ros.runtime.adaptation.adapter import sizes
-from psm_ros.runtime.adaptation.improve import improved
+from psm_ros.runtime.adaptation.improve import adapted_model
 from psm_ros.sim.arm import PERIOD_S, record
 
 CHANGE, MINUTE, SCORED = 3000, 3000, 3000
@@ -37,7 +37,7 @@ def main() -> None:
             running, now, after = original, CHANGE, {}
             while now < CHANGE + MINUTE:
                 recent = [data.cut(max(now - window, 0), now)]
-                better, seconds = timed(improved, original, running, recent, held_out)
+                better, seconds = timed(adapted_model, original, running, recent, held_out)
                 times.append(seconds)
                 now += max(held_out, round(np.ceil(seconds) / PERIOD_S))
                 running = better or running

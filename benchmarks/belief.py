@@ -10,7 +10,7 @@ import numpy as np
 from harness import Episodes, error, fit, geometric_mean, header, public_sets, reference, row
 
 from psm_ros import Settings
-from psm_ros.sim.arm import Arm, record, wander
+from psm_ros.sim.arm import Arm, random_setpoints, record
 
 HIDDEN = "hidden-arm"
 
@@ -21,7 +21,7 @@ def hidden_arm(steps: int, seed: int) -> Episodes:
     Someone swings the elbow at a steady pace, so its phase has to be remembered.
     """
     random, arm = np.random.default_rng(seed), Arm(seed)
-    shoulder = wander(steps, seed)[:, :1]
+    shoulder = random_setpoints(steps, seed)[:, :1]
     phase = np.cumsum(random.normal(0.08, 0.01, steps))
     angles = [
         arm.step([known, np.sin(hidden)]).position[1:]

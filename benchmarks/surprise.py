@@ -8,7 +8,7 @@ from harness import header, row
 import psm_ros
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.tracking.alarm import HOLD_S
-from psm_ros.sim.arm import PERIOD_S, Arm, record, wander
+from psm_ros.sim.arm import PERIOD_S, Arm, random_setpoints, record
 
 TRIALS, BEFORE, AFTER = 20, 200, 250
 NORMAL_MINUTES = 60
@@ -28,7 +28,7 @@ FAULTS: dict[str, tuple[Callable[[Arm], None], list[int]]] = {
 def delay_s(model: psm_ros.Model, fault: str, seed: int) -> float:
     (damage, frozen), arm, live = FAULTS[fault], Arm(seed), model.filter()
     last = np.zeros(10)
-    for step, command in enumerate(wander(BEFORE + AFTER, seed), 1 - BEFORE):
+    for step, command in enumerate(random_setpoints(BEFORE + AFTER, seed), 1 - BEFORE):
         if step == 1:
             damage(arm)
         readings = np.concatenate(arm.step(command))

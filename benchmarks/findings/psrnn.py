@@ -13,7 +13,7 @@ from support.textbook import Chain, bits, probabilities_of
 from findings.systems import swimming
 from psm_ros import Settings
 from psm_ros.core import tree
-from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
+from psm_ros.numerics.sketch import TensorSketch, cp_als, cp_deflation
 from psm_ros.training.random_features import Rng
 
 SEEDS = (0, 1, 2)
@@ -156,7 +156,7 @@ def factored() -> None:
 
     for count in (5, 20, 50):
         residuals = []
-        for decompose in (deflating, alternating):
+        for decompose in (cp_deflation, cp_als):
             sketch = TensorSketch([200] * 3, 10, 8192, rng.uniform)
             sketch.add(*true)
             found = decompose(sketch, count, rng.normal)

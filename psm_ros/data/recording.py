@@ -33,7 +33,7 @@ def read_recording(
     """
     [recording] = read_pieces(path, sources, optional, overview, every)
     for name, track in recording.tracks.items():
-        if not len(track.order) and not is_log(path):
+        if not len(track.order) and not is_csv(path):
             raise InputError(f"{name} in {path} is listed but has no message: the bag is corrupt")
     return recording
 
@@ -47,7 +47,7 @@ def read_pieces(
     size: float = math.inf,
 ) -> Iterator[Recording]:
     """`read_recording`, in pieces of about `size` messages. A CSV log is one piece."""
-    if is_log(path):
+    if is_csv(path):
         yield read_csv(path, sources, optional)
         return
     with Bag(path) as bag:
@@ -89,7 +89,7 @@ def read_pieces(
     yield piece(bag.notes)
 
 
-def is_log(path: Path) -> bool:
+def is_csv(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 

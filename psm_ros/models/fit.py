@@ -16,7 +16,7 @@ from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
 from psm_ros.core.processes.workers import WorkerMap, open_workers
 from psm_ros.core.spec import Spec
 from psm_ros.models.cameras.fit import balanced, fit_cameras, without_cameras
-from psm_ros.models.cameras.step import placed, with_codes
+from psm_ros.models.cameras.step import on_device, with_codes
 from psm_ros.models.coverage.excitation import excitation
 from psm_ros.models.coverage.ranges import Coverage, action_change, reading_range
 from psm_ros.models.heads.arx.fit import fit_arx
@@ -100,7 +100,7 @@ def fit_model(
     # Encode each camera's frames as a few readings.
     cameras = fit_cameras(episodes, spec, job.horizon, progress)
     if spec and cameras:
-        encode = partial(with_codes, spec=spec, cameras=placed(cameras, job.device))
+        encode = partial(with_codes, spec=spec, cameras=on_device(cameras, job.device))
         episodes = list(map(encode, episodes))
         remainder = remainder.then(encode)
 

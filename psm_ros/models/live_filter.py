@@ -168,7 +168,7 @@ def discrete_head(weights: Weights) -> DiscreteHead:
     return weights.head
 
 
-def on_fastest(make: Callable[[str], LiveFilter], device: str) -> LiveFilter:
+def on_fastest_device(make: Callable[[str], LiveFilter], device: str) -> LiveFilter:
     """A filter on the device. `auto` times both, and imports no torch if the CPU cannot lose."""
     if device != "auto":
         return make(device)

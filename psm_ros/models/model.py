@@ -14,7 +14,7 @@ from psm_ros.models.coverage.ranges import Coverage
 from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.learned import Learned, Leaves, load_as, optional
-from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest
+from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest_device
 from psm_ros.models.recursion import Weights
 from psm_ros.models.registry import kind_named
 
@@ -75,12 +75,12 @@ class Model(Learned):
 
     def filter(self, device: str = "cpu") -> LiveFilter:
         """A new filter in its initial state, on `cpu`, `cuda`, or with `auto` the faster."""
-        return on_fastest(self._filter, device)
+        return on_fastest_device(self._filter, device)
 
     def filters(self, count: int, device: str = "cpu") -> LiveFilter:
         """One filter for `count` independent streams, under torch."""
         check_whole("count", count, 1, MAX_STREAMS)
-        return on_fastest(lambda name: self._filter(name, (count,)), device)
+        return on_fastest_device(lambda name: self._filter(name, (count,)), device)
 
     def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
         engine = make_engine(self.weights, self.library, device, streams)

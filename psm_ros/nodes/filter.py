@@ -77,7 +77,7 @@ class FilterNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._tracker is not None
-        self._tracker.pace = self.pace
+        self._tracker.shedder = self.shedder
         self._history.size_for(self._tracker.spec)
         self._inputs = Inputs(self, self._tracker, self._history.add, self._on_frame)
         self._reset()
@@ -103,7 +103,7 @@ class FilterNode(ManagedNode):
 
     def caught_up(self) -> None:
         if self._predictions_due and self._inputs and self._inputs.tracker.frame:
-            self.pace.lean_steps -= 1
+            self.shedder.skipped_predictions -= 1
             self._outputs.publish_predictions(self._inputs.tracker, self._steps_ahead)
         self._predictions_due = False
 
@@ -154,7 +154,7 @@ class FilterNode(ManagedNode):
     def _on_frame(self, frame: Frame) -> None:
         tracker = self._active().tracker
         self._outputs.publish_state(tracker, frame.stamp_ns)
-        self._predictions_due = self.pace.skimps()
+        self._predictions_due = self.shedder.skips_predictions()
         if not self._predictions_due:
             self._outputs.publish_predictions(tracker, self._steps_ahead)
         if self._adapter:
@@ -172,10 +172,10 @@ class FilterNode(ManagedNode):
     def _on_predict(self, request: Predict.Request, response: Predict.Response) -> Predict.Response:
         try:
             inputs = self._active()
-            outlook = inputs.tracker.what_if(request.names, request.actions, request.steps)
+            forecast = inputs.tracker.what_if(request.names, request.actions, request.steps)
             if inputs.health.is_stale(time.monotonic()):
                 response.message = "the inputs have stopped; this is from the last belief"
-            response.prediction = prediction(inputs.tracker, outlook)
+            response.prediction = prediction(inputs.tracker, forecast)
             response.success = True
         except InputError as error:
             response.message = str(error)

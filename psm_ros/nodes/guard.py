@@ -33,7 +33,7 @@ class GuardNode(Node):
         steady_timer(self, TICK_S, self._tick)
 
     def close(self) -> None:
-        self._guard.step_in("it was told to end")
+        self._guard.intervene("it was told to end")
         for _ in range(REPEATS):
             if self._act():
                 time.sleep(TICK_S)

@@ -101,7 +101,7 @@ class PolicyNode(ManagedNode):
         setup, outputs = policy_settings.set_up(self, policy_settings.load_source(self, path))
         for caution in getattr(setup.tracker.model, "cautions", ()):
             self.get_logger().warning(caution)
-        setup.tracker.pace = self.pace
+        setup.tracker.shedder = self.shedder
         return setup, outputs
 
     def _swap(self, path: str) -> None:

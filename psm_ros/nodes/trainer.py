@@ -21,7 +21,7 @@ from psm_ros.nodes.ros.parameters import declare, declare_path, refuse_misspelt
 from psm_ros.nodes.ros.subscriber import Callback, Subscriber
 from psm_ros.runtime.recording.recorder import Recorder
 from psm_ros.runtime.recording.training_folder import TrainingFolder
-from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
 from psm_ros.srv import Load
 
 TICK_S = 0.25  # between flushes, so the most that a kill can lose
@@ -46,7 +46,7 @@ class TrainerNode(Node):
         if not specs:
             raise InputError("the trainer needs the parameter 'spec' or 'model' to name its topics")
 
-        self.pace = Pace()
+        self.shedder = LoadShedder()
         self._fits = 0
         self._fit: Child | None = None
         self._fit_report: dict[str, Any] = {}  # its replies so far, merged

@@ -42,7 +42,7 @@ class TensorSketch:
         return (sketches.gather(2, hashes) * self._signs[mode]).median(1).values
 
 
-def alternating(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor]:
+def cp_als(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor]:
     """Alternating least squares (algorithm 3): three (count, size) factors of equal row norms."""
     factors = [torch.nn.functional.normalize(normal(count, size).float()) for size in sketch.sizes]
     transforms = [sketch.transform(mode, factor) for mode, factor in enumerate(factors)]
@@ -59,11 +59,11 @@ def alternating(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor
     return [factor * weights ** (1 / 3) for factor in factors]
 
 
-def deflating(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor]:
+def cp_deflation(sketch: TensorSketch, count: int, normal: Random) -> list[Tensor]:
     """Algorithm 4: one term at a time, each then taken out of the sketch."""
     terms = []
     for _ in range(count):
-        terms.append(alternating(sketch, 1, normal))
+        terms.append(cp_als(sketch, 1, normal))
         a, b, c = terms[-1]
         sketch.add(-a, b, c)
     return [torch.cat(rows) for rows in zip(*terms, strict=True)]

@@ -33,7 +33,7 @@ class Arm(Mjcf):
         self._model.body("forearm").mass[:] += mass_kg
 
 
-def wander(steps: int, seed: int) -> Floats:
+def random_setpoints(steps: int, seed: int) -> Floats:
     """Smooth random setpoints that start from rest, (steps, joints)."""
     random = np.random.default_rng(seed)
     paths = []
@@ -49,7 +49,7 @@ def record(
 ) -> tuple[Floats, Floats, Floats]:
     """A wandering arm's readings, commands and true state. `fault` acts on it at step `at`."""
     arm = Arm(seed)
-    commands = wander(steps, seed)
+    commands = random_setpoints(steps, seed)
     rows = []
     for step, command in enumerate(commands):
         if step == at:

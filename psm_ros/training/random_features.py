@@ -9,7 +9,7 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.numerics.features import FeatureMap, raw_features
 from psm_ros.numerics.regression import principal_axes
-from psm_ros.training.timeline import thin
+from psm_ros.training.timeline import subsample
 
 
 class Rng:
@@ -35,7 +35,7 @@ class Rng:
         return values[(self.uniform(count) * len(values)).long()]
 
 
-def scrambled[Weights](weights: Weights, names: Iterable[str], rng: Rng) -> Weights:
+def randomised[Weights](weights: Weights, names: Iterable[str], rng: Rng) -> Weights:
     """A random start: the named tensors become Gaussian noise of their own size."""
     leaves = tree.leaves(weights)
     sizes = {name: leaves[name].square().mean().sqrt() for name in names}
@@ -48,7 +48,7 @@ def median_distance(samples: Tensor, share: float = 0.5) -> float:
 
     Pairs that coincide, as on a robot at rest, do not count.
     """
-    distances = torch.pdist(thin(samples, 500)) if samples.shape[1] else samples.new_zeros(0)
+    distances = torch.pdist(subsample(samples, 500)) if samples.shape[1] else samples.new_zeros(0)
     distances = distances[distances > 1e-6]
     rank = int(share * (len(distances) - 1)) + 1
     return float(distances.kthvalue(rank).values) if len(distances) else 1.0

@@ -11,7 +11,7 @@ from psm_ros.training.descent import Descent, Loss, Pool
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import STRETCH, Filtered, all_beliefs
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 LEARNING_RATE = 0.002
 AVERAGING = 0.03  # a running mean of the parameters is validated and kept, as it is less noisy
@@ -21,7 +21,7 @@ MOST_CHECKED = 800  # origins
 POOL = 8000  # origins whose beliefs are kept up to date while the filter moves
 
 
-def squared(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) -> Loss:
+def squared_error(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) -> Loss:
     """The mean square error of a horizon of predictions."""
 
     def loss(head: Any, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def squared(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) -> Loss:
     return loss
 
 
-class Effort(NamedTuple):
+class Schedule(NamedTuple):
     steps: int
     through_time: int  # the filter is refined too in one step of this many
 
@@ -41,7 +41,7 @@ def refine(
     head: Parameterisation,
     loss: Loss,
     timeline: Timeline,
-    effort: Effort,
+    schedule: Schedule,
     rng: Rng,
     progress: Callable[[float], None],
 ) -> tuple[Any, ...]:
@@ -50,8 +50,8 @@ def refine(
     averages = [torch.zeros_like(part.move) for part in parts]
     descent = Descent(parts, loss, rng)
     origins = timeline.origins()
-    checks = thin(timeline.validation, MOST_CHECKED)
-    per_check = -(-effort.steps // CHECKS)
+    checks = subsample(timeline.validation, MOST_CHECKED)
+    per_check = -(-schedule.steps // CHECKS)
     history = []
     for check in range(CHECKS + 1):
         progress(check / CHECKS)
@@ -73,7 +73,7 @@ def refine(
         for index in range(check * per_check, (check + 1) * per_check):
             done = (index + 1) / (CHECKS * per_check)
             rate = LEARNING_RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
-            descent.step(rate, len(parts) > 1 and index % effort.through_time == 0)
+            descent.step(rate, len(parts) > 1 and index % schedule.through_time == 0)
             for part, average in zip(parts, averages, strict=True):
                 average.lerp_(part.move.detach(), max(AVERAGING, 3 / (index + 3)))
     return history[best][1]

@@ -34,7 +34,7 @@ class Remainder:
         total: list[Tensor] = []
         for index, found in enumerate(self.worker_map(work, self.corpus.chunks())):
             self.progress(f"Summing for {name}", min(index / chunks, 0.99))
-            total = added([total, found])
+            total = sum_terms([total, found])
         self.progress(f"Summing for {name}", 1.0)
         return total
 
@@ -43,7 +43,7 @@ class Remainder:
         return Timeline(clean_signals(self.units, episodes), self.horizon, self.device)
 
 
-def added(terms: Iterable[Sequence[Tensor]]) -> list[Tensor]:
+def sum_terms(terms: Iterable[Sequence[Tensor]]) -> list[Tensor]:
     """The sum of lists, entry by entry. An empty term counts as zero."""
     total: list[Tensor] = []
     for term in filter(None, terms):

@@ -8,7 +8,7 @@ from torch import Tensor
 from psm_ros.models.protocols import Filter, Forecast, Head
 from psm_ros.training.random_features import Rng
 from psm_ros.training.settings import Progress, Settings
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 
 class Validation(NamedTuple):
@@ -33,7 +33,7 @@ type Fitter = Callable[[Timeline, Settings, Rng, Progress], KindFit]
 def channel_errors(result: KindFit) -> Tensor:
     """Each channel's error on the first fold's validation steps, the same for any channels."""
     fold, head, beliefs = result.checks[0]
-    origins = thin(fold.origins(validation=True), 1000)
+    origins = subsample(fold.origins(validation=True), 1000)
     predictions = predict_head(head, fold, beliefs[origins], origins).mean
     return fold.residuals(predictions, origins).square().mean((0, 1))
 

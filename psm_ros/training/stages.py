@@ -12,9 +12,9 @@ from psm_ros.numerics.features import FeatureMap
 from psm_ros.numerics.regression import factor, gram_of, ridge
 from psm_ros.training.random_features import Rng, fit_features
 from psm_ros.training.regressors import fit_regressor
-from psm_ros.training.remainder import added
+from psm_ros.training.remainder import sum_terms
 from psm_ros.training.settings import Settings
-from psm_ros.training.timeline import Timeline, in_blocks, thin
+from psm_ros.training.timeline import Timeline, in_blocks, subsample
 
 LEAST_WINDOWS = 10
 
@@ -57,7 +57,7 @@ class Stages:
         self.future = settings.future or future
         every = fold.origins(self.history, self.future + 1)
         self.available = len(every)
-        self.origins = thin(every, settings.samples or samples)
+        self.origins = subsample(every, settings.samples or samples)
         self._remainder = None if settings.samples else fold.remainder
         self._summed = every if self._remainder else self.origins
         self.count = len(self._summed)  # of the windows in the last regression
@@ -76,7 +76,7 @@ class Stages:
         return self.windows_of(len(self.origins))
 
     def windows_of(self, most: int) -> Windows:
-        return _windows_at(self.fold, thin(self.origins, most), self.history, self.future)
+        return _windows_at(self.fold, subsample(self.origins, most), self.history, self.future)
 
     def features(
         self, samples: Tensor, size: int, bandwidth: float = 1.0, linear: bool = False
@@ -89,7 +89,7 @@ class Stages:
         """The means of xxᵀ and of xyᵀ, for each pair."""
         work = partial(_sums, examples, self.history, self.future)
         more = self._remainder.total("two-stage regression", work) if self._remainder else []
-        count, *sums = added([work(self.fold, self._summed), more])
+        count, *sums = sum_terms([work(self.fold, self._summed), more])
         self.count = int(count)
         return [(xx / count, xy / count) for xx, xy in zip(sums[::2], sums[1::2], strict=True)]
 
@@ -128,5 +128,5 @@ def _sums(
     for rows in in_blocks(timeline.origins(history, future + 1) if at is None else at):
         pairs = examples(_windows_at(timeline, rows, history, future))
         sums = [part.double() for x, y in pairs for part in (gram_of(x), x.mT @ y)]
-        total = added([total, [rows.new_tensor(len(rows)), *sums]])
+        total = sum_terms([total, [rows.new_tensor(len(rows)), *sums]])
     return total

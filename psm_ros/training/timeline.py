@@ -59,7 +59,9 @@ class Timeline:
             view.is_validation = torch.zeros_like(self.is_validation)
             for start, stop in validation_blocks(len(usable), self.horizon, index, count):
                 view.is_validation[usable[start:stop]] = True
-            view.validation = thin(view.origins(validation=True), MOST_VALIDATION_ORIGINS // count)
+            view.validation = subsample(
+                view.origins(validation=True), MOST_VALIDATION_ORIGINS // count
+            )
         return views
 
     @property
@@ -112,7 +114,7 @@ def _gather(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.flatten()).view(len(rows), rows.shape[1] * table.shape[1])
 
 
-def thin(origins: Tensor, most: int) -> Tensor:
+def subsample(origins: Tensor, most: int) -> Tensor:
     """At most `most` of the rows, evenly spread."""
     if len(origins) <= most:
         return origins
@@ -128,7 +130,7 @@ def in_runs(origins: Tensor, most: int, length: int) -> Tensor:
     """About `most` origins, as evenly spread rows of `length` neighbours."""
     length = min(length, len(origins))
     starts = torch.arange(0, len(origins) - length + 1, length, device=origins.device)
-    return origins.unfold(0, length, 1)[thin(starts, max(1, most // length))]
+    return origins.unfold(0, length, 1)[subsample(starts, max(1, most // length))]
 
 
 def to_numpy(array: Tensor | np.ndarray) -> np.ndarray:

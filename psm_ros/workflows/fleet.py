@@ -13,7 +13,7 @@ from psm_ros.data.episode_cache import Cached, cache
 from psm_ros.data.frames import episodes_in
 from psm_ros.data.messages.defaults import CAMERAS
 from psm_ros.data.messages.readers import DEFAULT_TYPES
-from psm_ros.data.recording import is_log, read_pieces, read_recording, require_readable
+from psm_ros.data.recording import is_csv, read_pieces, read_recording, require_readable
 from psm_ros.data.track import Recording
 
 PIECE_MESSAGES = 100_000
@@ -29,7 +29,7 @@ def index_of(bags: Sequence[Path]) -> Index:
     """Opens every bag, but reads no message."""
 
     def topics(path: Path) -> dict[str, Topic]:
-        if is_log(path):
+        if is_csv(path):
             return {}
         with Bag(path) as bag:
             return bag.topics
@@ -39,7 +39,7 @@ def index_of(bags: Sequence[Path]) -> Index:
 
 def size_of(index: Index, topics: Sequence[str]) -> int:
     """The number of messages on these topics, or if there are none, on those of default types."""
-    total = sum(bag.stat().st_size // ROW_BYTES for bag in index if is_log(bag) and bag.is_file())
+    total = sum(bag.stat().st_size // ROW_BYTES for bag in index if is_csv(bag) and bag.is_file())
     for name, (kind, count, _) in (entry for found in index.values() for entry in found.items()):
         if name in topics if topics else kind in DEFAULT_TYPES:
             total += count * (MESSAGES_PER_IMAGE if kind in CAMERAS else 1)
@@ -48,7 +48,7 @@ def size_of(index: Index, topics: Sequence[str]) -> int:
 
 def require_topics(index: Index, spec: Spec) -> None:
     def check(bag: Path) -> None:
-        if is_log(bag):
+        if is_csv(bag):
             read_recording(bag, [*spec.sources, *spec.targets])
         for source in [*spec.sources, *spec.targets] if index[bag] else ():
             require_readable(bag, index[bag], source)

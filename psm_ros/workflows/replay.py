@@ -27,10 +27,10 @@ def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> tuple[
         tracker = Tracker(model, device)
         for topic, stamp_ns, receive_ns, values in samples(recording, spec):
             for frame in tracker.push(topic, stamp_ns, receive_ns, values):
-                outlook = tracker.outlook()
+                forecast = tracker.forecast()
                 messages = {
                     "Belief": outputs.belief_fields(tracker),
-                    "Prediction": outputs.prediction_fields(spec, outlook),
+                    "Prediction": outputs.prediction_fields(spec, forecast),
                     "Surprise": outputs.surprise_fields(tracker),
                 }
                 if spec.targets:
@@ -40,7 +40,7 @@ def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> tuple[
                     message = message_class(header(types, frame.stamp_ns), **fields)
                     write(f"/psm_filter/{name.lower()}", receive_ns, message)
                 for camera in tracker.cameras_seen():
-                    due_ns, fields = outputs.image_fields(tracker, camera, outlook)
+                    due_ns, fields = outputs.image_fields(tracker, camera, forecast)
                     image = types.types[IMAGE](header(types, due_ns, camera.frame_id), **fields)
                     write(f"/psm_filter/{outputs.image_topic(camera)}", receive_ns, image)
                 steps += 1

@@ -11,7 +11,7 @@ from psm_ros.data.frames import all_episodes
 from psm_ros.data.infer_spec.complete import complete_spec
 from psm_ros.data.recording import read_recording
 from psm_ros.data.track import Recording
-from psm_ros.evaluation.contest import contest
+from psm_ros.evaluation.comparison import compare_models
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
 from psm_ros.evaluation.verdict import verdict
@@ -55,7 +55,7 @@ def retrain(
     outcome = f"a held-out error of {scores.error['model']:.3g}"
     if old and old_spec:
         old_scores = score(old, run(old, _split(recordings, old_spec, job.horizon)[1]))
-        new, running = contest((model, scores), (old, old_scores))
+        new, running = compare_models((model, scores), (old, old_scores))
         outcome = f"a held-out error of {new:.3g}, against the running model's {running:.3g}"
         if not new < running:
             return None, " ".join([f"Kept the running model: the new one has {outcome}.", *notes])

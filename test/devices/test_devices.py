@@ -15,7 +15,7 @@ from psm_ros import Settings
 from psm_ros.control.rpsp.training.loop import Training
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
-from psm_ros.models.cameras.step import Projection, placed
+from psm_ros.models.cameras.step import Projection, on_device
 from psm_ros.numerics.cuda_graphs import WARM_UP, CudaGraph
 from psm_ros.training.descent import Descent
 
@@ -137,7 +137,7 @@ def test_frames_get_the_same_codes(waits):
     frames = [
         Thumbnail(x, True, 1.0) for x in random.integers(0, 99, (3, HEIGHT, WIDTH), np.uint16)
     ]
-    found = placed({"/camera": camera}, "cuda")["/camera"].encode(frames)
+    found = on_device({"/camera": camera}, "cuda")["/camera"].encode(frames)
     np.testing.assert_allclose(found, camera.encode(frames), atol=1e-2)
 
 

@@ -24,7 +24,7 @@ from support.trainer import Trainer
 from psm_ros.data.bags.bag import Bag
 from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.nodes.ros.interfaces import time_message
-from psm_ros.sim.arm import JOINTS, wander
+from psm_ros.sim.arm import JOINTS, random_setpoints
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ def test_simulate_record_fit_swap_and_predict(start, probe, tmp_path):
     start(node_command("simulator_node"))
     commands, setpoints = (
         probe.node.create_publisher(JointState, "/joint_commands", 10),
-        wander(10**5, 0),
+        random_setpoints(10**5, 0),
     )
     probe.node.create_subscription(
         Imu,

@@ -37,9 +37,9 @@ def _command_buffer(command: Command) -> CommandBuffer:
 class Aligner:
     """Reads no clock and starts no thread: frames depend only on the samples and their order."""
 
-    def __init__(self, spec: Spec, unheard: bool = False) -> None:
-        """With `unheard` it makes frames before every command is known, with NaN for those."""
-        self._unheard = unheard
+    def __init__(self, spec: Spec, allow_unknown_actions: bool = False) -> None:
+        """If allowed, frames are made before every command is known, with NaN for those."""
+        self._allow_unknown_actions = allow_unknown_actions
         self.dropped: Counter[str] = Counter()
         self._spec = spec
         self._lead = spec.lead.topic
@@ -71,12 +71,12 @@ class Aligner:
         self._first = True
 
     @property
-    def unwinding(self) -> list[float]:
+    def unwrap_offsets(self) -> list[float]:
         """What has been added to each observation to undo its wrapping."""
-        return [angle for sensor in self._sensors.values() for angle in sensor.unwinding]
+        return [angle for sensor in self._sensors.values() for angle in sensor.unwrap_offsets]
 
     @property
-    def doubts_clock(self) -> bool:
+    def has_stamp_outliers(self) -> bool:
         """Whether the lead sensor has sent several impossible stamps in a row."""
         return self._clock.outliers >= JUMP_MESSAGES
 
@@ -183,7 +183,7 @@ class Aligner:
                 action += command.mean(start_ns, stop_ns)
             for sensor in self._sensors.values():
                 observation += sensor.reading(end_ns)
-            if self._unheard or not any(map(math.isnan, action)):
+            if self._allow_unknown_actions or not any(map(math.isnan, action)):
                 frames.append(Frame(end_ns, action, observation, self._first))
                 self._first = False
         return frames

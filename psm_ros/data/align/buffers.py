@@ -73,7 +73,7 @@ class SensorBuffer(_Buffer):
         self._whole_ns = LONG_AGO
         self._missing = [math.nan] * len(sensor.fields)
         self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
-        self.unwinding = [0.0] * len(sensor.fields)
+        self.unwrap_offsets = [0.0] * len(sensor.fields)
 
     def add(self, time_ns: int, values: list[float]) -> None:
         _Buffer.add(self, time_ns, values)
@@ -118,9 +118,9 @@ class SensorBuffer(_Buffer):
             angle = row[index]
             if not math.isnan(angle):
                 if not math.isnan(last):
-                    self.unwinding[index] -= math.tau * round((angle - last) / math.tau)
+                    self.unwrap_offsets[index] -= math.tau * round((angle - last) / math.tau)
                 self._angles[index] = angle
-                row[index] = angle + self.unwinding[index]
+                row[index] = angle + self.unwrap_offsets[index]
         return row
 
 

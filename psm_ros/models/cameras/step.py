@@ -34,7 +34,7 @@ class Projection(NamedTuple):
         return np.nan_to_num(np.array([p.values() for p in pictures]) - self.mean, copy=False)
 
     def encode(self, pictures: Sequence[Thumbnail]) -> Singles:
-        """A row for each. The mean and the axes may be tensors: see `placed`."""
+        """A row for each. The mean and the axes may be tensors: see `on_device`."""
         for picture in pictures:
             picture.require_like(bool(self.is_depth[0]), self.aspect[0])
         if isinstance(self.axes, np.ndarray):
@@ -82,7 +82,7 @@ def encode(cameras: dict[str, Projection], topic: str, pictures: Sequence[Thumbn
         raise InputError(f"{topic} is not the camera that was fitted: {error}") from error
 
 
-def placed(cameras: dict[str, Projection], device: str) -> dict[str, Projection]:
+def on_device(cameras: dict[str, Projection], device: str) -> dict[str, Projection]:
     """Projections that encode on this device. Those on a GPU can do nothing else."""
     if not device.startswith("cuda"):
         return cameras

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from psm_ros.core.spec import Spec
 from psm_ros.numerics.regression import ridge
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 LEAST_SWINGS = 5.0  # the distance that a command travels, in units of its range
 LEAST_OWN_SHARE = 1e-3  # of a command's variance, which the other commands do not explain
@@ -31,7 +31,7 @@ def excitation(timeline: Timeline, spec: Spec | None) -> tuple[NDArray[np.bool_]
     travel = (actions - actions.roll(1, 0))[real].abs().sum(0)
     quiet = travel <= LEAST_SWINGS * (actions.amax(0) - actions.amin(0))
 
-    origins = thin(timeline.origins(LAGS, 1, None), 4000)
+    origins = subsample(timeline.origins(LAGS, 1, None), 4000)
     lags = max(1, min(LAGS, len(origins) // (10 * sum(timeline.widths))))
     _, now, _ = timeline.future(origins, 1)
     readings, earlier, _ = timeline.past(origins, lags)

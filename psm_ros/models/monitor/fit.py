@@ -14,7 +14,7 @@ from psm_ros.models.monitor.surprise import LARGEST, SurpriseScale, unusualness
 from psm_ros.models.protocols import predict_next
 from psm_ros.numerics.units import Units
 from psm_ros.training.result import KindFit
-from psm_ros.training.timeline import Timeline, in_runs, thin
+from psm_ros.training.timeline import Timeline, in_runs, subsample
 
 MOST_VALUES = 30_000  # origins times channels
 RUN = 150  # neighbouring steps, over which errors are averaged
@@ -76,7 +76,7 @@ def _fit_error_scale(errors: Tensor, moving: Tensor, data: Timeline) -> tuple[Er
     """The scale, and the running averages before each of these errors of neighbouring steps."""
     d_o = errors.shape[1]
     rates = 1 / errors.new_tensor(averaging.TIME_CONSTANTS).repeat_interleave(d_o)
-    motion = averaging.motion(data.past(thin(data.origins(), 5000), 2).observations, d_o)
+    motion = averaging.motion(data.past(subsample(data.origins(), 5000), 2).observations, d_o)
     motion_gain = torch.where(motion.std(0) > 0, 1 / motion.std(0).clamp(min=1e-6), 0)
     motion_gain /= (motion * motion_gain).norm(dim=1).quantile(INTENSE).clamp(min=1)
     scale = ErrorScale(1 / robust_std(errors), motion_gain, torch.zeros_like(rates), rates)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from psm_ros.models.regressor.context import ContextMap, context
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 INPUT_BUDGET = 128  # readings and actions in a context, which sets the number of lags
 BELIEF_SPREAD = 0.25  # of the recalled belief's widest component
@@ -16,7 +16,7 @@ def lags_for(timeline: Timeline) -> int:
 
 
 def fit_context_map(timeline: Timeline, beliefs: Tensor, used: bool) -> ContextMap:
-    sample = beliefs[thin(timeline.origins(validation=None), 4000)]
+    sample = beliefs[subsample(timeline.origins(validation=None), 4000)]
     spread = sample.std(0).max().clamp(min=1e-4)
     gain = (used * BELIEF_SPREAD / spread).repeat(sample.shape[1])
     return ContextMap(sample.mean(0), gain, lags_for(timeline))

@@ -14,7 +14,7 @@ from psm_ros.models.regressor.layer import Layer, layer_features
 from psm_ros.numerics.regression import factor, gram_of
 from psm_ros.numerics.relevance import RelevanceRidge
 from psm_ros.training.random_features import Rng
-from psm_ros.training.remainder import added
+from psm_ros.training.remainder import sum_terms
 
 FEATURES = 192
 RIDGE_FACTORS = (1.0, 10.0, 100.0, 1e3, 1e4)
@@ -68,7 +68,7 @@ class Regression:
         sums = _sums(z.sub_(centre), samples.y - self._level)
         if more:
             shifts = samples.mean, samples.scale, dictionary, centre, self._level
-            sums = added([sums, more(partial(_shifted_sums, *shifts))])
+            sums = sum_terms([sums, more(partial(_shifted_sums, *shifts))])
         self._count = int(sums[0])
         z_mean, y_mean, gram, moment, power = (x / self._count for x in sums[1:])
         self.gram, self._moment = gram - z_mean.outer(z_mean), moment - z_mean.outer(y_mean)

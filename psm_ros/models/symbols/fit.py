@@ -10,7 +10,7 @@ from psm_ros.core.spec import Spec
 from psm_ros.models.registry import Kind
 from psm_ros.models.symbols.step import Alphabet, Codebook
 from psm_ros.training.random_features import Rng
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 MOST_SYMBOLS = 64
 MOST_COMMANDS = 16
@@ -78,7 +78,7 @@ def fit_codebook(timeline: Timeline, rng: Rng) -> Codebook:
     common = counts >= COMMON * len(actions)
     centres = actions.new_tensor(rows[common])
     if common.sum() > MOST_COMMANDS or counts[common].sum() < 0.7 * len(actions):
-        sample = thin(actions, 5000)
+        sample = subsample(actions, 5000)
         centres = rng.choice(actions.new_tensor(rows), CLUSTERS).unique(dim=0)
         for _ in range(20):
             nearest = torch.cdist(sample, centres).argmin(1)

@@ -31,7 +31,7 @@ from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 NOISES = (0.3, 0.1, 0.03, 0.01)  # standard deviations
 LARGEST_DEPARTURE = 4.0  # from the anchor, in its root mean square errors
@@ -115,7 +115,7 @@ def _measured_origins(fold: Timeline, known: Tensor) -> tuple[Tensor, Tensor]:
             f"too little data: all targets are measured in only {len(origins) + len(checks)} "
             "steps, or only in one part of the recording"
         )
-    return thin(origins, MOST_SAMPLES), checks
+    return subsample(origins, MOST_SAMPLES), checks
 
 
 def _judge(errors_of: Callable[[Layer], Tensor]) -> Judge:
@@ -129,7 +129,7 @@ class _Trial:
         self, fold: Timeline, context: ContextMap, beliefs: Tensor, truth: Tensor, checks: Tensor
     ) -> None:
         starts = (checks // RUN).unique() * RUN
-        rows = thin(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]
+        rows = subsample(starts, 40) + torch.arange(-BURN_IN, RUN, device=fold.device)[:, None]
         rows = rows.clamp(int((fold.position < 0).int().argmin()), len(truth) - 1)
         at = rows.flatten()
         self._contexts = contexts(context, fold, beliefs[at], at).unflatten(0, rows.shape)

@@ -1,22 +1,21 @@
 """The policy node's parameters, and the set-up that they describe."""
 
 from pathlib import Path
-from typing import Any
 
 from rclpy.node import Node
 
 from psm_ros.control.planner import SAMPLES
-from psm_ros.control.rpsp.policy import load_policy
+from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.errors import InputError
-from psm_ros.core.files.model_file import POLICY_FILE
 from psm_ros.core.spec_file import read_spec
-from psm_ros.models.model import load
+from psm_ros.models.learned import load_as
+from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.nodes.driving.discovery import live_spec, with_controller_joints, with_subscribed_type
 from psm_ros.nodes.ros.interfaces import resolved_name
 from psm_ros.nodes.ros.parameters import numbers, setting
 from psm_ros.runtime.safety.setup import Options, Setup
-from psm_ros.runtime.tracking.unfitted import Unfitted
+from psm_ros.runtime.tracking.unfitted import Tracked, Unfitted
 
 EACH = "One value, or one for each command."
 PARAMETERS = (
@@ -38,17 +37,17 @@ PARAMETERS = (
 )
 
 
-def load_source(node: Node, path: str) -> Any:
+def load_source(node: Node, path: str) -> Tracked:
     """A model, a policy, or with no path the stand-in for a robot that has neither."""
     if path:
-        file = Path(path).expanduser()
-        return load_policy(file) if file.is_file() and POLICY_FILE.holds(file) else load(file)
+        classes: tuple[type[Model | Policy], ...] = (Model, Policy)
+        return load_as(Path(path).expanduser(), *classes)
     if not (spec := setting(node, "spec", str)):
         raise InputError("set 'model' to a model or a policy, or 'spec' to explore without one")
     return Unfitted(live_spec(node, read_spec(Path(spec).expanduser())))
 
 
-def set_up(node: Node, source: Any) -> tuple[Setup, list[str]]:
+def set_up(node: Node, source: Tracked) -> tuple[Setup, list[str]]:
     """The set-up for what `load_source` gave, and the topic to send each of its commands to."""
     spec = source.require_spec()
     output = setting(node, "output_topic", str)

@@ -44,8 +44,8 @@ def parameter_overrides(node: Node) -> set[str]:
 
 
 def choose_spin(node: Node, executor: Executor, wake: GuardCondition) -> Callable[[], None]:
-    """The function that spins the node once: a `DirectExecutor`'s, if it has a `pace`."""
-    if not hasattr(node, "pace"):
+    """The function that spins the node once: a `DirectExecutor`'s, if it has a `shedder`."""
+    if not hasattr(node, "shedder"):
         return executor.spin_once
     caught_up = getattr(node, "caught_up", lambda: None)
     if not (missing := _missing_names(node)):
@@ -83,7 +83,7 @@ class _NotForRclpy(ReentrantCallbackGroup):
 
 
 class DirectExecutor:
-    """For a node with a `pace`. Only the callback of a raw subscription gets the message info."""
+    """For a node with a `shedder`. Only a raw subscription's callback gets the message info."""
 
     def __init__(
         self, node: Node, executor: Executor, wake: GuardCondition, caught_up: Callable[[], None]
@@ -140,11 +140,11 @@ class DirectExecutor:
             self._deferred += late
             full |= len(due) + len(late) >= FULL
         messages.sort(key=itemgetter(0))
-        pace = self._node.pace
-        pace.begin(full)
-        for pace.arrival_ns, subscription, arguments in messages:
+        shedder = self._node.shedder
+        shedder.begin(full)
+        for shedder.arrival_ns, subscription, arguments in messages:
             subscription.callback(*arguments)
-        pace.end()
+        shedder.end()
         self._caught_up()
 
     def _take(self, subscription: Subscription, cut_ns: int) -> tuple[list[Taken], list[Taken]]:

@@ -9,7 +9,7 @@ from psm_ros.core.errors import InputError
 from psm_ros.nodes.ros.interfaces import stamped
 from psm_ros.nodes.ros.parameters import declare
 from psm_ros.runtime.tracking.health import Level, Status
-from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
 
@@ -22,7 +22,7 @@ class ManagedNode(LifecycleNode):
         super().__init__(f"psm_{job}")
         for name, default, description in parameters:
             declare(self, name, default, description + " Read on configure.", read_only=False)
-        self.pace = Pace()
+        self.shedder = LoadShedder()
         self.refusal = ""  # why the last attempt failed
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._status_name = f"{self.get_fully_qualified_name().lstrip('/')}: {job}"

@@ -20,7 +20,7 @@ def run(node_path: str) -> None:
     """Spin the node class at `module:name` until a signal, or until it raises SystemExit.
 
     It may have a static `before_init`, a `suspend` that is called before Ctrl-Z takes effect, and a
-    `close` that is called while it can still publish. One with a `pace` gets a `DirectExecutor`,
+    `close` that is called while it can still publish. One with a `shedder` gets a `DirectExecutor`,
     and may have a `caught_up` that is called after each round of messages.
     """
     # Set before NumPy loads: a thread for each core would starve the robot's other processes.

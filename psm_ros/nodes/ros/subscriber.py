@@ -11,7 +11,7 @@ from psm_ros.data.messages.defaults import CAMERAS, IMAGE
 from psm_ros.nodes.ros.arrivals import Losses
 from psm_ros.nodes.ros.interfaces import message_class
 from psm_ros.nodes.ros.internals import parameter_overrides
-from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
 
 # Depths for other topics and for cameras. Decoded ones have room for a burst after a stall.
 DEPTHS = (100, 5)
@@ -40,7 +40,7 @@ class Subscriber:
         self._raw = self._reliable = raw
         self._alone = True  # it has one publisher
         self._clock = node.get_clock()
-        self._pace = getattr(node, "pace", None) or Pace()
+        self._shedder = getattr(node, "shedder", None) or LoadShedder()
 
     def connect(self, usable: Callable[[str], bool] = bool) -> bool:
         """Follow the publishers of a usable type, if there are any. Call it now and then."""
@@ -99,7 +99,9 @@ class Subscriber:
                 yield f"{name} is best effort, which can lose large frames; try compressed ones"
 
     def _receive(self, message: object) -> None:
-        arrival_ns = self._pace.arrival_ns  # right even for a message that has waited in the queue
+        arrival_ns = (
+            self._shedder.arrival_ns
+        )  # right even for a message that has waited in the queue
         if not arrival_ns or self._clock.ros_time_is_active:
             arrival_ns = self._clock.now().nanoseconds
         self.callback(message, arrival_ns)

@@ -50,7 +50,7 @@ class Inputs:
             self._follow(self.tracker.spec)
             raise
         warm_up(tracker)
-        tracker.succeed(self.tracker)
+        tracker.take_over(self.tracker)
         self.tracker = tracker
         self.health.follow(tracker, self.names, time.monotonic())
 
@@ -93,7 +93,8 @@ class Inputs:
         self._heard.clear()
 
     def _reader(self, topic: str, kind: str) -> Callback:
-        read = reader(kind, self._sources[topic].fields)
+        source = self._sources[topic]
+        read = reader(kind, source.fields, getattr(source, "frame_size", None))
 
         def receive(message: object, arrival_ns: int) -> None:
             self._heard.add(topic)

@@ -13,7 +13,7 @@ from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.driving.command_messages import command_message
 from psm_ros.nodes.ros.interfaces import refilled, stamped
 from psm_ros.runtime.tracking import outputs
-from psm_ros.runtime.tracking.tracker import Outlook, Tracker
+from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 DEPTH = 100
 UNKNOWN_STD = 1e3  # of a twist's components that are not estimated
@@ -56,14 +56,14 @@ class Outputs:
                     publisher.publish(_standard_estimate(target, stamp_ns, fields))
 
     def publish_predictions(self, tracker: Tracker, steps_ahead: int) -> None:
-        outlook = None
+        forecast = None
         if publisher := self._subscribed("prediction", Prediction):
-            outlook = tracker.outlook(steps_ahead)
-            publisher.publish(prediction(tracker, outlook))
+            forecast = tracker.forecast(steps_ahead)
+            publisher.publish(prediction(tracker, forecast))
         for camera in tracker.cameras_seen() if tracker.pictures else ():
             if publisher := self._subscribed(outputs.image_topic(camera), Image):
-                outlook = outlook or tracker.outlook(steps_ahead)
-                image = stamped(Image, *outputs.image_fields(tracker, camera, outlook))
+                forecast = forecast or tracker.forecast(steps_ahead)
+                image = stamped(Image, *outputs.image_fields(tracker, camera, forecast))
                 image.header.frame_id = camera.frame_id
                 publisher.publish(image)
 
@@ -73,8 +73,8 @@ class Outputs:
         return publisher if publisher and publisher.get_subscription_count() else None
 
 
-def prediction(tracker: Tracker, outlook: Outlook) -> Prediction:
-    return stamped(Prediction, outlook.stamp_ns, outputs.prediction_fields(tracker.spec, outlook))
+def prediction(tracker: Tracker, forecast: StampedPrediction) -> Prediction:
+    return stamped(Prediction, forecast.stamp_ns, outputs.prediction_fields(tracker.spec, forecast))
 
 
 def _kind_of(target: Target) -> type | None:

@@ -31,6 +31,7 @@ def sizes(model: Model, period_s: float) -> tuple[int, int]:
 class Adapter:
     def __init__(self, tracker: Tracker) -> None:
         model = tracker.model
+        assert isinstance(model, Model)
         if model.kind != "rff-psr":
             raise InputError(f"only an rff-psr model can adapt, and this is of kind {model.kind}")
         self._tracker = tracker
@@ -54,7 +55,7 @@ class Adapter:
             self._busy = False
             self._rounds += 1
             if model:
-                self._tracker.filter.adopt(model)
+                self._tracker.predictor.adopt(model)
                 self._updates += 1
         if self._busy or self._steps - self._steps_sent < self._held_out:
             return
@@ -79,11 +80,11 @@ class Adapter:
 
 def tune(node: Connection) -> None:
     """The child process. It answers each round's episodes with a better model, or None."""
-    from psm_ros.runtime.adaptation.improve import improved  # torch stays out of the node
+    from psm_ros.runtime.adaptation.improve import adapted_model  # torch stays out of the node
 
     with suppress(EOFError, ConnectionError):  # the node has ended
         running = original = node.recv()
         while True:
-            better = improved(original, running, *node.recv())
+            better = adapted_model(original, running, *node.recv())
             running = better or running
             node.send(better)

@@ -25,7 +25,7 @@ from psm_ros.training.cleaning import clean_signals
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import predict_mean
 from psm_ros.training.scan import Filtered, all_beliefs
-from psm_ros.training.timeline import Timeline, thin, to_numpy
+from psm_ros.training.timeline import Timeline, subsample, to_numpy
 
 MOST_ERROR_RATIO = 0.9  # to the running model's error, both in the mean and in the geometric mean
 LEAST_ORIGINS = 20  # horizons of them, to tune on
@@ -36,7 +36,9 @@ MOST_DRIFT = 30.0  # times the error that has been seen, by which other predicti
 CPU = torch.device("cpu")
 
 
-def improved(original: Model, running: Model, recent: list[Episode], held_out: int) -> Model | None:
+def adapted_model(
+    original: Model, running: Model, recent: list[Episode], held_out: int
+) -> Model | None:
     """A model that predicts the newest `held_out` steps better, without having seen them."""
     model = running
     with one_thread(), suppress(torch.linalg.LinAlgError):  # wild data costs only this round
@@ -45,7 +47,7 @@ def improved(original: Model, running: Model, recent: list[Episode], held_out: i
     if original.blind and running.blind:
         balance = running.blind[1]
         plain = [e._replace(observations=e.observations[:, balance.columns]) for e in recent]
-        if blind := improved(original.blind[0], running.blind[0], plain, held_out):
+        if blind := adapted_model(original.blind[0], running.blind[0], plain, held_out):
             model = replace(model, blind=(blind, balance))
     return None if model is running else model
 
@@ -63,7 +65,7 @@ def _better_head(
     beliefs = all_beliefs(weights, whole)
     origins = whole.origins()
     cut = len(whole.position) - held_out
-    newest = thin(origins[origins >= cut], MOST_SCORED)
+    newest = subsample(origins[origins >= cut], MOST_SCORED)
     earlier = origins[origins <= cut - horizon]
     if 2 * len(newest) < min(held_out, MOST_SCORED) or len(earlier) < LEAST_ORIGINS * horizon:
         return None
@@ -77,7 +79,7 @@ def _better_head(
     probes = simulated.origins()
     probe_beliefs = all_beliefs(weights, simulated)[probes]
     reference = predict_mean(original_head, simulated, probe_beliefs, probes)
-    earlier = thin(earlier, MOST_SCORED)
+    earlier = subsample(earlier, MOST_SCORED)
     change = int(earlier[_change_point(errors(running_head, earlier).log())])
     heads = [original_head]
     for start in {0, change}:

@@ -12,6 +12,7 @@ from psm_ros.control.rpsp.policy import LivePolicy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.data.messages.quantities import EFFORT, VELOCITY, reading_quantities
+from psm_ros.models.model import Model
 from psm_ros.runtime.tracking.tracker import Tracker
 
 
@@ -56,15 +57,16 @@ class PlannerDriver(Driver):
         velocities = np.equal(interfaces, VELOCITY)
         self._tracker = tracker
         self._interfaces = interfaces
-        self._planner = Planner(tracker.model, tracker.filter, limits, samples, 0, velocities)
+        assert isinstance(tracker.model, Model)
+        self._planner = Planner(tracker.model, tracker.predictor, limits, samples, 0, velocities)
         self._speeds = np.equal(reading_quantities(spec), VELOCITY)
         self._wrapped = np.array([f in s.wrapped for s in spec.observations for f in s.fields])
         self.objection = self._planner.objection
         # Whatever is slow at first, such as capturing a GPU's graphs, is done before arming.
         for _ in range(WARM_UP_STEPS):
-            tracker.filter.update(limits.low, np.full(len(self._speeds), np.nan))
+            tracker.predictor.update(limits.low, np.full(len(self._speeds), np.nan))
         self._planner.warm_up()
-        tracker.filter.reset()
+        tracker.predictor.reset()
 
     def accept(self, goal: Goal) -> float:
         spec = self._tracker.spec

@@ -50,9 +50,9 @@ class Guard:
         life = self._life_of(self.node)
         silent_s = now_s - self._heard_s
         if life in (Life.ENDED, Life.SUSPENDED):
-            self.step_in(f"the policy node's process is {life.name.lower()}")
+            self.intervene(f"the policy node's process is {life.name.lower()}")
         elif silent_s > (HUNG_S if life is Life.RUNNING else UNSEEN_S):
-            self.step_in("the policy node fell silent")
+            self.intervene("the policy node fell silent")
         if self._repeats:
             self._repeats -= 1
             return self._safe
@@ -62,7 +62,7 @@ class Guard:
             self._safe = []
         return []
 
-    def step_in(self, cause: str) -> None:
+    def intervene(self, cause: str) -> None:
         if self._safe and not self.cause:
             self.cause = cause
             self._repeats = REPEATS

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from psm_ros.control.limits import Bounds, Limits, widened
 from psm_ros.control.planner import SAMPLES
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.rpsp.policy import LivePolicy, Policy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
@@ -21,7 +21,7 @@ from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.pilot import Pilot, World
 from psm_ros.runtime.safety.watchdog import Watchdog, stale_after_s
 from psm_ros.runtime.tracking.tracker import Tracker
-from psm_ros.runtime.tracking.unfitted import Unfitted
+from psm_ros.runtime.tracking.unfitted import Tracked, Unfitted
 
 CROSSING_S = 0.5  # by default, the least time in which an explored velocity crosses its range
 
@@ -44,8 +44,8 @@ class Options(NamedTuple):
 class Setup:
     """All that is slow to make or may be refused. It serves any number of pilots, one at a time."""
 
-    def __init__(self, source: Any, spec: Spec, options: Options) -> None:
-        """`source` is a model, a policy or `Unfitted`. `spec` has what the robot takes."""
+    def __init__(self, source: Tracked, spec: Spec, options: Options) -> None:
+        """`spec` is the source's, with the commands in the form that the robot takes."""
         if not 2 <= options.samples <= 8192:
             raise InputError(f"'samples' must be from 2 to 8192, not {options.samples}")
         stale_s = stale_after_s(spec.period_s) / 2
@@ -54,14 +54,15 @@ class Setup:
         velocities = np.equal(interfaces, VELOCITY)
         self.tracker = Tracker(source, options.device, options.surprise_threshold, spec)
         self._limits = _limits(source, options, interfaces, spec.period_s)
-        coverage = getattr(source, "coverage", None)
-        self._bounds = coverage and Bounds.of(coverage, source.action_range, self._limits)
+        self._bounds = None
+        if source.coverage:
+            self._bounds = Bounds.of(source.coverage, source.action_range, self._limits)
         self._threshold = options.surprise_threshold
         self.driver: Driver
         if isinstance(source, Unfitted) or options.explore:
             self.driver = ExplorerDriver(self._limits, velocities, abs(options.seed))
             self._threshold = math.inf  # exploring is for meeting what a model does not know
-        elif isinstance(source, Policy):
+        elif isinstance(self.tracker.filter, LivePolicy):
             self.driver = PolicyDriver(self.tracker.filter)
         else:
             self.driver = PlannerDriver(self.tracker, self._limits, interfaces, options.samples)
@@ -76,7 +77,7 @@ class Setup:
         return Pilot(self.tracker, self.driver, self._limits, commands, watchdog, guard, world)
 
 
-def command_range(source: Any, options: Options, count: int) -> Limits:
+def command_range(source: Tracked, options: Options, count: int) -> Limits:
     low = _per_command(options.command_min, "command_min", count)
     high = _per_command(options.command_max, "command_max", count)
     if isinstance(source, Unfitted):
@@ -87,7 +88,7 @@ def command_range(source: Any, options: Options, count: int) -> Limits:
     return Limits.within(least if low is None else low, most if high is None else high)
 
 
-def _limits(source: Any, options: Options, interfaces: list[str], period_s: float) -> Limits:
+def _limits(source: Tracked, options: Options, interfaces: list[str], period_s: float) -> Limits:
     low, high, _ = command_range(source, options, len(interfaces))
     positions = np.equal(interfaces, POSITION)
     if (rate := _per_command(options.max_rate, "max_rate", len(interfaces))) is not None:

@@ -91,7 +91,7 @@ class Watchdog:
 
     def fault(self, now_s: float) -> str:
         """Why the node must disarm, if it must."""
-        if self._tracker.aligner.doubts_clock:
+        if self._tracker.aligner.has_stamp_outliers:
             return "the readings' clock jumped"
         if cause := self._event or self._lasting_fault(now_s):
             return cause

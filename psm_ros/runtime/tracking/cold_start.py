@@ -5,7 +5,6 @@ that is not its measured position. It is the one under which the model expects i
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import position_field
 from psm_ros.models.model import Model
+from psm_ros.runtime.tracking.unfitted import Tracked
 
 STILL_S = 0.3  # of readings that are averaged for an estimate,
 STILL_STEPS = 5  # or this many if that is longer
@@ -23,7 +23,7 @@ ITERATIONS = 25
 
 
 class ColdStart:
-    def __init__(self, model: Any, spec: Spec) -> None:
+    def __init__(self, model: Tracked, spec: Spec) -> None:
         """`model` may also be a policy, for which the recordings' mean sag has to serve."""
         readings = [field for sensor in spec.observations for field in sensor.fields]
         entries = [(command, name) for command in spec.actions for name in command.fields]

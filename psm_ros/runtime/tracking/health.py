@@ -90,8 +90,8 @@ class Health:
         elapsed_s = max(now_s - self._reported_s, 1e-3)
         self._reported_s = now_s
         values = {"steps": str(self._tracker.steps), "surprise": f"{self._tracker.alarm.score:.1f}"}
-        values["steps left out"] = str(self._tracker.pace.shed_steps)
-        values["predictions left out"] = str(self._tracker.pace.lean_steps)
+        values["steps left out"] = str(self._tracker.shedder.shed_steps)
+        values["predictions left out"] = str(self._tracker.shedder.skipped_predictions)
         for topic, name in self._names.items():
             values[f"{name} rate (Hz)"] = f"{self._counts[topic] / elapsed_s:.1f}"
             values[f"{name} dropped"] = str(self._tracker.aligner.dropped[topic])
@@ -121,7 +121,7 @@ class Health:
         level = Level.ERROR if self.is_stale(now_s) else Level.WARN
         if now_s - self._refused_s < 2 * SILENT_S:
             return level, self._refusal
-        if warning := self._tracker.pace.warning(now_s):
+        if warning := self._tracker.shedder.warning(now_s):
             return Level.WARN, warning
         if silent := self.silent(now_s):
             return level, "no messages on " + ", ".join(self._names[topic] for topic in silent)
@@ -138,7 +138,7 @@ class Health:
             return Level.WARN, "; ".join(self._slow.values())
         if cause := self._tracker.alarm.cause:
             return Level.WARN, f"the robot is not behaving as in training, first seen in {cause}"
-        if self._tracker.steps < self._tracker.model.window:
+        if self._tracker.steps < self._tracker.warm_up_steps:
             return Level.WARN, "warming up"
         if self._tracker.assuming:
             return Level.OK, "tracking, with setpoints estimated until one is published"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from psm_ros.core.spec import Sensor, Spec
-from psm_ros.runtime.tracking.tracker import Outlook, Tracker
+from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 MAX_WIDTH = 4096
 
@@ -21,7 +21,7 @@ def surprise_fields(tracker: Tracker) -> dict[str, Any]:
 
 def estimate_fields(tracker: Tracker) -> dict[str, Any]:
     spec = tracker.spec
-    mean, std = tracker.filter.estimate()
+    mean, std = tracker.predictor.estimate()
     return {"names": spec.target_names, "units": spec.target_units, "mean": mean, "std": std}
 
 
@@ -30,20 +30,22 @@ def image_topic(camera: Sensor) -> str:
     return "prediction" + camera.topic.removesuffix("/compressed").removesuffix("/compressedDepth")
 
 
-def image_fields(tracker: Tracker, camera: Sensor, outlook: Outlook) -> tuple[int, dict[str, Any]]:
+def image_fields(
+    tracker: Tracker, camera: Sensor, forecast: StampedPrediction
+) -> tuple[int, dict[str, Any]]:
     """The time that the prediction ends, and the frame then, in the camera's proportions."""
     import cv2
 
     projection = tracker.model.cameras[camera.topic]
-    steps = len(outlook.mean)
-    code = outlook.mean[-1, tracker.spec.cameras[camera.topic]]
+    steps = len(forecast.mean)
+    code = forecast.mean[-1, tracker.spec.cameras[camera.topic]]
     depth = projection.is_depth[0]
     picture = projection.imagine(code, tracker.pictures[camera.topic], steps)
     height = len(picture)
     width = int(np.clip(round(height * projection.aspect[0]), 1, MAX_WIDTH))
     pixels = cv2.resize(picture, (width, height))
     pixels = pixels.astype("<f4") if depth else (255 * pixels).round().astype(np.uint8)
-    return outlook.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
+    return forecast.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
         "height": height,
         "width": width,
         "encoding": "32FC1" if depth else "mono8",
@@ -53,14 +55,14 @@ def image_fields(tracker: Tracker, camera: Sensor, outlook: Outlook) -> tuple[in
     }
 
 
-def prediction_fields(spec: Spec, outlook: Outlook) -> dict[str, Any]:
+def prediction_fields(spec: Spec, forecast: StampedPrediction) -> dict[str, Any]:
     return {
         "period_s": spec.period_s,
-        "steps": len(outlook.mean),
+        "steps": len(forecast.mean),
         "names": spec.observation_names,
         "units": spec.observation_units,
-        "mean": outlook.mean.ravel(),
-        "std": outlook.std.ravel(),
+        "mean": forecast.mean.ravel(),
+        "std": forecast.std.ravel(),
         "action_names": spec.action_names,
-        "actions": outlook.actions.ravel(),
+        "actions": forecast.actions.ravel(),
     }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,16 +13,20 @@ from psm_ros.core.spec import Sensor, Spec
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.align.aligner import Aligner, Frame
 from psm_ros.data.messages.readers import Content, in_order
-from psm_ros.models.cameras.step import encode, placed
+from psm_ros.models.cameras.step import encode, on_device
+from psm_ros.models.live_filter import LiveFilter
+from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.tracking.alarm import Alarm
 from psm_ros.runtime.tracking.cold_start import ColdStart
-from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
+from psm_ros.runtime.tracking.unfitted import Tracked
 
 MAX_STEPS = 1000  # in one prediction; the filter cannot step while it predicts
+WARM_UP_STEPS = 20  # of a filter that has no window
 
 
-class Outlook(NamedTuple):
+class StampedPrediction(NamedTuple):
     """A prediction, with the commands that it assumes."""
 
     stamp_ns: int
@@ -33,19 +37,24 @@ class Outlook(NamedTuple):
 
 class Tracker:
     def __init__(
-        self, model: Any, device: str = "cpu", threshold: float = ALARM, spec: Spec | None = None
+        self,
+        model: Tracked,
+        device: str = "cpu",
+        threshold: float = ALARM,
+        spec: Spec | None = None,
     ) -> None:
         """A policy will do for `model`, but makes no predictions. `spec` stands in for its own."""
         self.model = model
         self.spec = spec or model.require_spec()
-        self.horizon: int = getattr(model, "horizon", 0)
-        self.aligner = Aligner(self.spec, unheard=True)
+        self.horizon = model.horizon if isinstance(model, Model) else 0
+        self.warm_up_steps = model.window if isinstance(model, Model) else WARM_UP_STEPS
+        self.aligner = Aligner(self.spec, allow_unknown_actions=True)
         self._cold_start = ColdStart(model, self.spec)
         self.assuming = False  # whether the last frame's setpoints were estimated, and not heard
         self._withheld_first = False  # an episode began on a frame with unknown setpoints
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
-        self._cameras = placed(model.cameras, device)
+        self._cameras = on_device(model.cameras, device)
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
         self.pictures: dict[str, Thumbnail] = {}  # each camera's latest
@@ -53,8 +62,13 @@ class Tracker:
         self._period_ns = round(self.spec.period_s * 1e9)
         self._plan: Floats | None = None  # the commands that a user says are coming, one row a step
         self._plan_start_ns = 0
-        self.pace = Pace()
+        self.shedder = LoadShedder()
         self._after_gap = False  # steps have been left out since the last
+
+    @property
+    def predictor(self) -> LiveFilter:
+        assert isinstance(self.filter, LiveFilter), "only a model's filter predicts"
+        return self.filter
 
     def take(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> Iterator[Frame]:
         """`push`, for what a reader found in a message."""
@@ -78,7 +92,7 @@ class Tracker:
                 self._withheld_first = frame.first and math.isnan(sum(action))
                 if math.isnan(sum(action)):
                     continue
-            if self.pace.skips_step():
+            if self.shedder.skips_step():
                 self._after_gap = True
                 continue
             if frame.first or self._after_gap:
@@ -95,9 +109,9 @@ class Tracker:
             self.steps += 1
             yield frame
 
-    def succeed(self, old: "Tracker") -> None:
+    def take_over(self, old: "Tracker") -> None:
         """Carry on the old tracker's count of steps, and its plan where that still fits."""
-        self.pace = old.pace
+        self.shedder = old.shedder
         self.steps = old.steps if self.frame else 0
         same_actions = old.spec.action_names == self.spec.action_names
         if same_actions and old.spec.period_s == self.spec.period_s:
@@ -122,7 +136,7 @@ class Tracker:
             self._plan = self._action_rows(names, values)
             self._plan_start_ns = start_ns or (self.frame.stamp_ns if self.frame else 0)
 
-    def outlook(self, steps: int = 0) -> Outlook:
+    def forecast(self, steps: int = 0) -> StampedPrediction:
         """The prediction for the plan, whose last row holds, or else for the held command."""
         frame = self._last_frame()
         actions = self.aligner.actions_after(frame, check_steps(steps) or self.horizon)
@@ -132,7 +146,9 @@ class Tracker:
             actions = np.where(index[:, None] < 0, actions, self._plan.take(index, 0, mode="clip"))
         return self._predict(actions)
 
-    def what_if(self, names: Sequence[str], values: Sequence[float], steps: int = 0) -> Outlook:
+    def what_if(
+        self, names: Sequence[str], values: Sequence[float], steps: int = 0
+    ) -> StampedPrediction:
         """The prediction for these commands, the last held. With none, for the held command."""
         if not len(values):
             steps = check_steps(steps) or self.horizon
@@ -150,10 +166,10 @@ class Tracker:
             raise InputError(f"names must list each of these once: {', '.join(wanted)}")
         return as_rows(values, columns, "actions", "actions").take(np.argsort(columns), 1)
 
-    def _predict(self, actions: Floats) -> Outlook:
+    def _predict(self, actions: Floats) -> StampedPrediction:
         stamp_ns = self._last_frame().stamp_ns
-        mean, std = self.filter.predict(actions)
-        return Outlook(stamp_ns, actions, mean - self.aligner.unwinding, std)
+        mean, std = self.predictor.predict(actions)
+        return StampedPrediction(stamp_ns, actions, mean - self.aligner.unwrap_offsets, std)
 
     def _last_frame(self) -> Frame:
         if self.frame is None:

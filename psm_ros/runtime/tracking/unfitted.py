@@ -1,9 +1,13 @@
 """A placeholder for a model, so that a robot can be explored before it has one."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
+import numpy as np
+
+from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.spec import Spec
+from psm_ros.models.cameras.step import Projection
+from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import Surprise
 
 
@@ -12,7 +16,9 @@ class Unfitted:
     """Also serves as its own filter, which does nothing and is never surprised."""
 
     spec: Spec
-    cameras: dict[str, Any] = field(default_factory=dict)
+    cameras: dict[str, Projection] = field(default_factory=dict)
+    coverage = None
+    belief = np.zeros(0)
     surprise = Surprise(0.0, 0)
 
     def require_spec(self) -> Spec:
@@ -26,3 +32,6 @@ class Unfitted:
 
     def update(self, action: list[float], observation: list[float]) -> None:
         pass
+
+
+type Tracked = Model | Policy | Unfitted

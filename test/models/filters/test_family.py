@@ -17,7 +17,7 @@ from support.textbook import Chain, LinearSystem, bits, one_step, probabilities_
 import psm_ros
 from psm_ros import InputError, Settings
 from psm_ros.models.filters.hse_psr.fit import RIDGES, gaussian, gram_regression
-from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
+from psm_ros.numerics.sketch import TensorSketch, cp_als, cp_deflation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import all_beliefs
 
@@ -134,7 +134,7 @@ def one_by_one(model, observations, actions):
     return np.array(found)
 
 
-@pytest.mark.parametrize("decompose", [alternating, deflating])
+@pytest.mark.parametrize("decompose", [cp_als, cp_deflation])
 def test_a_sketch_gives_back_its_terms(decompose):
     rng = Rng(0, torch.device("cpu"))
     terms = [torch.nn.functional.normalize(rng.normal(3, size).float()) for size in (30, 20, 40)]

@@ -14,7 +14,7 @@ from support.rover import Rover
 from support.trainer import Trainer
 
 from psm_ros.nodes.ros.internals import FULL, DirectExecutor, choose_spin
-from psm_ros.runtime.tracking.pace import Pace
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
 
 ABSENT_NAME = "EXECUTOR_NAMES.append('rclpy.timer:Timer.absent')"
 
@@ -29,13 +29,13 @@ def altered(change, node_path, **parameters):
 
 
 def test_this_rclpy_has_every_name(node):
-    node.pace = Pace()
+    node.shedder = LoadShedder()
     spin_once = choose_spin(node, SingleThreadedExecutor(), node.create_guard_condition(None))
     assert isinstance(spin_once.__self__, DirectExecutor)
 
 
 def test_messages_that_wait_for_the_next_round_count_towards_a_full_queue(node):
-    node.pace = Pace()
+    node.shedder = LoadShedder()
     heard = []
     subscription = node.create_subscription(Int32, "count", lambda m: heard.append(m.data), FULL)
     publisher = node.create_publisher(Int32, "count", FULL)
@@ -49,7 +49,7 @@ def test_messages_that_wait_for_the_next_round_count_towards_a_full_queue(node):
     time.sleep(0.2)
     executor.serve([subscription], cut_ns)
     assert heard == list(range(FULL // 2))
-    assert "a queue was full" in node.pace.trouble(time.monotonic())
+    assert "a queue was full" in node.shedder.trouble(time.monotonic())
     executor.spin_once()
     assert heard == list(range(FULL))
 

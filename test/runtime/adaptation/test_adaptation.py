@@ -7,8 +7,8 @@ from support.systems import residuals, run
 
 import psm_ros
 from psm_ros.core.episode import Episode
-from psm_ros.runtime.adaptation.improve import improved
-from psm_ros.sim.arm import Arm, record, wander
+from psm_ros.runtime.adaptation.improve import adapted_model
+from psm_ros.sim.arm import Arm, random_setpoints, record
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ def loaded():
 
 @pytest.fixture(scope="module")
 def adapted(arm_model, loaded):
-    return improved(arm_model, arm_model, [loaded.cut(0, CHANGE + 2500)], HELD_OUT)
+    return adapted_model(arm_model, arm_model, [loaded.cut(0, CHANGE + 2500)], HELD_OUT)
 
 
 def typical_error(model, episode):
@@ -49,12 +49,12 @@ def test_a_filter_adopts_it_in_mid_run(arm_model, loaded, adapted):
 def test_an_update_that_fails_on_the_newest_data_is_refused(arm_model, loaded):
     """The payload was put down just as the held-out part began."""
     recent = [loaded.cut(CHANGE, CHANGE + 1500), loaded.cut(0, HELD_OUT + 20)]
-    assert improved(arm_model, arm_model, recent, HELD_OUT) is None
+    assert adapted_model(arm_model, arm_model, recent, HELD_OUT) is None
 
 
 def test_it_goes_back_when_the_robot_does(arm_model, loaded, adapted):
     recent = [loaded.cut(CHANGE, CHANGE + 600), loaded.cut(0, HELD_OUT + 20)]
-    back, unloaded = improved(arm_model, adapted, recent, HELD_OUT), loaded.cut(500, CHANGE)
+    back, unloaded = adapted_model(arm_model, adapted, recent, HELD_OUT), loaded.cut(500, CHANGE)
     assert typical_error(back, unloaded) < 1.2 * typical_error(arm_model, unloaded)
 
 
@@ -62,22 +62,22 @@ def test_a_model_without_commands_adapts():
     noise = np.random.default_rng(0).normal(size=(3000, 1))
     slow, quick = (lfilter([1], [1, -2 * 0.97 * np.cos(w), 0.97**2], noise, 0) for w in (0.2, 0.3))
     model, recent = psm_ros.fit(slow, quick=True), Episode(quick, quick[:, :0])
-    adapted = improved(model, model, [recent.cut(0, 2000)], HELD_OUT)
+    adapted = adapted_model(model, model, [recent.cut(0, 2000)], HELD_OUT)
     later = recent.cut(2000, 3000)
     assert typical_error(adapted, later) < 0.7 * typical_error(model, later)
 
 
 def test_one_joint_moving_alone_does_not_spoil_the_other(arm_model, loaded):
-    arm, commands = Arm(3), wander(2000, 3) * [0, 1]
+    arm, commands = Arm(3), random_setpoints(2000, 3) * [0, 1]
     narrow = Episode(
         np.array([np.concatenate(arm.step(command)) for command in commands]), commands
     )
-    after, moving = improved(arm_model, arm_model, [narrow], HELD_OUT), loaded.cut(0, CHANGE)
+    after, moving = adapted_model(arm_model, arm_model, [narrow], HELD_OUT), loaded.cut(0, CHANGE)
     assert typical_error(after or arm_model, moving) < 3 * typical_error(arm_model, moving)
 
 
 def test_a_robot_at_rest_makes_it_forget_nothing(arm_model, loaded):
     noise = np.random.default_rng(0).normal(0, 1e-3, (1500, 10))
     still = Episode(loaded.observations[0] + noise, np.zeros((1500, 2)))
-    after, moving = improved(arm_model, arm_model, [still], HELD_OUT), loaded.cut(0, CHANGE)
+    after, moving = adapted_model(arm_model, arm_model, [still], HELD_OUT), loaded.cut(0, CHANGE)
     assert typical_error(after or arm_model, moving) < 1.5 * typical_error(arm_model, moving)

@@ -23,10 +23,10 @@ def rig(rover_bag, rover_model):
 def test_a_plan_is_followed_in_time_and_then_dropped(rig):
     tracker, advance = rig
     frame = advance(30)
-    [held] = tracker.outlook(1).actions.tolist()
+    [held] = tracker.forecast(1).actions.tolist()
     names = ["/cmd_vel/angular.z", "cmd_vel/linear.x"]
     tracker.set_plan(frame.stamp_ns + PERIOD_NS, names, [1, 10, 2, 20, 3, 30])
-    assert tracker.outlook(5).actions.tolist() == [
+    assert tracker.forecast(5).actions.tolist() == [
         held,
         [10, 1],
         [20, 2],
@@ -34,10 +34,10 @@ def test_a_plan_is_followed_in_time_and_then_dropped(rig):
         [30, 3],
     ]
     advance(2)
-    assert tracker.outlook(2).actions.tolist() == [[20, 2], [30, 3]]
+    assert tracker.forecast(2).actions.tolist() == [[20, 2], [30, 3]]
     frame = advance(2)
     assert (
-        tracker.outlook(1).actions.tolist()
+        tracker.forecast(1).actions.tolist()
         == tracker.what_if([], [], 1).actions.tolist()
         == [frame.action]
     )
@@ -46,8 +46,8 @@ def test_a_plan_is_followed_in_time_and_then_dropped(rig):
 def test_what_if_holds_the_last_row(rig):
     tracker, advance = rig
     advance(30)
-    outlook = tracker.what_if([], [0.4, 0.0], steps=40)
-    np.testing.assert_allclose(outlook.mean[-1, 4:], [0.4, 0.0], atol=0.05)
+    forecast = tracker.what_if([], [0.4, 0.0], steps=40)
+    np.testing.assert_allclose(forecast.mean[-1, 4:], [0.4, 0.0], atol=0.05)
 
 
 @pytest.mark.parametrize(

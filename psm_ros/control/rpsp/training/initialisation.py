@@ -22,7 +22,7 @@ from psm_ros.training.cleaning import centre
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Settings
-from psm_ros.training.timeline import Timeline, thin, to_numpy
+from psm_ros.training.timeline import Timeline, subsample, to_numpy
 
 # Short windows, since a robot that is driven at random may fall within a few steps.
 RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
@@ -58,7 +58,7 @@ def first_network(
     start: Literal["random", "two-stage"] = "random" if settings.random_start else "two-stage"
     sizes = Settings(state_size=settings.state_size, random_features=64, start=start)
     weights = two_stage_regression(timeline, RECIPE, sizes, rng)
-    origins = thin(timeline.origins(1, 1), 5000)
+    origins = subsample(timeline.origins(1, 1), 5000)
     signal, action, _ = timeline.future(origins, 1)
     beliefs = all_beliefs(weights, timeline, origins)[origins]
     inputs = outer(beliefs, embed(weights.action_features, action.float()))

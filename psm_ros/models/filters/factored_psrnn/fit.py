@@ -6,7 +6,7 @@ from torch import Tensor
 from psm_ros.models.filters.factored_psrnn.step import FactoredPsrnn
 from psm_ros.models.filters.psrnn.fit import two_stages, with_head
 from psm_ros.numerics.regression import gram_of
-from psm_ros.numerics.sketch import TensorSketch, alternating, deflating
+from psm_ros.numerics.sketch import TensorSketch, cp_als, cp_deflation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit
 from psm_ros.training.settings import Progress, Settings
@@ -29,7 +29,7 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     sketch = TensorSketch([x.shape[1] for x in rows], SKETCHES, buckets, rng.uniform)
     sketch.add(*rows)
     progress("Two-stage regression", 0.5)
-    decompose = deflating if settings.decomposition == "deflation" else alternating
+    decompose = cp_deflation if settings.decomposition == "deflation" else cp_als
     a, b, c = (x.double() for x in decompose(sketch, settings.factors or FACTORS, rng.normal))
     return with_head(stages, terms, FactoredPsrnn, [from_q @ a.mT, from_o @ b.mT, c], progress)
 

@@ -21,7 +21,7 @@ from psm_ros.training.result import KindFit, Validation
 from psm_ros.training.scan import all_beliefs, scan
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages, Windows, with_constant
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 MOST_SAMPLES = 1_000_000
 SURVEYED = 2000  # histories on which stage two is fitted
@@ -144,7 +144,7 @@ def _joint(indicators: Tensor) -> Tensor:
 
 def _likelihood_judge(fold: Timeline, alphabet: Alphabet) -> Callable[[Hmm], float]:
     """Moments are fitted and not the likelihood, so the latter can judge on the training data."""
-    runs = thin(fold.origins(0, RUN, None)[::RUN], CHECKED // RUN)
+    runs = subsample(fold.origins(0, RUN, None)[::RUN], CHECKED // RUN)
     rows = runs[:, None] + torch.arange(-BURN_IN, RUN, device=fold.device)
     observation, action, _ = fold.future(rows[:, BURN_IN:].flatten(), 1)
     actual = one_hot(alphabet, observation)[:, 0]

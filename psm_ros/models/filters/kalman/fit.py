@@ -18,7 +18,7 @@ from psm_ros.training.result import KindFit, Validation
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages, Windows, with_constant
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 MOST_ORDER = 64
 MOST_SAMPLES = 100_000
@@ -45,7 +45,7 @@ def _choose_history(fold: Timeline) -> int:
     """Half as much again as the order of autoregression that Akaike's criterion picks."""
     d_o, d_a = fold.widths
     most = min(fold.window, max((int(fold.position.max()) + 1) // 4, 1))
-    origins = thin(fold.origins(most, 1), SURVEYED)
+    origins = subsample(fold.origins(most, 1), SURVEYED)
     most = max(1, min(most, len(origins) // (4 * (d_o + d_a))))
     now, action, _ = fold.future(origins, 1)
     past = torch.cat([x.unflatten(1, (most, -1)) for x in fold.past(origins, most)[:2]], 2)

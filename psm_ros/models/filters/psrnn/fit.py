@@ -13,7 +13,7 @@ from psm_ros.models.symbols.step import Alphabet
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import Array, outer
 from psm_ros.numerics.regression import factor, gram_of
-from psm_ros.training.random_features import Rng, median_distance, scrambled
+from psm_ros.training.random_features import Rng, median_distance, randomised
 from psm_ros.training.result import KindFit
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages, Windows, with_constant
@@ -89,7 +89,7 @@ def with_head(
     weights = cls(terms.features, *tensors, torch.zeros_like(initial), initial)
     weights = tree.apply(lambda tensor: tensor.float().contiguous(), weights)
     if stages.settings.start == "random":
-        weights = scrambled(weights, [*weights._fields[1:-2], "initial"], stages.rng)
+        weights = randomised(weights, [*weights._fields[1:-2], "initial"], stages.rng)
     progress("Two-stage regression", 1.0)
     refined = list(weights._fields[1:])
     if not stages.fold.discrete:

@@ -11,7 +11,7 @@ from psm_ros.models.filters.rff_psr.step import RffPsr
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import principal_axes
-from psm_ros.training.random_features import Rng, scrambled
+from psm_ros.training.random_features import Rng, randomised
 from psm_ros.training.settings import Settings
 from psm_ros.training.stages import Denoiser, Stages, Windows, with_constant
 from psm_ros.training.timeline import Timeline
@@ -91,7 +91,7 @@ def two_stage_regression(fold: Timeline, recipe: Recipe, settings: Settings, rng
         initial=initial / initial.norm() if recipe.fixed_norm else initial,
     )
     weights = tree.apply(lambda tensor: tensor.float().contiguous(), weights)
-    return scrambled(weights, LEARNED, rng) if settings.start == "random" else weights
+    return randomised(weights, LEARNED, rng) if settings.start == "random" else weights
 
 
 def _stage_one(stages: Stages, operands: Operands) -> list[Tensor]:

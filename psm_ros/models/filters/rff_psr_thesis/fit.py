@@ -11,11 +11,11 @@ from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import ridge
 from psm_ros.training.parameters import Scaled
 from psm_ros.training.random_features import Rng, fit_features
-from psm_ros.training.refinement import Effort, refine, squared
+from psm_ros.training.refinement import Schedule, refine, squared_error
 from psm_ros.training.result import KindFit, Validation, predict_mean
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 RECIPE = two_stage.Recipe(
     history=10, future=10, bandwidth=1.0, linear_features=False, fixed_norm=False, filter_ridge=0.01
@@ -38,9 +38,9 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
         head, weights = refine(
             Scaled(weights, [name for name in weights._fields if name not in FIXED], FILTER_RATE),
             Scaled(head, ["readout"], HEAD_RATE),
-            squared(predict_mean),
+            squared_error(predict_mean),
             fold,
-            Effort((settings.refinement_steps + 1) // 2, through_time=1),
+            Schedule((settings.refinement_steps + 1) // 2, through_time=1),
             rng,
             lambda done: progress("Refining", done),
         )
@@ -50,7 +50,7 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
 
 def _fit_head(timeline: Timeline, beliefs: Tensor, settings: Settings, rng: Rng) -> ThesisHead:
     """A ridge regression for each step ahead, on filtered beliefs."""
-    origins = thin(timeline.origins(RECIPE.history), two_stage.MOST_SAMPLES)
+    origins = subsample(timeline.origins(RECIPE.history), two_stage.MOST_SAMPLES)
     observations, actions, _ = timeline.future(origins)
     d_o, d_a = timeline.widths
     size = (settings.state_size or two_stage.STATE_SIZE) if d_a else 1

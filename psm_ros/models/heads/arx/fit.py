@@ -9,8 +9,8 @@ from torch import Tensor
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
 from psm_ros.models.protocols import Window
 from psm_ros.numerics.regression import gram_of, nested_ridge
-from psm_ros.training.remainder import added
-from psm_ros.training.timeline import Timeline, in_blocks, thin
+from psm_ros.training.remainder import sum_terms
+from psm_ros.training.timeline import Timeline, in_blocks, subsample
 
 LAGS = (1, 2, 4, 8)  # and the whole window
 PENALTIES = tuple(10.0**k for k in range(1, -11, -1))
@@ -32,8 +32,8 @@ class Regression:
         self.add(timeline.origins())
 
     def add(self, origins: Tensor) -> None:
-        origins = origins if self._timeline.remainder else thin(origins, MOST_SAMPLES)
-        self._sums = added([self._sums, _sums(self._own, self._timeline, origins)])
+        origins = origins if self._timeline.remainder else subsample(origins, MOST_SAMPLES)
+        self._sums = sum_terms([self._sums, _sums(self._own, self._timeline, origins)])
         self._count, self._gram, self._moment = int(self._sums[0]), *self._sums[1:]
 
     def solve(self, lags: int, penalty: float, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,7 +80,7 @@ class LinearPath:
 
     def __init__(self, folds: list[Timeline]) -> None:
         first, horizon = folds[0], folds[0].horizon
-        origins = thin(first.origins(), 2000)
+        origins = subsample(first.origins(), 2000)
         last, mean = _last_and_mean(first.past(origins), horizon)
         future, last = first.future(origins)[0] - mean, last - mean
         own = ((future * last).sum(0) / last.square().sum(0).clamp(min=1e-12)).clamp(0, 1)
@@ -131,7 +131,7 @@ def _sums(own: Tensor, timeline: Timeline, origins: Tensor | None = None) -> lis
         x, y, _ = _design(own, timeline, rows)
         return [rows.new_tensor(len(rows)), gram_of(x), x.mT @ y]
 
-    return added(map(of, in_blocks(timeline.origins() if origins is None else origins)))
+    return sum_terms(map(of, in_blocks(timeline.origins() if origins is None else origins)))
 
 
 def _last_and_mean(past: Window, horizon: int) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Puts fitted members together as a committee."""
+"""Puts fitted members together as an ensemble."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from psm_ros.models.heads.ensemble.fit_rollout import rolled
 from psm_ros.models.heads.ensemble.step import Ensemble
 from psm_ros.models.regressor.context import ContextMap
 from psm_ros.numerics.ops import clip_each
-from psm_ros.training.timeline import thin
+from psm_ros.training.timeline import subsample
 
 REACH = 2.0  # times the linear path's largest error in training
 SCEPTICISM = 12  # a gain of 5% earns about half of the share
@@ -22,18 +22,18 @@ SCEPTICISM = 12  # a gain of 5% earns about half of the share
 def assemble(
     members: list[Member], context_map: ContextMap, beliefs: Tensor, linear: Linear
 ) -> tuple[Ensemble, list[Ensemble]]:
-    """The whole committee, and each member as a committee of one."""
+    """The whole ensemble, and each member as an ensemble of one."""
     first = members[0]
-    origins = thin(first.fold.origins(validation=None), 3000)
+    origins = subsample(first.fold.origins(validation=None), 3000)
     misses = first.fold.residuals(direct(first.linear, first.fold, origins), origins)
     reach = REACH * misses.abs().amax(0).flatten() + 1e-12
     share = _share(members, context_map, beliefs, reach)
 
-    def committee(chosen: list[Member], path: Linear) -> Ensemble:
+    def ensemble(chosen: list[Member], path: Linear) -> Ensemble:
         one_steps, decoders = [m.one_step for m in chosen], [m.decoder for m in chosen]
         return Ensemble(context_map, path, _stack(one_steps), _stack(decoders), share, reach)
 
-    return committee(members, linear), [committee([member], member.linear) for member in members]
+    return ensemble(members, linear), [ensemble([member], member.linear) for member in members]
 
 
 def _share(

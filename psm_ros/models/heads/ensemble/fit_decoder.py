@@ -10,7 +10,7 @@ from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import contexts, fading, scales
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 RATE = 4.0
 BELIEF = 0.5  # its weight against the last reading's
@@ -31,7 +31,11 @@ class StandardisedDecoder(Parameterisation):
     ) -> None:
         """`start` may be the size of a new one."""
         size = start if isinstance(start, int) else len(start.readout)
-        origins, (d_o, d_a), d_q = thin(timeline.origins(), 1000), timeline.widths, beliefs.shape[1]
+        origins, (d_o, d_a), d_q = (
+            subsample(timeline.origins(), 1000),
+            timeline.widths,
+            beliefs.shape[1],
+        )
         x = contexts(context_map, timeline, beliefs[origins], origins)
         path, reading = direct(linear, timeline, origins), timeline.past(origins, 1)[0]
         z = step_input(path[:, :d_o], reading, timeline.future(origins, 1)[1])

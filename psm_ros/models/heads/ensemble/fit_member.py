@@ -1,4 +1,4 @@
-"""Fits one member of the committee: a one-step map and a decoder, on one fold."""
+"""Fits one member of the ensemble: a one-step map and a decoder, on one fold."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from psm_ros.models.regressor.layer import Layer
 from psm_ros.models.regressor.search import Budget, Choice, Regression, Samples
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
-from psm_ros.training.refinement import Effort, refine, squared
+from psm_ros.training.refinement import Schedule, refine, squared_error
 from psm_ros.training.scan import Filtered
 from psm_ros.training.timeline import Timeline
 
@@ -66,9 +66,11 @@ class MemberFit:
         return refine(
             moving or filtered,
             self._new_decoder(filtered.beliefs, DECODER_SIZE),
-            squared(lambda decoder, *at: decoded(decoder, self._context_map, self._linear, *at)),
+            squared_error(
+                lambda decoder, *at: decoded(decoder, self._context_map, self._linear, *at)
+            ),
             self._fold,
-            Effort(steps, THROUGH_TIME),
+            Schedule(steps, THROUGH_TIME),
             self._draws,
             progress,
         )
@@ -89,9 +91,9 @@ class MemberFit:
             widened(
                 samples, choice, self._draws, further_samples(context_map, self._fold, weights)
             ),
-            squared(lambda layer, *at: rolled(layer, context_map, *at)),
+            squared_error(lambda layer, *at: rolled(layer, context_map, *at)),
             self._fold,
-            Effort(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
+            Schedule(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
             self._draws,
             progress,
         )

@@ -22,9 +22,9 @@ from psm_ros.models.regressor.fit_context import (
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.models.regressor.search import Budget, Choice, More, Samples, search
 from psm_ros.training.random_features import Rng
-from psm_ros.training.remainder import added
+from psm_ros.training.remainder import sum_terms
 from psm_ros.training.scan import all_beliefs
-from psm_ros.training.timeline import Timeline, in_blocks, thin
+from psm_ros.training.timeline import Timeline, in_blocks, subsample
 
 
 def one_step_samples(
@@ -32,8 +32,8 @@ def one_step_samples(
 ) -> Samples:
     """Up to `most`. A dictionary fits only samples with the same scales, hence `scaled_by`."""
     every = _origins(context_map, timeline)
-    usual, _ = _pairs(context_map, timeline, beliefs, thin(every, scaled_by))
-    x, y = _pairs(context_map, timeline, beliefs, thin(every, most))
+    usual, _ = _pairs(context_map, timeline, beliefs, subsample(every, scaled_by))
+    x, y = _pairs(context_map, timeline, beliefs, subsample(every, most))
     return Samples(x, y, timeline.widths[0], usual.mean(0), scales(usual, beliefs.shape[1]))
 
 
@@ -42,7 +42,7 @@ def further_samples(context_map: ContextMap, timeline: Timeline, weights: Any) -
 
     def sums(of: Callable[[Tensor, Tensor], list[Tensor]], chunk: Timeline) -> list[Tensor]:
         beliefs = all_beliefs(weights, chunk)
-        return added(
+        return sum_terms(
             of(*_pairs(context_map, chunk, beliefs, at))
             for at in in_blocks(_origins(context_map, chunk))
         )

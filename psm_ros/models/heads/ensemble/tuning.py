@@ -24,10 +24,10 @@ from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.models.regressor.search import RIDGE_FACTORS, Regression
 from psm_ros.numerics.regression import gram_of, nested_ridge
 from psm_ros.training.random_features import Rng
-from psm_ros.training.refinement import Effort, refine, squared
+from psm_ros.training.refinement import Schedule, refine, squared_error
 from psm_ros.training.scan import Filtered
 from psm_ros.training.stages import with_constant
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 PENALTIES = (1e-1, 1e-3, 1e-5, 1e-7)
 MOST_SAMPLES = 4000
@@ -41,8 +41,10 @@ def tune_ensemble(head: Ensemble, filtered: Filtered, fold: Timeline, rng: Rng) 
     linear = _tuned_path(head.linear, fold)
 
     def refined(start: Any, predict: Any) -> Any:
-        effort = Effort(STEPS // count, through_time=1)
-        return refine(filtered, start, squared(predict), fold, effort, rng, lambda _: None)[0]
+        schedule = Schedule(STEPS // count, through_time=1)
+        return refine(filtered, start, squared_error(predict), fold, schedule, rng, lambda _: None)[
+            0
+        ]
 
     for k in range(count):
         one_step = _tuned_step(pick_layer(head.one_steps, k), context_map, fold, filtered.beliefs)
@@ -56,7 +58,7 @@ def tune_ensemble(head: Ensemble, filtered: Filtered, fold: Timeline, rng: Rng) 
 
 
 def _tuned_path(linear: Linear, fold: Timeline) -> Linear:
-    at, (d_o, d_a) = thin(fold.origins(), MOST_SAMPLES), fold.widths
+    at, (d_o, d_a) = subsample(fold.origins(), MOST_SAMPLES), fold.widths
     future, actions, known = fold.future(at)
     x = with_constant(linear_inputs(fold.past(at), actions)).roll(1, 1)
     y = (future - direct(linear, fold, at)) * known

@@ -19,7 +19,7 @@ from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import contexts
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.training.random_features import Rng
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 MOST_CHECKS = 400
 NUDGED = 4  # one origin in this many
@@ -30,7 +30,7 @@ class WhatIfJudge:
     def __init__(
         self, context_map: ContextMap, fold: Timeline, beliefs: Tensor, linear: Linear, rng: Rng
     ) -> None:
-        self._fold, self._checks = fold, thin(fold.validation, MOST_CHECKS)
+        self._fold, self._checks = fold, subsample(fold.validation, MOST_CHECKS)
         self._linear_error = fold.error(direct(linear, fold, self._checks), self._checks) + 1e-30
         twins, d_a = self._checks[::NUDGED], fold.widths[1]
         at = torch.cat([self._checks, twins])

@@ -9,12 +9,12 @@ from psm_ros.models.heads.readouts.step import LinearHead, SoftmaxHead
 from psm_ros.models.protocols import Filter
 from psm_ros.numerics.regression import gram_of, nested_ridge
 from psm_ros.training.parameters import Parameterisation, Scaled
-from psm_ros.training.refinement import Effort, refine, squared
+from psm_ros.training.refinement import Schedule, refine, squared_error
 from psm_ros.training.result import KindFit, Validation, predict_mean
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress
 from psm_ros.training.stages import Stages, with_constant
-from psm_ros.training.timeline import Timeline, thin
+from psm_ros.training.timeline import Timeline, subsample
 
 MOST_SAMPLES = 10_000
 RIDGE = 1e-6
@@ -34,7 +34,7 @@ def fit_readout(
     """`refined` names the filter's tensors that may move. With `symbols`, the head is a softmax."""
     fold = stages.fold
     steps = stages.settings.refinement_steps
-    origins = thin(fold.origins(stages.history), MOST_SAMPLES)
+    origins = subsample(fold.origins(stages.history), MOST_SAMPLES)
     beliefs = all_beliefs(weights, fold)
     head: LinearHead | SoftmaxHead
     if symbols is None:
@@ -45,9 +45,9 @@ def fit_readout(
         head, weights = refine(
             Scaled(weights, refined, FILTER_RATE * min(1, USUAL_SIZE / len(weights.initial))),
             _Centred(head, beliefs[origins]),
-            squared(predict_mean) if symbols is None else _log_loss,
+            squared_error(predict_mean) if symbols is None else _log_loss,
             fold,
-            Effort(steps, through_time=1),
+            Schedule(steps, through_time=1),
             stages.rng,
             lambda done: progress("Refining", done),
         )

@@ -6,7 +6,7 @@ from psm_ros.evaluation.scores import Scores
 from psm_ros.models.model import Model
 
 
-def contest(new: tuple[Model, Scores], old: tuple[Model, Scores]) -> tuple[float, float]:
+def compare_models(new: tuple[Model, Scores], old: tuple[Model, Scores]) -> tuple[float, float]:
     """Each one's mean error over the new model's channels and targets, in shares of their variance.
 
     The old model is taken to hold a reading that it lacks, and to guess such a target's mean.

@@ -7,15 +7,15 @@ after a stall that was not the filter's doing it catches up without leaving anyt
 import math
 import time
 
-LEAN_S = 0.01  # of work in one round, after which only its last step gets predictions
+PREDICTIONS_S = 0.01  # of work in one round, after which only its last step gets predictions
 SHED_S = 0.05  # after which its other steps are not filtered
 SHOWN_S = 2.0  # for which the warning stays
 
 
-class Pace:
+class LoadShedder:
     def __init__(self) -> None:
         self.arrival_ns = 0  # of the message in hand by the system's clock, if known
-        self.lean_steps = self.shed_steps = 0
+        self.skipped_predictions = self.shed_steps = 0
         self._began_s = math.inf
         self._steps = 0  # in this round
         self._remedy = ""
@@ -40,11 +40,11 @@ class Pace:
         self._warn("steps are left out, and the belief restarts after each gap")
         return True
 
-    def skimps(self) -> bool:
+    def skips_predictions(self) -> bool:
         """Whether the step in hand must do without its predictions."""
-        if self._steps <= 1 or time.thread_time() - self._began_s < LEAN_S:
+        if self._steps <= 1 or time.thread_time() - self._began_s < PREDICTIONS_S:
             return False
-        self.lean_steps += 1
+        self.skipped_predictions += 1
         if not self.warning(time.monotonic()):
             self._warn("predictions are made for the newest step only")
         return True
