@@ -31,6 +31,10 @@ class LoadShedder:
         self._began_s = math.inf
         self.arrival_ns = 0
 
+    def excuse(self, since_s: float) -> None:
+        """Do not count the work since this thread time, as it will not recur with each step."""
+        self._began_s += time.thread_time() - since_s
+
     def skips_step(self) -> bool:
         """Whether to leave out the step in hand. The first of a round is always taken."""
         self._steps += 1

@@ -1,6 +1,7 @@
 """An aligner and a filter together: what the filter node and `psm replay` both run."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -87,7 +88,9 @@ class Tracker:
         for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
             self.assuming = math.isnan(sum(frame.action))
             if self.assuming or self._withheld_first:
+                start_s = time.thread_time()
                 action = self._cold_start.fill(frame.action, frame.observation)
+                self.shedder.excuse(start_s)
                 frame = frame._replace(action=action, first=frame.first or self._withheld_first)
                 self._withheld_first = frame.first and math.isnan(sum(action))
                 if math.isnan(sum(action)):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from psm_ros import load
+from psm_ros import LiveFilter, load
 from psm_ros.data.frames import samples
 from psm_ros.runtime.tracking.health import Health, Level
 from psm_ros.runtime.tracking.tracker import Tracker
@@ -28,3 +28,23 @@ def test_steps_are_shed_only_past_the_budget(rover_model, rover_bag, monkeypatch
         assert counts == [1, 1] and tracker.steps == 1  # the belief does not bridge the gap
         assert (status.level, status.values["steps left out"]) == (Level.WARN, "198")
         assert "overloaded" in status.message
+
+
+def test_the_search_for_unheard_setpoints_is_no_overload(sagging_model, monkeypatch):
+    """Here each call of the model costs a second, and only that search makes any."""
+    tracker = Tracker(load(sagging_model))
+    spent_s = [0.0]
+    predict = LiveFilter.predict
+
+    def slow_predict(*arguments):
+        spent_s[0] += 1
+        return predict(*arguments)
+
+    monkeypatch.setattr(LiveFilter, "predict", slow_predict)
+    monkeypatch.setattr(time, "thread_time", lambda: spent_s[0])
+    [recording] = read_for(tracker.spec, [sagging_model.with_name("bag")])
+    readings = [row for row in samples(recording, tracker.spec) if row[0] == "/joint_states"]
+    tracker.shedder.begin(False)
+    frames = [frame for row in readings[:10] for frame in tracker.push(*row)]
+    assert spent_s[0] and tracker.assuming
+    assert (len(frames), tracker.shedder.shed_steps) == (10, 0)
