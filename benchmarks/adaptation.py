@@ -5,13 +5,14 @@ Rounds are run as the node runs them, and each takes effect only after the time 
 
 import numpy as np
 from harness import header, row, timed
+from support.arm import record
 from support.systems import residuals
 
 import psm_ros
 from psm_ros.core.episode import Episode
 from psm_ros.runtime.adaptation.adapter import sizes
 from psm_ros.runtime.adaptation.improve import adapted_model
-from psm_ros.sim.arm import PERIOD_S, record
+from psm_ros.sim.arm import PERIOD_S
 
 CHANGE, MINUTE, SCORED = 3000, 3000, 3000
 SEEDS = range(100, 105)

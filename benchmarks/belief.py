@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 from harness import Episodes, error, fit, geometric_mean, header, public_sets, reference, row
+from support.arm import FaultyArm, record
 
 from psm_ros import Settings
-from psm_ros.sim.arm import Arm, random_setpoints, record
+from psm_ros.sim.arm import random_setpoints
 
 HIDDEN = "hidden-arm"
 
@@ -20,7 +21,7 @@ def hidden_arm(steps: int, seed: int) -> Episodes:
 
     Someone swings the elbow at a steady pace, so its phase has to be remembered.
     """
-    random, arm = np.random.default_rng(seed), Arm(seed)
+    random, arm = np.random.default_rng(seed), FaultyArm(seed)
     shoulder = random_setpoints(steps, seed)[:, :1]
     phase = np.cumsum(random.normal(0.08, 0.01, steps))
     angles = [

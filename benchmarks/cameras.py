@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import DATA, header, row, timed
-
-from psm_ros.sim.arm import record
+from support.arm import record
 
 CAMERA = "/camera/image/compressed"
 SEEDS = range(3)

@@ -5,10 +5,10 @@ Usage: python benchmarks/robustness.py [SET...]
 
 import numpy as np
 from harness import fit, header, public_sets, reference, row
+from support.arm import record
 
 import psm_ros
 from psm_ros.core.episode import Floats
-from psm_ros.sim.arm import record
 
 STEPS, EPISODE, RECOVERY = 1_000_000, 100, 20
 

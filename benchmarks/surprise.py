@@ -4,17 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 from harness import header, row
+from support.arm import FaultyArm, record
 
 import psm_ros
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.tracking.alarm import HOLD_S
-from psm_ros.sim.arm import PERIOD_S, Arm, random_setpoints, record
+from psm_ros.sim.arm import PERIOD_S, random_setpoints
 
 TRIALS, BEFORE, AFTER = 20, 200, 250
 NORMAL_MINUTES = 60
 
 # What happens to the arm, and which readings freeze.
-FAULTS: dict[str, tuple[Callable[[Arm], None], list[int]]] = {
+FAULTS: dict[str, tuple[Callable[[FaultyArm], None], list[int]]] = {
     "jammed shoulder": (lambda arm: arm.jam("shoulder"), []),
     "jammed elbow": (lambda arm: arm.jam("elbow"), []),
     "payload of 0.2 kg": (lambda arm: arm.add_payload(0.2), []),
@@ -26,7 +27,7 @@ FAULTS: dict[str, tuple[Callable[[Arm], None], list[int]]] = {
 
 
 def delay_s(model: psm_ros.Model, fault: str, seed: int) -> float:
-    (damage, frozen), arm, live = FAULTS[fault], Arm(seed), model.filter()
+    (damage, frozen), arm, live = FAULTS[fault], FaultyArm(seed), model.filter()
     last = np.zeros(10)
     for step, command in enumerate(random_setpoints(BEFORE + AFTER, seed), 1 - BEFORE):
         if step == 1:

@@ -7,11 +7,12 @@ from harness import DATA, header, row
 from scipy.io import loadmat
 from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation
+from support.arm import record
 
 import psm_ros
 from psm_ros.core.episode import Floats
 from psm_ros.models.monitor.intervals import NINETY_PERCENT
-from psm_ros.sim.arm import PERIOD_S, record
+from psm_ros.sim.arm import PERIOD_S
 
 POSITION_NOISE = 0.01  # rad
 IMU_HZ = 2000 / 7 / 3

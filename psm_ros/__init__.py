@@ -9,32 +9,21 @@ from typing import TYPE_CHECKING, Any
 # links makes a --symlink-install share the checkout's compiled code.
 __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
 __version__ = "0.4.0"
-__all__ = [
-    "Estimate",
-    "InputError",
-    "Limits",
-    "LiveFilter",
-    "Model",
-    "Planner",
-    "Policy",
-    "Prediction",
-    "Settings",
-    "Stages",
-    "fit",
-    "load",
-    "load_policy",
-]
 
-if TYPE_CHECKING:
-    from psm_ros.control.limits import Limits
-    from psm_ros.control.planner import Planner
-    from psm_ros.control.rpsp.policy import Policy, load_policy
-    from psm_ros.core.errors import InputError
-    from psm_ros.models.fit import fit
-    from psm_ros.models.live_filter import Estimate, LiveFilter, Prediction
-    from psm_ros.models.model import Model, load
-    from psm_ros.training.settings import Settings
-    from psm_ros.training.stages import Stages
+if TYPE_CHECKING:  # for editors and type checkers
+    from psm_ros.control.limits import Limits as Limits
+    from psm_ros.control.planner import Planner as Planner
+    from psm_ros.control.rpsp.policy import Policy as Policy
+    from psm_ros.control.rpsp.policy import load_policy as load_policy
+    from psm_ros.core.errors import InputError as InputError
+    from psm_ros.models.fit import fit as fit
+    from psm_ros.models.live_filter import Estimate as Estimate
+    from psm_ros.models.live_filter import LiveFilter as LiveFilter
+    from psm_ros.models.live_filter import Prediction as Prediction
+    from psm_ros.models.model import Model as Model
+    from psm_ros.models.model import load as load
+    from psm_ros.training.settings import Settings as Settings
+    from psm_ros.training.stages import Stages as Stages
 
 # Names load on first use, so that a filter never imports torch and `psm --help` never numba.
 _HOMES = {
@@ -52,6 +41,7 @@ _HOMES = {
     "load": "models.model",
     "load_policy": "control.rpsp.policy",
 }
+__all__ = [*_HOMES]
 
 
 def __dir__() -> list[str]:

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from support import bags, images, kinds, robots, ros
+from support.arm import record
 
 import psm_ros
 from psm_ros.core.files.outputs import Output
 from psm_ros.models.job import Job
-from psm_ros.sim.arm import record
 from psm_ros.workflows.fit import fit_bags
 from psm_ros.workflows.survey import survey
 

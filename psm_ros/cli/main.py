@@ -13,7 +13,7 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.files.outputs import check_replaceable, choose_output
 from psm_ros.core.processes.signals import unwind_on_signals
 from psm_ros.models.job import Job
-from psm_ros.models.registry import KINDS
+from psm_ros.models.registry import KINDS, kind_named
 from psm_ros.training.settings import Settings
 
 Bags = Annotated[
@@ -93,7 +93,7 @@ def fit(
     job = Job(kind, horizon, seed, quick, device, Settings.typed(changes or []), workers, scheduler)
     target = choose_output(output, "robot.psm", MODEL_FILE, [*bags, spec])
     most = 2 * job.settings.held_steps if job.settings.held_steps else MOST_MESSAGES
-    found = survey(bags, spec, kind == "hmm", most)
+    found = survey(bags, spec, kind_named(kind).discrete == "always", most)
     console = display.console(as_json)
     display.show_spec(console, found.spec, found.notes)
 

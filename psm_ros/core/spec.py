@@ -8,7 +8,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from psm_ros.core.errors import unknown
 
-MIN_PERIOD_S = 1e-4
 MAX_PERIOD_S = 3600.0
 MAX_RATE_HZ = 100_000.0
 MAX_COMPONENTS = 128

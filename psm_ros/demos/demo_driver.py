@@ -28,9 +28,8 @@ class DemoDriver(Node):
         self._plot = choose_output(plot, "demo.png", PICTURE)
         duration_s = declare(self, "duration_s", 10.0, "How long the arm moves.")
         seed = declare(self, "seed", 1, "Seed of the motion; the recording uses 0.")
-        self._setpoints = arm.random_setpoints(
-            max(round(duration_s / arm.PERIOD_S), LEAD_IN_STEPS), seed
-        )
+        steps = max(round(duration_s / arm.PERIOD_S), LEAD_IN_STEPS)
+        self._setpoints = arm.random_setpoints(steps, seed)
         self._start_ns: int | None = None
         self._actual: dict[int, dict[str, float]] = {}
         self._predicted: dict[int, Prediction] = {}

@@ -18,10 +18,9 @@ def record_demo(path: Path, duration_s: float, seed: int) -> None:
     vector = types.types["geometry_msgs/msg/Vector3"]
     no_orientation = types.types["geometry_msgs/msg/Quaternion"](0, 0, 0, 1), -np.eye(1, 9)[0]
     empty = np.empty(0)
+    steps = round(duration_s / arm.PERIOD_S)
     with bag_writer(path, types) as write:
-        for step, setpoints in enumerate(
-            arm.random_setpoints(round(duration_s / arm.PERIOD_S), seed), 1
-        ):
+        for step, setpoints in enumerate(arm.random_setpoints(steps, seed), 1):
             start_ns = step * arm.PERIOD_NS
             end_ns = start_ns + arm.PERIOD_NS
             command = joint_state(header(types, start_ns), arm.JOINTS, setpoints, empty, empty)

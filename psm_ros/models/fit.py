@@ -32,7 +32,7 @@ from psm_ros.training.cleaning import standardise
 from psm_ros.training.random_features import Rng
 from psm_ros.training.remainder import Remainder
 from psm_ros.training.result import channel_errors
-from psm_ros.training.settings import Progress, Settings, ignore_progress
+from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.splits import read_sample, too_little
 from psm_ros.training.timeline import Timeline, to_numpy
 
@@ -72,10 +72,9 @@ def fit(
     """
     job = Job(kind, horizon, seed, quick, device, settings or Settings(), workers, scheduler)
     corpus = Corpus.of(as_episodes(observations, actions, targets))
+    progress = progress or (lambda stage, done: None)
     with open_workers(workers, scheduler) as worker_map:
-        model = fit_model(
-            corpus, job, progress or ignore_progress, unbounded=unbounded, worker_map=worker_map
-        ).model
+        model, _ = fit_model(corpus, job, progress, unbounded=unbounded, worker_map=worker_map)
     for caution in model.cautions:
         warnings.warn(caution, stacklevel=2)
     return model

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import check_whole
-from psm_ros.core.files.model_file import MODEL_FILE, NO_SPEC
+from psm_ros.core.files.model_file import MODEL_FILE
 from psm_ros.core.shapes import Shapes, Sizes
 from psm_ros.models.cameras.balance import Balance, BalancedFilter
 from psm_ros.models.coverage.ranges import Coverage
@@ -37,7 +37,7 @@ class Model(Learned):
     """Tracks a robot and predicts what commands will do. `psm_ros.fit` makes one."""
 
     FILE_TYPE = MODEL_FILE
-    NO_SPEC = NO_SPEC
+    NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
     NOT_ONE = "is a policy, which acts but does not predict; it is no model"
 
     weights: Weights

@@ -10,11 +10,11 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from psm_ros.core.errors import InputError
-from psm_ros.core.files.model_file import read_model_spec
 from psm_ros.core.processes.child import Child
 from psm_ros.core.spec_file import read_spec
 from psm_ros.data.bags.definitions import types_for
 from psm_ros.data.bags.mcap_folder import Kind
+from psm_ros.models.model import load
 from psm_ros.msg import TrainerStatus
 from psm_ros.nodes.ros.interfaces import live_name, serve, stamped, steady_timer
 from psm_ros.nodes.ros.parameters import declare, declare_path, refuse_misspelt
@@ -42,7 +42,7 @@ class TrainerNode(Node):
         if not model and self._folder.latest.exists():
             model = self._folder.latest
         self._model = str(model or "")
-        specs += [read_model_spec(model)] if model else []
+        specs += [load(model).require_spec()] if model else []
         if not specs:
             raise InputError("the trainer needs the parameter 'spec' or 'model' to name its topics")
 
@@ -98,7 +98,7 @@ class TrainerNode(Node):
             raise InputError("there is nothing to fit: record an episode first")
         if resume:
             self._say(self.start())
-        self._fit = Child("psm_ros.workflows.retrain_process:main", NICENESS)
+        self._fit = Child("psm_ros.workflows.retrain:main", NICENESS)
         job = self._folder, bags, self._spec, self._model, self._quick, self._keep_latest
         self._fit.send(job)
         self._fit_report = {"stage": "Starting"}

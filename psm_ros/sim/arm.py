@@ -1,6 +1,5 @@
 """The demo robot: a two-joint MuJoCo arm with noisy encoders, an IMU and a camera."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +23,6 @@ class Arm(Mjcf):
     def __init__(self, seed: int = 0) -> None:
         super().__init__(Path(__file__).with_name("arm.xml"), PERIOD_S, seed)
 
-    def jam(self, joint: str) -> None:
-        """From now on the joint stays where it is."""
-        self._model.joint(joint).damping[:] = 1e4
-
-    def add_payload(self, mass_kg: float) -> None:
-        """Make the forearm heavier, at its centre of mass."""
-        self._model.body("forearm").mass[:] += mass_kg
-
 
 def random_setpoints(steps: int, seed: int) -> Floats:
     """Smooth random setpoints that start from rest, (steps, joints)."""
@@ -42,18 +33,3 @@ def random_setpoints(steps: int, seed: int) -> Floats:
         goals = [0, *random.uniform(-REACH_RAD, REACH_RAD, len(knots) - 1)]
         paths.append(PchipInterpolator(knots, goals)(np.arange(steps) * PERIOD_S))
     return np.stack(paths, 1)
-
-
-def record(
-    steps: int, seed: int, fault: Callable[[Arm], None] = lambda _: None, at: int = 0
-) -> tuple[Floats, Floats, Floats]:
-    """A wandering arm's readings, commands and true state. `fault` acts on it at step `at`."""
-    arm = Arm(seed)
-    commands = random_setpoints(steps, seed)
-    rows = []
-    for step, command in enumerate(commands):
-        if step == at:
-            fault(arm)
-        rows.append((np.concatenate(arm.step(command)), arm.truth()))
-    readings, truth = map(np.array, zip(*rows, strict=True))
-    return readings, commands, truth

@@ -24,11 +24,6 @@ class Parameterisation:
         return self._moved({name: part.view_as(self._leaves[name]) for name, part in parts})
 
     def _moved(self, moves: dict[str, Tensor]) -> Any:
-        raise NotImplementedError
-
-
-class Plain(Parameterisation):
-    def _moved(self, moves: dict[str, Tensor]) -> Any:
         return tree.replace(self.start, {name: self._leaves[name] + m for name, m in moves.items()})
 
 

@@ -34,15 +34,11 @@ def channel_errors(result: KindFit) -> Tensor:
     """Each channel's error on the first fold's validation steps, the same for any channels."""
     fold, head, beliefs = result.checks[0]
     origins = subsample(fold.origins(validation=True), 1000)
-    predictions = predict_head(head, fold, beliefs[origins], origins).mean
+    predictions = predict_mean(head, fold, beliefs[origins], origins)
     return fold.residuals(predictions, origins).square().mean((0, 1))
 
 
 def predict_mean(head: Head, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Tensor:
-    return predict_head(head, timeline, beliefs, origins).mean
-
-
-def predict_head(head: Head, timeline: Timeline, beliefs: Tensor, origins: Tensor) -> Forecast:
     """A horizon of predictions from each origin, given the belief there."""
     actions = timeline.future(origins)[1]
-    return head.predict(beliefs, timeline.past(origins), actions, timeline.horizon)
+    return head.predict(beliefs, timeline.past(origins), actions, timeline.horizon).mean

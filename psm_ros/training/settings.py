@@ -14,10 +14,6 @@ WINDOW = 20  # steps of the past that a filter keeps
 GLITCH_STEPS = 2  # the most readings in a row that are held back as glitches
 
 
-def ignore_progress(stage: str, done: float) -> None:
-    """The `Progress` of a fit that nobody watches."""
-
-
 @dataclass(frozen=True)
 class Settings:
     """Numbers show their range, and None leaves the choice to the kind. See docs/family.md."""

@@ -59,9 +59,8 @@ class Timeline:
             view.is_validation = torch.zeros_like(self.is_validation)
             for start, stop in validation_blocks(len(usable), self.horizon, index, count):
                 view.is_validation[usable[start:stop]] = True
-            view.validation = subsample(
-                view.origins(validation=True), MOST_VALIDATION_ORIGINS // count
-            )
+            origins = view.origins(validation=True)
+            view.validation = subsample(origins, MOST_VALIDATION_ORIGINS // count)
         return views
 
     @property

@@ -1,12 +1,13 @@
 """The trainer's fit: a new model from recorded episodes, kept only if it beats the running one."""
 
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.core.spec_file import without_measurements
+from psm_ros.core.spec_file import read_spec, without_measurements
 from psm_ros.data.frames import all_episodes
 from psm_ros.data.infer_spec.complete import complete_spec
 from psm_ros.data.recording import read_recording
@@ -17,7 +18,7 @@ from psm_ros.evaluation.scores import score
 from psm_ros.evaluation.verdict import verdict
 from psm_ros.models.fit import fit_model
 from psm_ros.models.job import Job
-from psm_ros.models.model import Model
+from psm_ros.models.model import Model, load
 from psm_ros.runtime.recording.training_folder import TrainingFolder
 from psm_ros.training.settings import Progress
 from psm_ros.training.splits import hold_out_each
@@ -86,3 +87,23 @@ def _read(
 
 def _split(recordings: list[Recording], spec: Spec, horizon: int) -> tuple[Corpus, list[Episode]]:
     return hold_out_each(Corpus.of(all_episodes(recordings, spec)), horizon, spec.period_s)
+
+
+def main(trainer: Connection) -> None:
+    """The child process. It sends each `stage` and `progress`, then a `model` and a `message`."""
+    folder, bags, spec, model, quick, keep_latest = trainer.recv()
+    reported = None
+
+    def progress(stage: str, done: float) -> None:
+        nonlocal reported
+        if reported != (stage, round(done, 2)):
+            reported = stage, round(done, 2)
+            trainer.send({"stage": stage, "progress": float(done)})
+
+    try:
+        typed = read_spec(spec) if spec else None
+        old = load(model) if model else None
+        path, text = retrain(folder, bags, typed, old, quick, progress, keep_latest)
+        trainer.send({"model": str(path or ""), "message": text})
+    except InputError as error:
+        trainer.send({"model": "", "message": f"The fit failed: {error}"})

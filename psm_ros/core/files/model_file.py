@@ -13,12 +13,10 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import write_atomically
 from psm_ros.core.files.migrations import Arrays, migrated
 from psm_ros.core.files.outputs import FileType
-from psm_ros.core.spec import Spec
 
 FORMAT_VERSION = 3
 POLICY = "policy"  # the kind of a file that holds one
 CHECKPOINT = "checkpoint"  # of a policy's training
-NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
 
 
 def _file_type(path: Path) -> str | None:
@@ -72,13 +70,6 @@ def read_model_file(path: Path) -> tuple[Arrays, dict[str, Any]]:
             f"{FORMAT_VERSION}; upgrade psm_ros"
         )
     raise InputError(f"model file {path} is corrupt: its checksum does not match")
-
-
-def read_model_spec(path: Path) -> Spec:
-    """For a process that has no use for the model itself, which is slow to import."""
-    if not (spec := read_model_file(path)[1].get("spec")):
-        raise InputError(NO_SPEC)
-    return Spec.model_validate(spec)
 
 
 def _checksum(arrays: Arrays, description: dict[str, Any]) -> int:

@@ -39,9 +39,8 @@ class LeadClock:
 
     def may_have_jumped(self, receive_ns: int) -> bool:
         """Whether a jump may yet be confirmed. It cannot if the lead sensor has fallen silent."""
-        return (
-            self.outliers > 0 and abs(receive_ns - self._first_outlier_ns) < 2 * self._patience_ns
-        )
+        recent = abs(receive_ns - self._first_outlier_ns) < 2 * self._patience_ns
+        return self.outliers > 0 and recent
 
     def estimate(self, receive_ns: int) -> int:
         # A receive time of zero comes from a simulated clock that has not started.

@@ -5,21 +5,14 @@ from pydantic import ValidationError
 
 from psm_ros.core.episode import MAX_CHANNELS
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import (
-    MAX_PERIOD_S,
-    MIN_PERIOD_S,
-    SLOW_HZ,
-    Sensor,
-    Source,
-    Spec,
-    clock_sensors,
-)
+from psm_ros.core.spec import MAX_PERIOD_S, SLOW_HZ, Sensor, Source, Spec, clock_sensors
 from psm_ros.core.spec_file import describe
 from psm_ros.data.infer_spec.command_entries import with_entries
 from psm_ros.data.infer_spec.sources import complete_source
 from psm_ros.data.messages.defaults import CAMERAS
 from psm_ros.data.track import Recording, offset_from
 
+MIN_PERIOD_S = 1e-4
 FASTEST_HZ = 100.0  # of frames, unless a spec asks for more
 MAX_FRAMES_PER_SAMPLE = 10
 COMPONENTS = 32  # for all cameras together

@@ -37,9 +37,8 @@ def excitation(timeline: Timeline, spec: Spec | None) -> tuple[NDArray[np.bool_]
     readings, earlier, _ = timeline.past(origins, lags)
     covariance = now.mT.cov().reshape(len(names), -1)
     covariance.diagonal().add_(1e-9)
-    collinear = ~quiet & (
-        1 / covariance.inverse().diagonal() < LEAST_OWN_SHARE * covariance.diagonal()
-    )
+    own_variance = 1 / covariance.inverse().diagonal()
+    collinear = ~quiet & (own_variance < LEAST_OWN_SHARE * covariance.diagonal())
     open_loop = _unexplained(earlier, now)
     closed_loop = _unexplained(torch.cat([earlier, readings], 1), now)
     following = ~quiet & (closed_loop < LEAST_FREE_SHARE * open_loop) & (open_loop > 1e-9)

@@ -8,7 +8,7 @@ from psm_ros.training.timeline import Timeline, subsample
 
 INPUT_BUDGET = 128  # readings and actions in a context, which sets the number of lags
 BELIEF_SPREAD = 0.25  # of the recalled belief's widest component
-NONLINEAR_ACTIONS, NONLINEAR_BELIEF, LINEAR_BELIEF = 0.3, 0.03, 1e-4
+NONLINEAR_ACTIONS = 0.3  # their prior weight in the nonlinear features
 
 
 def lags_for(timeline: Timeline) -> int:

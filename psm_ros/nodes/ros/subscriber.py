@@ -99,9 +99,7 @@ class Subscriber:
                 yield f"{name} is best effort, which can lose large frames; try compressed ones"
 
     def _receive(self, message: object) -> None:
-        arrival_ns = (
-            self._shedder.arrival_ns
-        )  # right even for a message that has waited in the queue
+        arrival_ns = self._shedder.arrival_ns  # right even for one that has waited in the queue
         if not arrival_ns or self._clock.ros_time_is_active:
             arrival_ns = self._clock.now().nanoseconds
         self.callback(message, arrival_ns)

@@ -9,16 +9,9 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    make_attribute_wrapper,
-    models,
-    register_model,
-    type_callable,
-)
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 LANES = 16
 
@@ -30,14 +23,14 @@ class Block(types.Type):
         super().__init__(f"Block({dtype}, {ndim})")
 
 
-@register_model(Block)
-class _Layout(models.StructModel):
+@extending.register_model(Block)
+class _Layout(extending.models.StructModel):
     def __init__(self, manager: Any, kind: Block) -> None:
         shape = types.UniTuple(types.intp, kind.ndim)
         super().__init__(manager, kind, [("data", types.CPointer(kind.dtype)), ("shape", shape)])
 
 
-make_attribute_wrapper(Block, "shape", "shape")
+extending.make_attribute_wrapper(Block, "shape", "shape")
 
 
 def build(context: Any, builder: ir.IRBuilder, kind: Block, data: Any, shape: list[Any]) -> Any:

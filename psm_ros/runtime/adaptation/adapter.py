@@ -9,6 +9,7 @@ from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.processes.child import Child
 from psm_ros.data.align.aligner import Frame
+from psm_ros.models.heads.ensemble.step import Ensemble
 from psm_ros.models.model import Model
 from psm_ros.runtime.tracking.health import Level, Status
 from psm_ros.runtime.tracking.tracker import Tracker
@@ -32,7 +33,7 @@ class Adapter:
     def __init__(self, tracker: Tracker) -> None:
         model = tracker.model
         assert isinstance(model, Model)
-        if model.kind != "rff-psr":
+        if not isinstance(model.weights.head, Ensemble):
             raise InputError(f"only an rff-psr model can adapt, and this is of kind {model.kind}")
         self._tracker = tracker
         window, self._held_out = sizes(model, tracker.spec.period_s)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
+from support.arm import record
 from support.systems import pendulum, relative_error, run
 
 import psm_ros
-from psm_ros.sim.arm import record
 
 pytestmark = pytest.mark.slow
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from support.arm import record
 from support.systems import residuals, run
 
 import psm_ros
 from psm_ros.models.monitor.surprise import ALARM
-from psm_ros.sim.arm import record
 
 pytestmark = pytest.mark.slow
 

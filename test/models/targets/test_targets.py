@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy.signal import savgol_coeffs
+from support.arm import record
 from support.systems import pendulum, run
 
 import psm_ros
 from psm_ros import InputError
-from psm_ros.sim.arm import record
 
 pytestmark = pytest.mark.slow
 

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from support.arm import FaultyArm, record
 from support.systems import residuals, run
 
 import psm_ros
 from psm_ros.core.episode import Episode
 from psm_ros.runtime.adaptation.improve import adapted_model
-from psm_ros.sim.arm import Arm, random_setpoints, record
+from psm_ros.sim.arm import random_setpoints
 
 pytestmark = pytest.mark.slow
 
@@ -68,7 +69,7 @@ def test_a_model_without_commands_adapts():
 
 
 def test_one_joint_moving_alone_does_not_spoil_the_other(arm_model, loaded):
-    arm, commands = Arm(3), random_setpoints(2000, 3) * [0, 1]
+    arm, commands = FaultyArm(3), random_setpoints(2000, 3) * [0, 1]
     narrow = Episode(
         np.array([np.concatenate(arm.step(command)) for command in commands]), commands
     )

@@ -12,7 +12,7 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.numerics.threads import one_thread
-from psm_ros.training.parameters import Plain
+from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.settings import WINDOW, Progress
 from psm_ros.training.timeline import to_numpy
@@ -43,7 +43,7 @@ def clone(
         blocks = torch.arange(len(x)) // min(BLOCK_STEPS, len(x) // FOLDS)
         validation = blocks % FOLDS == FOLDS // 2
         training_rows = (~validation).nonzero()[:, 0]
-        actor = Plain(network.actor, network.actor._fields)
+        actor = Parameterisation(network.actor, network.actor._fields)
         adam = torch.optim.Adam([actor.move], LEARNING_RATE, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, STEPS)
         best_errors = torch.full((y.shape[1],), torch.inf)

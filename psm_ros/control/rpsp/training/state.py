@@ -13,7 +13,7 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.core.files.migrations import Arrays
 from psm_ros.models.filters.rff_psr.two_stage import LEARNED
-from psm_ros.training.parameters import Plain, Scaled
+from psm_ros.training.parameters import Parameterisation, Scaled
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import to_numpy
 
@@ -29,8 +29,8 @@ class TrainingState:
         self._start = network
         start = tree.apply(self.to_device, network)
         critic = perceptron(len(network.feature_mean), 1, 0.1, rng)
-        self.critic = Plain(critic, critic._fields)
-        self.actor = Plain(start, [*tree.leaves(start.actor, "actor."), "log_std"])
+        self.critic = Parameterisation(critic, critic._fields)
+        self.actor = Parameterisation(start, [*tree.leaves(start.actor, "actor."), "log_std"])
         self.filter = Scaled(start, ["predictor", *(f"filter.{name}" for name in LEARNED)], 1.0)
         rates = VRPG_RATES if settings.optimiser == "vrpg" else LEARNING_RATES
         self.moves: dict[str, Tensor] = {name: getattr(self, name).move for name in rates}

@@ -12,7 +12,7 @@ from psm_ros.control.rpsp.training.objective import BPTT_STEPS, Minibatch, mean_
 from psm_ros.control.rpsp.training.rollouts import Rollout
 from psm_ros.control.rpsp.training.state import LEARNING_RATES, TrainingState
 from psm_ros.numerics.regression import ridge
-from psm_ros.training.parameters import Plain
+from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
 from psm_ros.training.stages import with_constant
 
@@ -95,7 +95,7 @@ def _ppo_epochs(
     learning_rate[:] = (learning_rate * np.clip(ratio, 0.3, 2) ** 0.5).clip(1e-5, 1e-2)
 
 
-def _trust_region_step(actor: Plain, batch: Minibatch) -> None:
+def _trust_region_step(actor: Parameterisation, batch: Minibatch) -> None:
     """TRPO (thesis algorithm 7): a natural gradient step, with a backtracking line search."""
     move = actor.move
     old = actor.at(move.detach())

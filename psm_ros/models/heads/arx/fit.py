@@ -104,13 +104,10 @@ class LinearPath:
             start = max(0, start + good - 2)
         shares = odds(torch.stack(list(tried.values())), folds)
         # Each candidate that stays costs a factorisation.
-        popular = (
-            shares.sum(1, keepdim=True)
-            >= shares.sum(1).topk(min(len(shares), MOST_CANDIDATES))[0][-1]
-        )
-        shares = shares * (
-            (popular & (shares > 0.05 * shares.amax(0))) | (shares == shares.amax(0))
-        )
+        totals = shares.sum(1)
+        popular = totals[:, None] >= totals.topk(min(len(shares), MOST_CANDIDATES))[0][-1]
+        best = shares.amax(0)
+        shares = shares * ((popular & (shares > 0.05 * best)) | (shares == best))
         recipe = list(tried), (shares / shares.sum(0))[:, None].expand(-1, horizon, -1)
         self.by_fold = [regression.mixture(*recipe) for regression in regressions]
         regressions[0].add(first.origins(validation=True))
@@ -160,12 +157,7 @@ def fit_arx(timeline: Timeline) -> Linear:
     )
     regression = Regression(timeline, hold, more)
     candidates = [(timeline.window, penalty) for penalty in PENALTIES]
-    best = (
-        torch.stack(
-            list(regression.errors(timeline.window, list(range(timeline.horizon)), PENALTIES))
-        )
-        .mean(2)
-        .argmin(0)
-    )
+    errors = regression.errors(timeline.window, list(range(timeline.horizon)), PENALTIES)
+    best = torch.stack(list(errors)).mean(2).argmin(0)
     shares = torch.nn.functional.one_hot(best, len(candidates)).mT[..., None].expand(-1, -1, d_o)
     return regression.mixture(candidates, shares)

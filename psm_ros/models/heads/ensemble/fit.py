@@ -51,10 +51,8 @@ def _share(
         )
         parts.append(torch.stack([fold.residuals(predictions, at) for predictions in three]))
     plain, by_decoder, by_roll_out = torch.cat(parts, 1).nan_to_num(1e6)
-    folds, grid = (
-        [m.fold for m in members],
-        torch.linspace(0, 1, 101, dtype=reach.dtype, device=reach.device)[:, None],
-    )
+    folds = [m.fold for m in members]
+    grid = torch.linspace(0, 1, 101, dtype=reach.dtype, device=reach.device)[:, None]
     best = (grid * odds(_blended(by_decoder, by_roll_out, grid), folds)).sum(0)
     # A roll-out strays further than the linear path on anything new, so a small gain on the
     # linear path earns it only a small part of that share.
@@ -65,9 +63,8 @@ def _share(
 def _blended(a: Tensor, b: Tensor, shares: Tensor) -> Tensor:
     """The mean square of (1 - share) a + share b, for each share and channel."""
     aa, ab, bb = ((x * y).mean((0, 1)) for x, y in ((a, a), (a, b), (b, b)))
-    return ((1 - shares) ** 2 * aa + 2 * shares * (1 - shares) * ab + shares**2 * bb).clamp(
-        min=1e-30
-    )
+    squares = (1 - shares) ** 2 * aa + 2 * shares * (1 - shares) * ab + shares**2 * bb
+    return squares.clamp(min=1e-30)
 
 
 def _stack(parts: list[Any]) -> Any:

@@ -31,18 +31,14 @@ class StandardisedDecoder(Parameterisation):
     ) -> None:
         """`start` may be the size of a new one."""
         size = start if isinstance(start, int) else len(start.readout)
-        origins, (d_o, d_a), d_q = (
-            subsample(timeline.origins(), 1000),
-            timeline.widths,
-            beliefs.shape[1],
-        )
+        origins = subsample(timeline.origins(), 1000)
+        d_o, d_a = timeline.widths
         x = contexts(context_map, timeline, beliefs[origins], origins)
         path, reading = direct(linear, timeline, origins), timeline.past(origins, 1)[0]
         z = step_input(path[:, :d_o], reading, timeline.future(origins, 1)[1])
         self._mean = x.mean(0)
-        self._x_gain = (fading(context_map, timeline, FADE, 1.0, BELIEF).float() / scales(x, d_q))[
-            :, None
-        ]
+        weight = fading(context_map, timeline, FADE, 1.0, BELIEF).float()
+        self._x_gain = (weight / scales(x, beliefs.shape[1]))[:, None]
         self._z_gain = torch.cat([z.new_ones(size), 1 / z.std(0).clamp(min=1e-5)])[:, None]
         if not isinstance(start, int):
             super().__init__(start, Decoder._fields[:-1])
@@ -84,10 +80,7 @@ def decoded(
     origins: Tensor,
 ) -> Tensor:
     """Predictions for a whole horizon from each origin, given the belief there."""
-    path, start = (
-        direct(linear, timeline, origins),
-        contexts(context_map, timeline, beliefs, origins),
-    )
-    return path + decode(
-        decoder, start, timeline.past(origins, 1)[0], path, timeline.future(origins)[1]
-    )
+    path = direct(linear, timeline, origins)
+    start = contexts(context_map, timeline, beliefs, origins)
+    reading = timeline.past(origins, 1).observations
+    return path + decode(decoder, start, reading, path, timeline.future(origins)[1])

@@ -44,7 +44,7 @@ class Member(NamedTuple):
 
 class MemberFit:
     def __init__(self, fold: Timeline, linear: Linear, context_map: ContextMap, rng: Rng) -> None:
-        self._fold, self._linear, self._context_map, self._draws = fold, linear, context_map, rng
+        self._fold, self._linear, self._context_map, self._rng = fold, linear, context_map, rng
 
     def closed_form(self, filtered: Filtered) -> Member:
         """Its decoder is the smallest there is, and corrects nothing."""
@@ -63,17 +63,10 @@ class MemberFit:
         progress: Callable[[float], None],
     ) -> tuple[Any, ...]:
         """The refined decoder and, if a `moving` filter is given, that filter refined with it."""
-        return refine(
-            moving or filtered,
-            self._new_decoder(filtered.beliefs, DECODER_SIZE),
-            squared_error(
-                lambda decoder, *at: decoded(decoder, self._context_map, self._linear, *at)
-            ),
-            self._fold,
-            Schedule(steps, THROUGH_TIME),
-            self._draws,
-            progress,
-        )
+        start = self._new_decoder(filtered.beliefs, DECODER_SIZE)
+        loss = squared_error(lambda one, *at: decoded(one, self._context_map, self._linear, *at))
+        schedule = Schedule(steps, THROUGH_TIME)
+        return refine(moving or filtered, start, loss, self._fold, schedule, self._rng, progress)
 
     def refined(
         self,
@@ -86,28 +79,18 @@ class MemberFit:
         (weights, beliefs), context_map = filtered, self._context_map
         _, (choice, _) = self._search(beliefs, Budget(rounds, PATIENCE))
         samples = one_step_samples(context_map, self._fold, beliefs, FINAL_SAMPLES, SEARCH_SAMPLES)
-        [one_step] = refine(
-            filtered,
-            widened(
-                samples, choice, self._draws, further_samples(context_map, self._fold, weights)
-            ),
-            squared_error(lambda layer, *at: rolled(layer, context_map, *at)),
-            self._fold,
-            Schedule(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME),
-            self._draws,
-            progress,
-        )
+        more = further_samples(context_map, self._fold, weights)
+        start = widened(samples, choice, self._rng, more)
+        loss = squared_error(lambda layer, *at: rolled(layer, context_map, *at))
+        schedule = Schedule(math.ceil(ROLL_OUT_STEPS * steps), THROUGH_TIME)
+        [one_step] = refine(filtered, start, loss, self._fold, schedule, self._rng, progress)
         return Member(self._fold, self._linear, one_step, decoder)
 
     def _search(self, beliefs: Tensor, budget: Budget) -> tuple[Samples, tuple[Choice, Layer]]:
-        samples = one_step_samples(
-            self._context_map, self._fold, beliefs, SEARCH_SAMPLES, SEARCH_SAMPLES
-        )
-        return samples, search_one_step(
-            samples, self._context_map, self._fold, beliefs, self._linear, budget, self._draws
-        )
+        data = self._context_map, self._fold, beliefs
+        samples = one_step_samples(*data, SEARCH_SAMPLES, SEARCH_SAMPLES)
+        return samples, search_one_step(samples, *data, self._linear, budget, self._rng)
 
     def _new_decoder(self, beliefs: Tensor, size: int) -> StandardisedDecoder:
-        return StandardisedDecoder(
-            self._context_map, self._fold, beliefs, self._linear, size, self._draws
-        )
+        data = self._context_map, self._fold, beliefs
+        return StandardisedDecoder(*data, self._linear, size, self._rng)

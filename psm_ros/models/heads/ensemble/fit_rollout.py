@@ -11,20 +11,16 @@ from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.heads.ensemble.rollout import roll_out
 from psm_ros.models.heads.ensemble.what_if import WhatIfJudge
 from psm_ros.models.regressor.context import ContextMap, scaled_belief
-from psm_ros.models.regressor.fit_context import (
-    LINEAR_BELIEF,
-    NONLINEAR_ACTIONS,
-    NONLINEAR_BELIEF,
-    contexts,
-    fading,
-    scales,
-)
+from psm_ros.models.regressor.fit_context import NONLINEAR_ACTIONS, contexts, fading, scales
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.models.regressor.search import Budget, Choice, More, Samples, search
 from psm_ros.training.random_features import Rng
 from psm_ros.training.remainder import sum_terms
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.timeline import Timeline, in_blocks, subsample
+
+NONLINEAR_BELIEF = 0.03
+LINEAR_BELIEF = 1e-4
 
 
 def one_step_samples(
@@ -42,10 +38,8 @@ def further_samples(context_map: ContextMap, timeline: Timeline, weights: Any) -
 
     def sums(of: Callable[[Tensor, Tensor], list[Tensor]], chunk: Timeline) -> list[Tensor]:
         beliefs = all_beliefs(weights, chunk)
-        return sum_terms(
-            of(*_pairs(context_map, chunk, beliefs, at))
-            for at in in_blocks(_origins(context_map, chunk))
-        )
+        blocks = in_blocks(_origins(context_map, chunk))
+        return sum_terms(of(*_pairs(context_map, chunk, beliefs, at)) for at in blocks)
 
     return timeline.remainder and (
         lambda of: timeline.remainder.total("a one-step map", partial(sums, of))
@@ -61,9 +55,8 @@ def _pairs(
 ) -> tuple[Tensor, Tensor]:
     reading, action, _ = timeline.future(at, 1)
     x = torch.cat([action, contexts(context_map, timeline, beliefs[at], at)], 1)
-    return x, torch.cat(
-        [reading - timeline.past(at, 1)[0], scaled_belief(context_map, beliefs[at + 1])], 1
-    )
+    change = reading - timeline.past(at, 1).observations
+    return x, torch.cat([change, scaled_belief(context_map, beliefs[at + 1])], 1)
 
 
 def rolled(

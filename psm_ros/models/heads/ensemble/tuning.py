@@ -42,9 +42,8 @@ def tune_ensemble(head: Ensemble, filtered: Filtered, fold: Timeline, rng: Rng) 
 
     def refined(start: Any, predict: Any) -> Any:
         schedule = Schedule(STEPS // count, through_time=1)
-        return refine(filtered, start, squared_error(predict), fold, schedule, rng, lambda _: None)[
-            0
-        ]
+        loss = squared_error(predict)
+        return refine(filtered, start, loss, fold, schedule, rng, lambda _: None)[0]
 
     for k in range(count):
         one_step = _tuned_step(pick_layer(head.one_steps, k), context_map, fold, filtered.beliefs)
