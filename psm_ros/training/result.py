@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from psm_ros.models.protocols import Filter, Forecast, Head
+from psm_ros.models.protocols import Filter, Head
 from psm_ros.training.random_features import Rng
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.timeline import Timeline, subsample

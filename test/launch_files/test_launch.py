@@ -39,7 +39,8 @@ def test_playback_of_a_ros1_bag(start, probe, rover_model, tmp_path):
     )
     probe.until(lambda: launch.poll() is not None)
     assert launch.poll() == 0
-    assert beliefs[-1].step == 100
+    # This subscriber can miss the first few while DDS discovers it; the filter must miss none.
+    assert [belief.step for belief in beliefs] == [*range(beliefs[0].step, 101)]
 
 
 def test_train(start, probe, tmp_path):

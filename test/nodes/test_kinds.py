@@ -17,11 +17,16 @@ from support.rover import Rover
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("kind", ["kalman", "hse-psr", "psrnn", "factored-psrnn"])
+# A PSRNN ignores the commands, which decide most of this motion. A factored one is made from a
+# random sketch of that same tensor, so until it is refined it can only lose more.
+SHARE_OF_HOLD = {"kalman": 0.5, "hse-psr": 0.5, "psrnn": 0.8, "factored-psrnn": 0.9}
+
+
+@pytest.mark.parametrize("kind", SHARE_OF_HOLD)
 def test_a_continuous_kind_tracks_the_rover(start, probe, rover_bag, tmp_path, kind):
     options = "--kind", kind, "--quick", "--json", "--set", "samples=200"
     error = json.loads(psm("fit", rover_bag, "-o", tmp_path / "m.psm", *options).stdout)["error"]
-    assert error["model"] < (0.9 if "psrnn" in kind else 0.5) * error["hold"]
+    assert error["model"] < SHARE_OF_HOLD[kind] * error["hold"]
     start(node_command("filter_node", model=tmp_path / "m.psm"))
     (rover := Rover(probe)).drive(30)
     probe.until(lambda: len(rover.predictions) > 20)
@@ -43,6 +48,6 @@ def test_an_hmm_tracks_modes_and_contacts(start, probe, tmp_path):
     (robot := Rover(probe, rows=rows)).drive(150)
     probe.until(lambda: robot.predictions)
     last = robot.predictions[-1]
-    chances = dict(zip(last.names, last.mean[-4:], strict=True))
-    assert sum(chances[mode] for mode in modes) == pytest.approx(1, abs=1e-4)
-    assert chances["/mode/data.run fast"] > 0.8
+    probabilities = dict(zip(last.names, last.mean[-4:], strict=True))
+    assert sum(probabilities[mode] for mode in modes) == pytest.approx(1, abs=1e-4)
+    assert probabilities["/mode/data.run fast"] > 0.8
