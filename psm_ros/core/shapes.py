@@ -48,6 +48,9 @@ class Shapes:
         """For a field that is a whole number."""
         check_whole(f"'{self.own(field)}'", getattr(self._part, field), least, most)
 
+    def at_most(self, name: str, most: int) -> None:
+        check_whole(f"the size '{name}'", self[name], 1, most)
+
     def factor(self, name: str, field: str, other: int) -> int:
         """The size `name`, where an array's last axis is the product of it and `other`."""
         length = (0, *getattr(self._part, field).shape)[-1]

@@ -10,6 +10,7 @@ from psm_ros.core.episode import Floats, shaped
 from psm_ros.core.errors import InputError
 from psm_ros.models.engines.protocol import Engine, Recursion
 from psm_ros.models.monitor.surprise import Surprise
+from psm_ros.models.protocols import readable_size
 
 
 class Live[Parameters: Recursion[Any]](ABC):
@@ -30,7 +31,9 @@ class Live[Parameters: Recursion[Any]](ABC):
     @property
     def belief(self) -> Floats:
         """A copy of the predictive state."""
-        return self._engine.state.belief.astype(np.float64)
+        return self._engine.state.belief[..., : readable_size(self._weights.filter)].astype(
+            np.float64
+        )
 
     @property
     @abstractmethod

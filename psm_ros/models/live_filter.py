@@ -155,7 +155,8 @@ class LiveFilter(Live[Weights]):
                 for action, observation in zip(*steps, strict=True):
                     self._engine.update(action, observation)
                 # Predictions agree with themselves, which is no evidence that they are right.
-                self._engine.state = self._engine.state._replace(averages=saved.averages)
+                errors = {"averages": saved.averages, "record": saved.record}
+                self._engine.state = self._engine.state._replace(**errors)
         finally:
             self._engine.state = saved
         found[1] = widening.chained(self._weights, found[1])

@@ -5,10 +5,10 @@ arrays, torch tensors with any leading dimensions, and compiled vectors alike. R
 are standardised, and several steps of them lie end to end in one vector.
 """
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.numerics.ops import Array, equation, method
+from psm_ros.numerics.ops import Array, equation, method, single
 
 
 class Window(NamedTuple):
@@ -17,6 +17,14 @@ class Window(NamedTuple):
     observations: Array
     actions: Array
     steps: int
+
+
+class Known(NamedTuple):
+    """What a head predicts from."""
+
+    belief: Array
+    past: Window
+    actions: Array
 
 
 class Forecast(NamedTuple):
@@ -49,8 +57,31 @@ class FeatureFilter(Protocol):
     def update_on_features(self, belief: Array, phi_a: Array, phi_o: Array) -> Array: ...
 
 
+@runtime_checkable
+class GaussianFilter(Protocol):
+    """A filter that knows how sure it is, and so may remember for any length of time.
+
+    Its belief is a mean, which is all that is read of it, and then the uncertainty. It takes
+    float64, and NaN for a missing reading.
+    """
+
+    @property
+    def size(self) -> int:
+        """Of the mean."""
+
+    def update_screened(self, belief: Array, action: Array, signal: Array, usable: Array) -> Array:
+        """`update`, where only some readings are real."""
+
+    def scan_step(self, belief: Array, row: Array) -> Array:
+        """`update`, on a row of `training.scan.step_rows`."""
+
+
 class Head(Protocol):
-    """Predicts readings from a belief. It may have a cheaper `predict_next` for one step."""
+    """Predicts readings from a belief. It may have a cheaper `predict_next` for one step.
+
+    One that learns from its own errors has a field `record`, and the methods `with_record` and
+    `next_record`. See `heads/blend/step.py`.
+    """
 
     def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
         """`actions` are a whole horizon of them. No step's prediction reads a later one."""
@@ -80,7 +111,27 @@ def _first_step(head: Head, belief: Array, past: Window, actions: Array) -> Arra
     return predict(head, belief, past, actions, 1).mean
 
 
+def readable_size(weights: Any) -> int:
+    """How much of a filter's belief is shown to users and to regressions."""
+    return weights.size if isinstance(weights, GaussianFilter) else len(weights.initial)
+
+
+def _on_stand_ins(weights: Filter, belief: Array, action: Array, signal: Array, _: Array) -> Array:
+    return update(weights, belief, single(action), single(signal))
+
+
+def _same_head(head: Head, record: Array) -> Head:
+    return head
+
+
+def _same_record(head: Head, record: Array, known: Known, expected: Array, signal: Array) -> Array:
+    return record
+
+
 # The methods above, in the form that compiled code can call.
+update_screened = method("update_screened", _on_stand_ins)
+with_record = method("with_record", _same_head)
+next_record = method("next_record", _same_record)
 update = method("update")
 predict = method("predict")
 predict_next = method("predict_next", _first_step)

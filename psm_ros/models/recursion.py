@@ -8,10 +8,20 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.monitor.glitches import LARGEST_SIGNAL, screen
 from psm_ros.models.monitor.step import Monitor, follow_errors, forecast_std
-from psm_ros.models.protocols import Filter, Head, Window, predict, predict_next, update
+from psm_ros.models.protocols import (
+    Filter,
+    Head,
+    Known,
+    Window,
+    next_record,
+    predict,
+    predict_next,
+    update_screened,
+    with_record,
+)
 from psm_ros.models.state import State
 from psm_ros.models.targets.step import Estimator, estimate
-from psm_ros.numerics.ops import Array, clip, join, part, shift_in, single, tile, where, within
+from psm_ros.numerics.ops import Array, clip, join, part, shift_in, tile, where, within
 from psm_ros.numerics.units import Units, restore
 
 NEVER = 1e9  # the age of a channel that has had no reading
@@ -45,12 +55,14 @@ class Weights(NamedTuple):
             age=np.full(d_o, NEVER),
             held_back=np.zeros(d_o),
             averages=np.zeros_like(self.monitor.errors.rates),
+            record=getattr(self.head, "record", np.zeros(0)),
             jolts=np.zeros(d_o),
             steps=np.zeros(1),
         )
 
     def step(self, state: State, action: Array, observation: Array) -> State:
         """A missing action is the last one, and an unusable reading is its prediction."""
+        d_o = observation.shape[-1]
         command = (action - self.units.action_mean) * self.units.action_gain
         last_command = part(state.past_actions, 0, action.shape[-1])
         command = where(within(command, LARGEST_SIGNAL), command, last_command)
@@ -60,8 +72,11 @@ class Weights(NamedTuple):
         past = Window(reading.past, state.past_actions, self.window)
         expected = predict_next(self.head, state.belief, past, held)
         averages, jolts = follow_errors(self.monitor, state, past, observation, reading, expected)
+        known = Known(state.belief, past, held)
+        record = next_record(self.head, state.record, known, expected, reading.signal)
+        scored = tile(reading.usable & (state.steps >= self.window), record.shape[-1] // d_o)
 
-        belief = update(self.filter, state.belief, single(command), single(reading.signal))
+        belief = update_screened(self.filter, state.belief, command, reading.signal, reading.usable)
         # The first step fills the window, as if the robot had been still.
         observations = shift_in(past.observations, reading.signal, state.steps)
         past = Window(observations, shift_in(past.actions, command, state.steps), self.window)
@@ -76,6 +91,7 @@ class Weights(NamedTuple):
             (state.age + 1) * ~reading.usable,
             (state.held_back + reading.present) * ~reading.usable,
             averages,
+            where(scored, record, state.record),
             jolts,
             state.steps + 1,
         )
@@ -87,7 +103,7 @@ class Weights(NamedTuple):
         commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
         commands = clip(commands, LARGEST_SIGNAL)
         past = Window(state.past_observations, state.past_actions, self.window)
-        signals = predict(self.head, state.belief, past, commands, steps)
+        signals = predict(with_record(self.head, state.record), state.belief, past, commands, steps)
         std = forecast_std(self.monitor, state, signals, commands) * tile(units.scale, steps)
         return restore(units, state.level, signals.mean), std + 1e-30
 

@@ -28,7 +28,7 @@ OWN = "own:"  # starts the name of a user's class
 
 
 class Kind(NamedTuple):
-    filter: "type[Filter]"
+    filter: "type[Filter] | UnionType"
     head: "type[Head] | UnionType"
     settings: tuple[str, ...] = ()  # those of `KIND_SETTINGS` that it has a use for
     largest_state: int = 64

@@ -18,5 +18,6 @@ class State(NamedTuple):
     age: Array  # steps since each channel had a usable reading
     held_back: Array  # readings in a row that were taken for glitches
     averages: Array  # of the one-step errors: see `monitor/errors.py`
+    record: Array  # of the head's parts, if it keeps one: see `heads/blend/step.py`
     jolts: Array  # steps in a row in which each channel was jolted
     steps: Array  # since the start, (1,)

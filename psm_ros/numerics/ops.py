@@ -54,6 +54,24 @@ def matmul(left: Array, right: Array) -> Array:
     return left @ right
 
 
+def transpose(matrix: Array) -> Array:
+    return matrix.swapaxes(-1, -2)
+
+
+def diagonal(matrix: Array) -> Array:
+    return vec(matrix)[..., :: matrix.shape[-1] + 1]
+
+
+def add_diagonal(matrix: Array, x: Array) -> Array:
+    return matrix + (x[..., None] * np.eye(x.shape[-1]) if _library(x) is np else x.diag_embed())
+
+
+def inverse(matrix: Array) -> Array:
+    """Of a positive definite matrix."""
+    library = _library(matrix)
+    return np.linalg.inv(matrix) if library is np else library.linalg.inv_ex(matrix)[0]
+
+
 def ridge_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     """(MᵀM + λI)⁻¹Mᵀx, which exists even where M is indefinite."""
     return shifted_solve(matrix.swapaxes(-1, -2) @ matrix, vecmat(x, matrix), ridge)
@@ -138,6 +156,11 @@ def where(condition: Array, x: Array, y: Array) -> Array:
     return _library(x).where(condition, x, y)
 
 
+def all_of(condition: Array) -> Array:
+    """Whether every entry is true, as a vector of one."""
+    return condition.all(-1)[..., None]
+
+
 def any_false(condition: Array) -> bool:
     """Whether work on the false entries may be needed. A GPU would have to stall to say no."""
     return not getattr(condition, "is_cpu", True) or not bool(condition.all())
@@ -167,6 +190,11 @@ def mat(x: Array, rows: int) -> Array:
 
 def vec(matrix: Array) -> Array:
     return matrix.reshape(*matrix.shape[:-2], matrix.shape[-2] * matrix.shape[-1])
+
+
+@equation
+def first_rows(matrix: Array, rows: int) -> Array:
+    return mat(part(vec(matrix), 0, rows * matrix.shape[-1]), rows)
 
 
 def single(x: Array) -> Array:

@@ -14,8 +14,7 @@ from psm_ros.training.scan import scan
 from psm_ros.training.timeline import Timeline
 
 WEIGHT_DECAY = 0.2
-BATCH = 96
-STRETCHES = 24  # in a batch through time
+STRETCHES = 24  # in a batch
 BURN_IN = 6  # steps that start each stretch, and are not scored
 ORIGINS = 4  # in each stretch
 
@@ -33,7 +32,7 @@ class Pool(NamedTuple):
 
 
 class Descent:
-    """AdamW on minibatches. `parts` are the head, and perhaps the filter."""
+    """AdamW on minibatches. `parts` are the head and the filter."""
 
     def __init__(self, parts: list[Parameterisation], loss: Loss, rng: Rng) -> None:
         self._parts = parts
@@ -47,32 +46,28 @@ class Descent:
             fused=True,
             capturable=self._graphed,
         )
-        self._steps: dict[bool, tuple[Tensor, CudaGraph]] = {}
+        self._places = torch.zeros(STRETCHES, dtype=torch.float64, device=rng.device)
+        self._descend: Callable[[], Any] = lambda: None
 
     def draw_from(self, pool: Pool) -> None:
         counts = torch.zeros_like(pool.timeline.is_validation).index_fill(0, pool.scored, True)
-        self._steps = {}
-        for through_time in (False, True):
-            places = pool.timeline.observations.new_zeros(STRETCHES if through_time else BATCH)
-            work = partial(self._descend, pool, counts, places, through_time)
-            self._steps[through_time] = places, CudaGraph(work, self._rng.device)
+        self._descend = CudaGraph(partial(self._descend_in, pool, counts), self._rng.device)
 
-    def step(self, rate: float, through_time: bool) -> None:
-        places, descend = self._steps[through_time]
-        places.copy_(self._rng.uniform(len(places)))
+    def step(self, rate: float) -> None:
+        self._places.copy_(self._rng.uniform(STRETCHES))
         group = self._optimiser.param_groups[0]
         group["lr"] = group["lr"].fill_(rate) if self._graphed else rate
-        descend()
+        self._descend()
 
-    def _descend(self, pool: Pool, counts: Tensor, places: Tensor, through_time: bool) -> None:
-        at = pool.origins[(places * len(pool.origins)).long()]
-        beliefs = pool.beliefs[at]
-        if through_time:
-            rows = at[:, None] + torch.arange(BURN_IN + ORIGINS, device=at.device)
-            rows = rows.clamp(max=len(pool.beliefs) - pool.timeline.horizon)
-            weights = self._parts[1].at(self._parts[1].move)
-            beliefs = scan(weights, pool.timeline, rows, beliefs)[:, BURN_IN:].flatten(0, 1)
-            at = rows[:, BURN_IN:].flatten()
+    def _descend_in(self, pool: Pool, counts: Tensor) -> None:
+        starts = pool.origins[(self._places * len(pool.origins)).long()]
+        rows = starts[:, None] + torch.arange(BURN_IN + ORIGINS, device=starts.device)
+        rows = rows.clamp(max=len(pool.beliefs) - pool.timeline.horizon)
+        weights = self._parts[1].at(self._parts[1].move)
+        beliefs = scan(weights, pool.timeline, rows, pool.beliefs[starts])[:, BURN_IN:].flatten(
+            0, 1
+        )
+        at = rows[:, BURN_IN:].flatten()
         losses = self._loss(self._parts[0].at(self._parts[0].move), pool.timeline, beliefs, at)
         self._optimiser.zero_grad()
         ((losses * counts[at]).mean() + 1e-30).log().backward()

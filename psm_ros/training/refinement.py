@@ -1,7 +1,7 @@
 """Refinement: back-propagation through time on the multi-step error (thesis 6.4.3.2)."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from psm_ros.models.protocols import Filter
 from psm_ros.training.descent import Descent, Loss, Pool
 from psm_ros.training.parameters import Parameterisation
 from psm_ros.training.random_features import Rng
-from psm_ros.training.scan import STRETCH, Filtered, all_beliefs
+from psm_ros.training.scan import STRETCH, all_beliefs
 from psm_ros.training.timeline import Timeline, subsample
 
 LEARNING_RATE = 0.002
@@ -31,38 +31,34 @@ def squared_error(predict: Callable[[Any, Timeline, Tensor, Tensor], Tensor]) ->
     return loss
 
 
-class Schedule(NamedTuple):
-    steps: int
-    through_time: int  # the filter is refined too in one step of this many
+def schedule(done: float) -> float:
+    """The share of the learning rate, which rises quickly and then falls to nearly nothing."""
+    return min(done / 0.05, (1 - done) / 0.95 + 0.01)
 
 
 def refine(
-    belief: Parameterisation | Filtered,
+    moving_filter: Parameterisation,
     head: Parameterisation,
     loss: Loss,
     timeline: Timeline,
-    schedule: Schedule,
+    steps: int,
     rng: Rng,
     progress: Callable[[float], None],
 ) -> tuple[Any, ...]:
-    """The head that validates best, and its filter unless that is fixed."""
-    parts = [head] if isinstance(belief, Filtered) else [head, belief]
+    """The head and the filter that validate best."""
+    parts = [head, moving_filter]
     averages = [torch.zeros_like(part.move) for part in parts]
     descent = Descent(parts, loss, rng)
     origins = timeline.origins()
     checks = subsample(timeline.validation, MOST_CHECKED)
-    per_check = -(-schedule.steps // CHECKS)
+    per_check = -(-steps // CHECKS)
     history = []
     for check in range(CHECKS + 1):
         progress(check / CHECKS)
         now = tuple(part.at(average) for part, average in zip(parts, averages, strict=True))
-        if isinstance(belief, Filtered):
-            chosen = origins
-            weights, beliefs = belief
-        else:
-            chosen = _sample_stretches(origins, rng)
-            weights = now[1]
-            beliefs = all_beliefs(weights, timeline, torch.cat([checks, chosen]))
+        chosen = _sample_stretches(origins, rng)
+        weights = now[1]
+        beliefs = all_beliefs(weights, timeline, torch.cat([checks, chosen]))
         error = loss(now[0], timeline, beliefs[checks], checks).mean().nan_to_num(torch.inf)
         history.append((float(error), now))
         best = min(range(len(history)), key=lambda index: history[index][0])
@@ -71,9 +67,7 @@ def refine(
         fresh = _from_remainder(timeline, weights, rng)
         descent.draw_from(fresh or Pool(timeline, chosen, beliefs, origins))
         for index in range(check * per_check, (check + 1) * per_check):
-            done = (index + 1) / (CHECKS * per_check)
-            rate = LEARNING_RATE * min(done / 0.05, (1 - done) / 0.95 + 0.01)
-            descent.step(rate, len(parts) > 1 and index % schedule.through_time == 0)
+            descent.step(LEARNING_RATE * schedule((index + 1) / (CHECKS * per_check)))
             for part, average in zip(parts, averages, strict=True):
                 average.lerp_(part.move.detach(), max(AVERAGING, 3 / (index + 3)))
     return history[best][1]

@@ -1,22 +1,22 @@
-"""Runs the filter over many stretches of a timeline at once."""
+"""Runs the filter over a timeline."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from psm_ros.models.protocols import FeatureFilter, Filter
-from psm_ros.training.timeline import Timeline
+from psm_ros.core import tree
+from psm_ros.core.episode import Floats
+from psm_ros.models.protocols import FeatureFilter, Filter, GaussianFilter
+from psm_ros.numerics.compiling import scan_rows
+from psm_ros.training.timeline import BLOCK, Timeline, to_numpy
 
 STRETCH = 96  # steps
 BURN_IN = 48
 BATCH = 512  # stretches
-
-
-class Filtered(NamedTuple):
-    weights: Filter
-    beliefs: Tensor  # before every step of a timeline
+LONG_BURN_IN = 500  # for a Gaussian filter
 
 
 def scan(weights: Filter, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
@@ -39,6 +39,8 @@ def all_beliefs(weights: Filter, timeline: Timeline, needed: Tensor | None = Non
 
     Stretches run side by side, each from BURN_IN steps early, by when its start is forgotten.
     """
+    if isinstance(weights, GaussianFilter):
+        return _in_order(weights, timeline, needed)
     total = len(timeline.position)
     every = torch.arange(total, device=timeline.position.device)
     starts = ((every if needed is None else needed) // STRETCH).unique() * STRETCH
@@ -49,3 +51,28 @@ def all_beliefs(weights: Filter, timeline: Timeline, needed: Tensor | None = Non
         kept = (rows >= batch[:, None]) & (rows < total)
         beliefs[rows[kept]] = found[kept]
     return beliefs
+
+
+def step_rows(timeline: Timeline) -> Floats:
+    """For each step: 1 if the filter starts afresh after it, the action, and the observation."""
+    observations = timeline.observations.where(timeline.known, torch.nan)
+    padding = (timeline.position < 0)[:, None].to(observations)
+    return to_numpy(torch.cat([padding, timeline.actions, observations], 1))
+
+
+def _in_order(weights: GaussianFilter, timeline: Timeline, needed: Tensor | None) -> Tensor:
+    """The means of a filter that may never forget its start. It runs on the CPU."""
+    rows = step_rows(timeline)
+    steps = np.arange(len(rows))
+    if needed is not None:
+        ends = np.append(np.sort(to_numpy(needed)), np.inf)
+        steps = steps[ends[np.searchsorted(ends, steps)] - steps <= LONG_BURN_IN]
+        rows[steps[:-1][np.diff(steps) > 1], 0] = 1
+    arrays: Any = tree.apply(to_numpy, weights)
+    means = np.zeros((len(rows), weights.size))
+    belief = arrays.initial
+    for block in np.array_split(steps, len(steps) // BLOCK + 1):
+        found = scan_rows(arrays, belief, rows[block])
+        means[block] = found[:-1, : weights.size]
+        belief = found[-1]
+    return torch.tensor(means, device=timeline.device)

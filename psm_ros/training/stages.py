@@ -76,7 +76,10 @@ class Stages:
         return self.windows_of(len(self.origins))
 
     def windows_of(self, most: int) -> Windows:
-        return _windows_at(self.fold, subsample(self.origins, most), self.history, self.future)
+        return self.windows_at(subsample(self.origins, most))
+
+    def windows_at(self, origins: Tensor) -> Windows:
+        return _windows_at(self.fold, origins, self.history, self.future)
 
     def features(
         self, samples: Tensor, size: int, bandwidth: float = 1.0, linear: bool = False

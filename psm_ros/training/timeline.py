@@ -63,6 +63,12 @@ class Timeline:
             view.validation = subsample(origins, MOST_VALIDATION_ORIGINS // count)
         return views
 
+    def on_cpu(self) -> "Timeline":
+        view = copy.copy(self)
+        vars(view).update({name: x.cpu() for name, x in vars(self).items() if torch.is_tensor(x)})
+        view.device = torch.device("cpu")
+        return view
+
     @property
     def widths(self) -> tuple[int, int]:
         return self.observations.shape[1], self.actions.shape[1]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.step import RffPsr, condition
+from psm_ros.models.filters.rff_psr_thesis.step import RffPsr, condition
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import (
     Array,

@@ -3,11 +3,15 @@
 from typing import Any, Protocol
 
 from psm_ros.core.episode import Floats
+from psm_ros.models.protocols import Filter
 from psm_ros.numerics.ops import Array
 
 
 class Recursion[State](Protocol):
     """All the parameters of a model or a policy. A model's also have a method `forecast`."""
+
+    @property
+    def filter(self) -> Filter: ...
 
     @property
     def widths(self) -> tuple[int, int]:

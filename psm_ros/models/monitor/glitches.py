@@ -7,7 +7,7 @@ return to the training range from outside it is believed at once.
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from psm_ros.models.protocols import Window, predict, predict_next
+from psm_ros.models.protocols import Window, predict, predict_next, with_record
 from psm_ros.models.state import State
 from psm_ros.numerics.ops import (
     Array,
@@ -81,7 +81,8 @@ def expected_signal(weights: "Weights", state: State, commands: Array) -> Array:
     """
     past = Window(state.past_observations, state.past_actions, weights.window)
     one = state.steps.shape[-1]  # for the literal 1, numba would compile the head a second time
-    expected = clip(predict(weights.head, state.belief, past, commands, one).mean, LARGEST_SIGNAL)
+    head = with_record(weights.head, state.record)
+    expected = clip(predict(head, state.belief, past, commands, one).mean, LARGEST_SIGNAL)
     filled = state.steps >= weights.window
     if not any_false(filled):
         return expected

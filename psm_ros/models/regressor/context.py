@@ -1,4 +1,4 @@
-"""The *context* that the default head and the estimator read: the belief and the last few steps."""
+"""The inputs of a layer: the last few steps, which with the belief make a *context*."""
 
 from typing import NamedTuple
 
@@ -31,12 +31,16 @@ def scaled_belief(context_map: ContextMap, belief: Array) -> Array:
 
 
 @equation
-def context(context_map: ContextMap, belief: Array, past: Window) -> Array:
-    """[last reading, recent changes, recent actions, belief], newest first."""
+def recent_steps(past: Window, lags: int) -> Array:
+    """[last reading, recent changes, recent actions], newest first."""
     d_o = past.observations.shape[-1] // past.steps
     d_a = past.actions.shape[-1] // past.steps
-    count = context_map.lags * d_o
+    count = lags * d_o
     changes = part(past.observations, 0, count) - part(past.observations, d_o, d_o + count)
-    actions = part(past.actions, 0, context_map.lags * d_a)
-    recent = join(part(past.observations, 0, d_o), changes, actions)
-    return join(single(recent), scaled_belief(context_map, belief))
+    actions = part(past.actions, 0, lags * d_a)
+    return single(join(part(past.observations, 0, d_o), changes, actions))
+
+
+@equation
+def context(context_map: ContextMap, belief: Array, past: Window) -> Array:
+    return join(recent_steps(past, context_map.lags), single(scaled_belief(context_map, belief)))

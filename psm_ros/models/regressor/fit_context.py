@@ -8,6 +8,7 @@ from psm_ros.training.timeline import Timeline, subsample
 
 INPUT_BUDGET = 128  # readings and actions in a context, which sets the number of lags
 BELIEF_SPREAD = 0.25  # of the recalled belief's widest component
+NONLINEAR_FADE = 0.6  # for each step of age
 NONLINEAR_ACTIONS = 0.3  # their prior weight in the nonlinear features
 
 
@@ -29,18 +30,20 @@ def contexts(
     return context(context_map, beliefs, timeline.past(origins))
 
 
-def scales(x: Tensor, d_q: int) -> Tensor:
-    """Of columns that end with a recalled belief, whose faint components stay faint."""
-    return torch.cat([x[:, :-d_q].std(0).clamp(min=1e-5), x.new_full((d_q,), BELIEF_SPREAD)])
+def scales(x: Tensor) -> Tensor:
+    return x.std(0).clamp(min=1e-5)
 
 
-def fading(
-    context_map: ContextMap, timeline: Timeline, rate: float, action: float, belief: float
-) -> Tensor:
-    """A weight for each entry of a context, which falls by `rate` for each step of its age."""
+def priors(timeline: Timeline, lags: int, linear_fade: float) -> tuple[Tensor, Tensor]:
+    """How likely each entry of the recent steps is to act nonlinearly, and linearly.
+
+    Newer steps matter more, and most robots respond about linearly to their commands.
+    """
     d_o, d_a = timeline.widths
-    lags = context_map.lags
-    d_q = len(context_map.mean)
-    age = rate ** torch.arange(lags, dtype=torch.float64, device=timeline.device)
-    recent = age.repeat_interleave(d_o), action * rate * age.repeat_interleave(d_a)
-    return torch.cat([age.new_ones(d_o), *recent, age.new_full((d_q,), belief)])
+
+    def fading(rate: float, action: float) -> Tensor:
+        age = rate ** torch.arange(lags, dtype=torch.float64, device=timeline.device)
+        recent = age.repeat_interleave(d_o), action * rate * age.repeat_interleave(d_a)
+        return torch.cat([age.new_ones(d_o), *recent])
+
+    return fading(NONLINEAR_FADE, NONLINEAR_ACTIONS), fading(linear_fade, 1.0)

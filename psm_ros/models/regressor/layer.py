@@ -1,5 +1,6 @@
 """A linear map on its inputs and on nonlinear features of them."""
 
+import math
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
@@ -21,10 +22,21 @@ class Layer(NamedTuple):
 
 
 @equation
-def layer_features(x: Array, frequencies: Array, phases: Array) -> Array:
-    angles = vecmat(x, frequencies) + phases
+def activation(angles: Array) -> Array:
     count = angles.shape[-1]
-    return join(x, cos(part(angles, 0, count // 2)), tanh(part(angles, count // 2, count)))
+    return join(cos(part(angles, 0, count // 2)), tanh(part(angles, count // 2, count)))
+
+
+@equation
+def activation_slope(angles: Array) -> Array:
+    count = angles.shape[-1]
+    steps = tanh(part(angles, count // 2, count))
+    return join(cos(part(angles, 0, count // 2) + math.pi / 2), 1 - steps * steps)
+
+
+@equation
+def layer_features(x: Array, frequencies: Array, phases: Array) -> Array:
+    return join(x, activation(vecmat(x, frequencies) + phases))
 
 
 @equation

@@ -11,7 +11,7 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.models.regressor.dictionary import Dictionary, breed, draw
 from psm_ros.models.regressor.layer import Layer, layer_features
-from psm_ros.numerics.regression import factor, gram_of
+from psm_ros.numerics.regression import gram_of
 from psm_ros.numerics.relevance import RelevanceRidge
 from psm_ros.training.random_features import Rng
 from psm_ros.training.remainder import sum_terms
@@ -19,7 +19,6 @@ from psm_ros.training.remainder import sum_terms
 FEATURES = 192
 RIDGE_FACTORS = (1.0, 10.0, 100.0, 1e3, 1e4)
 TOLERANCE = 0.04  # the share of the gain, on a log scale, that may be traded for caution
-SIDE_RIDGE = 0.03
 
 
 Judge = Callable[[Iterable[Layer]], Iterator[float]]
@@ -35,11 +34,8 @@ class Budget(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """Only the first `wanted` columns of y shape the features; the others are fitted beside."""
-
     x: Tensor
     y: Tensor
-    wanted: int
     mean: Tensor  # of x
     scale: Tensor
 
@@ -60,7 +56,6 @@ class Regression:
     """The sums of the targets' regression on the inputs and on one dictionary's features."""
 
     def __init__(self, samples: Samples, dictionary: Dictionary, more: More | None = None) -> None:
-        self._samples = samples
         self._frequencies = dictionary.frequencies / samples.scale[:, None]
         self._phases = dictionary.phases - samples.mean @ self._frequencies
         z = layer_features(samples.standard, *dictionary)
@@ -76,16 +71,12 @@ class Regression:
         self.feature_scale = torch.cat([samples.scale, torch.ones_like(self._phases)])
         self.feature_mean = centre * self.feature_scale
         self.feature_mean[: len(samples.mean)] += samples.mean
-        self._side_weights = torch.cholesky_solve(
-            self._moment[:, samples.wanted :], factor(self.gram, SIDE_RIDGE)
-        )
 
     def ridge(self, prior: Tensor) -> RelevanceRidge:
-        n, count = self._samples.wanted, self._count
-        return RelevanceRidge(self.gram, self._moment[:, :n], self._power[:n], count, prior)
+        return RelevanceRidge(self.gram, self._moment, self._power, self._count, prior)
 
     def layer(self, weights: Tensor) -> Layer:
-        readout = torch.cat([weights, self._side_weights], 1).mT / self.feature_scale
+        readout = weights.mT / self.feature_scale
         bias = self._level - readout @ self.feature_mean
         exact = Layer(self._frequencies, self._phases, readout, bias)
         return tree.apply(lambda tensor: tensor.float().contiguous(), exact)

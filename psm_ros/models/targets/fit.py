@@ -17,10 +17,10 @@ from psm_ros.core.errors import InputError
 from psm_ros.models.monitor.fit import robust_std
 from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import (
-    NONLINEAR_ACTIONS,
+    BELIEF_SPREAD,
     contexts,
-    fading,
     fit_context_map,
+    priors,
     scales,
 )
 from psm_ros.models.regressor.layer import Layer, apply_layer
@@ -40,6 +40,8 @@ RUN = 100
 MOST_SAMPLES = 6000
 MOST_PRODUCTS = 128
 LEAST_SAMPLES = 30
+LINEAR_FADE = 0.9  # for each step of age
+BELIEF_PRIOR = 0.1
 MOST_BELIEF = 64  # entries that are read
 
 
@@ -77,9 +79,12 @@ def fit_estimator(
 
     # Fit the anchor, which has no feedback.
     d_t = truth.shape[1]
-    nonlinear = fading(context_map, fold, 0.6, NONLINEAR_ACTIONS, 0.1)
-    linear = fading(context_map, fold, 0.9, 1.0, 0.1)
-    samples = Samples(now, truth[origins], d_t, now.mean(0), scales(now, beliefs.shape[1]))
+    d_q = beliefs.shape[1]
+    recent = priors(fold, context_map.lags, LINEAR_FADE)
+    nonlinear, linear = (torch.cat([x, x.new_full((d_q,), BELIEF_PRIOR)]) for x in recent)
+    scale_of_now = scales(now)
+    scale_of_now[-d_q:] = BELIEF_SPREAD  # so that its faint components stay faint
+    samples = Samples(now, truth[origins], now.mean(0), scale_of_now)
     _, anchor, anchor_error = search(
         samples, (nonlinear, linear), _judge(trial.direct), budget, rng
     )
@@ -89,13 +94,13 @@ def fit_estimator(
     mixed = 2 * fold.widths[0] if 2 * fold.widths[0] * d_t <= MOST_PRODUCTS else 0
     last = torch.where(known[origins - 1, None], truth[origins - 1], truth[origins])
     ones = now.new_ones(d_t * (1 + mixed))
-    priors = torch.cat([nonlinear, ones[:d_t], 0.01 * ones[d_t:]]), torch.cat([linear, ones])
+    both = torch.cat([nonlinear, ones[:d_t], 0.01 * ones[d_t:]]), torch.cat([linear, ones])
     judge = _judge(partial(trial.fed_back, anchor, limit))
     tried = []
     for noise in NOISES:
         x = with_feedback(now, last + noise * rng.normal(*last.shape), mixed)
         noisy = samples._replace(x=x, mean=x.mean(0), scale=torch.cat([samples.scale, ones]))
-        tried.append(search(noisy, priors, judge, budget, rng))
+        tried.append(search(noisy, both, judge, budget, rng))
         _, layer, error = min(tried, key=lambda found: found[2])
         if tried[-1][2] > 1.2 * error:
             break

@@ -13,8 +13,6 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-LANES = 16
-
 
 class Block(types.Type):
     def __init__(self, dtype: types.Type, ndim: int) -> None:
@@ -40,7 +38,7 @@ def build(context: Any, builder: ir.IRBuilder, kind: Block, data: Any, shape: li
     return block._getvalue()
 
 
-def _parts(builder: ir.IRBuilder, block: Any) -> tuple[Any, list[Any]]:
+def parts_of(builder: ir.IRBuilder, block: Any) -> tuple[Any, list[Any]]:
     shape = builder.extract_value(block, 1)
     return builder.extract_value(block, 0), cgutils.unpack_tuple(builder, shape)
 
@@ -80,7 +78,7 @@ def window(_: Any, block: Any, start: Any, shape: Any) -> Any:
     kind = Block(block.dtype, len(shape))
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
-        data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
+        data = builder.gep(parts_of(builder, arguments[0])[0], [arguments[1]], inbounds=True)
         return build(context, builder, kind, data, cgutils.unpack_tuple(builder, arguments[2]))
 
     return kind(block, types.intp, types.UniTuple(types.intp, len(shape))), generate
@@ -96,36 +94,12 @@ def copy(_: Any, target: Any, source: Any) -> Any:
             fields = (cgutils.unpack_tuple(builder, value) for value in arguments)
             moves = list(zip(target, *fields, strict=True))
         for kind, new, old in moves:
-            to, [size] = _parts(builder, new)
+            to, [size] = parts_of(builder, new)
             width = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-            cgutils.raw_memmove(builder, to, _parts(builder, old)[0], size, width)
+            cgutils.raw_memmove(builder, to, parts_of(builder, old)[0], size, width)
         return context.get_dummy_value()
 
     return types.none(target, target), generate
-
-
-@intrinsic
-def add_scaled(_: Any, target: Any, factor: Any, source: Any) -> Any:
-    """target += factor · source. LLVM's own vector loops do not start on rows this short."""
-
-    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
-        to, [size] = _parts(builder, arguments[0])
-        start, _ = _parts(builder, arguments[2])
-        whole = builder.and_(size, size.type(-LANES))
-        for lanes, first, last in ((LANES, size.type(0), whole), (1, whole, size)):
-            kind = ir.VectorType(arguments[1].type, lanes)
-            scale = kind(None)
-            for lane in range(lanes):
-                scale = builder.insert_element(scale, arguments[1], cgutils.int32_t(lane))
-            with cgutils.for_range_slice(builder, first, last, size.type(lanes)) as (index, _):
-                y = builder.bitcast(builder.gep(to, [index]), kind.as_pointer())
-                x = builder.bitcast(builder.gep(start, [index]), kind.as_pointer())
-                product = builder.fmul(scale, builder.load(x, align=1), flags=["contract"])
-                total = builder.fadd(builder.load(y, align=1), product, flags=["contract"])
-                builder.store(total, y, align=1)
-        return context.get_dummy_value()
-
-    return types.none(target, target.dtype, target), generate
 
 
 @type_callable(len)
@@ -135,7 +109,7 @@ def _type_length(_: Any) -> Any:
 
 @lower_builtin(len, Block)
 def _length(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
-    return _parts(builder, arguments[0])[1][0]
+    return parts_of(builder, arguments[0])[1][0]
 
 
 @type_callable(operator.getitem)
@@ -151,7 +125,7 @@ def _type_item(_: Any) -> Any:
 
 @lower_builtin(operator.getitem, Block, types.intp)
 def _item(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-    data, shape = _parts(builder, arguments[0])
+    data, shape = parts_of(builder, arguments[0])
     offset = arguments[1]
     for size in shape[1:]:
         offset = builder.mul(offset, size, flags=["nsw"])
@@ -172,6 +146,6 @@ def _type_assignment(_: Any) -> Any:
 
 @lower_builtin(operator.setitem, Block, types.intp, types.Any)
 def _assign(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-    data = builder.gep(_parts(builder, arguments[0])[0], [arguments[1]], inbounds=True)
+    data = builder.gep(parts_of(builder, arguments[0])[0], [arguments[1]], inbounds=True)
     context.pack_value(builder, signature.args[0].dtype, arguments[2], data)
     return context.get_dummy_value()

@@ -1,8 +1,7 @@
-"""The compiled functions that Python calls: one step of a recursion, and its forecasts."""
+"""The compiled functions that Python calls: one step of a recursion, its forecasts, and scans."""
 
 import zlib
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from numba.extending import overload, register_jitable
 from numba.typed import List
 
 from psm_ros.numerics import ops
-from psm_ros.numerics.jit import kernels, operators  # noqa: F401
+from psm_ros.numerics.jit import algebra, kernels, operators  # noqa: F401
 from psm_ros.numerics.jit.blocks import borrowed, copy
 from psm_ros.numerics.jit.cache import cached_njit
 from psm_ros.numerics.jit.pipeline import INTERNAL
@@ -21,6 +20,7 @@ from psm_ros.numerics.jit.scratch import release
 _FAST_MATH = INTERNAL | {"fastmath": {"reassoc", "contract"}}
 _step = ops.method("step")
 _forecast = ops.method("forecast")
+_scan_step = ops.method("scan_step")
 
 
 def compiled_for(entry_point: Any, *examples: Any) -> Callable[..., Any]:
@@ -53,7 +53,7 @@ def _revision() -> int:
     return zlib.crc32(b"".join(text for text in sources if any(mark in text for mark in marks)))
 
 
-def _entry_points(revision: int) -> tuple[Any, Any, Any]:
+def _entry_points(revision: int) -> tuple[Any, ...]:
     """numba's cache notices edits to this file only, but its key includes closure variables."""
 
     def pack(weights: Any, state: Any) -> Any:
@@ -77,11 +77,17 @@ def _entry_points(revision: int) -> tuple[Any, Any, Any]:
             copy((found[0][k], found[1][k]), _forecast(weights, state, rows[k], steps))
         return revision
 
-    compiled = partial(cached_njit, no_cfunc_wrapper=True)
-    return compiled(pack), compiled(advance), compiled(predict)
+    def scan(owner: Any, rows: Any, out: Any) -> int:
+        weights, inputs, found = borrowed((owner, rows, out))
+        for k in range(len(inputs)):
+            release()
+            copy(found[k + 1], _scan_step(weights, found[k], inputs[k]))
+        return revision
+
+    return tuple(cached_njit(f, no_cfunc_wrapper=True) for f in (pack, advance, predict, scan))
 
 
-for _name, _kernel in vars(kernels).items():
+for _name, _kernel in (vars(kernels) | vars(algebra)).items():
     if getattr(vars(ops).get(_name), "__module__", None) == ops.__name__:
         _register_kernel(vars(ops)[_name], _kernel)
-pack, advance, predict = _entry_points(_revision())
+pack, advance, predict, scan = _entry_points(_revision())

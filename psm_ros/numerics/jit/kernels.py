@@ -1,6 +1,6 @@
 """What numba compiles in place of the operation of the same name in `ops.py`.
 
-At the sizes of one filter step, plain loops beat BLAS and LAPACK calls, and start no threads.
+Those of linear algebra are in `algebra.py`.
 """
 
 import math
@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from psm_ros.numerics.jit.blocks import Block, add_scaled, copy, window
-from psm_ros.numerics.jit.scratch import empty, zeros
+from psm_ros.numerics.jit.blocks import Block, copy, window
+from psm_ros.numerics.jit.scratch import empty
 
 # Taylor series of sin(2πr), highest power first; for |r| ≤ 1/4 it is exact in float32.
 _SINE = tuple(
@@ -118,6 +118,15 @@ def where(condition: Block, x: Block, y: Block) -> Block:
     return out
 
 
+def all_of(condition: Block) -> Block:
+    found = True
+    for i in range(len(condition)):
+        found &= condition[i]
+    out = empty(1, np.bool_)
+    out[0] = found
+    return out
+
+
 def any_false(condition: Block) -> bool:
     found = False
     for i in range(len(condition)):
@@ -164,75 +173,3 @@ def mat(x: Block, rows: int) -> Block:
 
 def vec(matrix: Block) -> Block:
     return window(matrix, 0, (matrix.shape[0] * matrix.shape[1],))
-
-
-def vecmat(x: Block, matrix: Block) -> Block:
-    """Eight rows at a time, so that the result is seldom loaded and stored."""
-    rows, columns = matrix.shape
-    out = zeros(columns, matrix)
-    for i in range(0, rows - 7, 8):
-        a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
-        e, f, g, h = x[i + 4], x[i + 5], x[i + 6], x[i + 7]
-        m = window(matrix, i * columns, (8, columns))
-        for j in range(columns):
-            low = a * m[0][j] + b * m[1][j] + c * m[2][j] + d * m[3][j]
-            out[j] += low + (e * m[4][j] + f * m[5][j] + g * m[6][j] + h * m[7][j])
-    for i in range(rows - rows % 8, rows):
-        add_scaled(out, x[i], matrix[i])
-    return out
-
-
-def matvec(matrix: Block, x: Block) -> Block:
-    """Four rows at a time, which share the loads of x."""
-    rows, columns = matrix.shape
-    out = zeros(rows, matrix)
-    for i in range(0, rows - 3, 4):
-        a, b, c, d = out[i], out[i + 1], out[i + 2], out[i + 3]
-        m = window(matrix, i * columns, (4, columns))
-        for j in range(columns):
-            a += m[0][j] * x[j]
-            b += m[1][j] * x[j]
-            c += m[2][j] * x[j]
-            d += m[3][j] * x[j]
-        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
-    for i in range(rows - rows % 4, rows):
-        a = out[i]
-        for j in range(columns):
-            a += matrix[i][j] * x[j]
-        out[i] = a
-    return out
-
-
-def matmul(left: Block, right: Block) -> Block:
-    rows, inner = left.shape
-    columns = right.shape[1]
-    out = window(zeros(rows * columns, left), 0, (rows, columns))
-    for k in range(inner):
-        for i in range(rows):
-            add_scaled(out[i], left[i][k], right[k])
-    return out
-
-
-def ridge_solve(matrix: Block, x: Block, ridge: Block) -> Block:
-    """Gauss-Jordan elimination, which needs no pivoting on a positive definite system."""
-    size = len(x)
-    normal = window(zeros(size * size, x), 0, (size, size))
-    out = zeros(size, x)
-    for i in range(size):
-        normal[i][i] = ridge[0]
-    for k in range(size):
-        add_scaled(out, x[k], matrix[k])
-        for i in range(size):
-            add_scaled(normal[i], matrix[k][i], matrix[k])
-    for i in range(size):
-        pivot = normal[i]
-        inverse = np.float32(1) / normal[i][i]
-        for k in range(size):
-            if k != i:
-                row = normal[k]
-                factor = row[i] * inverse
-                out[k] -= factor * out[i]
-                add_scaled(row, -factor, pivot)
-    for i in range(size):
-        out[i] /= normal[i][i]
-    return out

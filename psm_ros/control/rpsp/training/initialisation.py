@@ -13,7 +13,7 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.engines.choice import make_engine
-from psm_ros.models.filters.rff_psr.two_stage import Recipe, two_stage_regression
+from psm_ros.models.filters.rff_psr_thesis.two_stage import Recipe, two_stage_regression
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import ridge

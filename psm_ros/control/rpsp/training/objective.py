@@ -7,7 +7,7 @@ from torch import Tensor
 
 from psm_ros.control.rpsp.network import Network, expected_signal, feed_forward, standardised
 from psm_ros.control.rpsp.training.rollouts import Rollout
-from psm_ros.models.filters.rff_psr.step import condition
+from psm_ros.models.filters.rff_psr_thesis.step import condition
 from psm_ros.numerics.features import embed
 
 CLIP_RANGE = 0.2

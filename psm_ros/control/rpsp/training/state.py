@@ -12,7 +12,7 @@ from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.core.files.migrations import Arrays
-from psm_ros.models.filters.rff_psr.two_stage import LEARNED
+from psm_ros.models.filters.rff_psr_thesis.two_stage import LEARNED
 from psm_ros.training.parameters import Parameterisation, Scaled
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import to_numpy

@@ -1,75 +1,51 @@
-"""Fits the default model: an RFF-PSR filter under the ensemble head."""
+"""Fits the default model: a filter with a long memory, under the blended head."""
 
-import math
 from functools import partial
 
-from psm_ros.core import tree
-from psm_ros.models.filters.rff_psr.two_stage import Recipe, two_stage_regression
+from psm_ros.models.filters.rff_psr.refine import refine_filter
+from psm_ros.models.filters.rff_psr.start import first_filter
 from psm_ros.models.heads.arx.fit import LinearPath
-from psm_ros.models.heads.ensemble.fit import assemble
-from psm_ros.models.heads.ensemble.fit_member import Member, MemberFit
-from psm_ros.models.regressor.fit_context import fit_context_map
-from psm_ros.training.parameters import Scaled
+from psm_ros.models.heads.blend.fit import fit_blend
+from psm_ros.models.heads.narx.fit import fit_narx
+from psm_ros.models.regressor.search import Budget
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit, Validation
-from psm_ros.training.scan import Filtered, all_beliefs
+from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.timeline import Timeline
 
-RECIPE = Recipe(
-    history=5, future=5, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3
-)
-FIXED = ("sizes", "ridge", "fixed_norm")
-FILTER_RATE = 2.0
-MOST_MEMBERS = 4
-MEMBER_CHANNELS = 40  # members times channels, which bounds the time of a prediction
-LONG = 12_000  # values; more of them leave less to average out, and need more effort on each member
-ROUNDS = 160  # of the search for features, over all members
+MOST_FOLDS = 4  # on which the linear path is chosen
+FOLD_CHANNELS = 40  # folds times channels, which bounds the time that it takes
+QUICK = Budget(rounds=8, patience=3)
+THOROUGH = Budget(rounds=40, patience=10)
+USUAL_DATA = 6400  # steps of data, which get `refinement_steps`
+USUAL_SIZE = 14  # of a state whose refinement takes twice as long as the smallest's
 
 
 def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) -> KindFit:
-    folds = timeline.folds(min(max(MEMBER_CHANNELS // sum(timeline.widths), 1), MOST_MEMBERS))
+    [fold] = timeline.folds(1)
     progress("Two-stage regression", 0.0)
-    weights = two_stage_regression(folds[0], RECIPE, settings, rng)
-    filtered = Filtered(weights, all_beliefs(weights, timeline))
+    weights, readout = first_filter(fold, settings, rng)
+    progress("Two-stage regression", 0.2)
+    path = LinearPath(timeline.folds(min(max(FOLD_CHANNELS // sum(fold.widths), 1), MOST_FOLDS)))
+    progress("Two-stage regression", 0.4)
+    budget = THOROUGH if settings.refinement_steps else QUICK
+    narx, final_narx = fit_narx(fold, path.by_fold[0], budget, rng)
+    progress("Two-stage regression", 1.0)
 
-    context_map = fit_context_map(timeline, filtered.beliefs, settings.use_belief)
-    progress("Two-stage regression", 0.3)
-    path = LinearPath(folds)
-    fits = [MemberFit(*pair, context_map, rng) for pair in zip(folds, path.by_fold, strict=True)]
-    if timeline.observations.numel() > LONG or not settings.refinement_steps:
-        fits = fits[::2]
-    if settings.refinement_steps:
-        progress("Two-stage regression", 1.0)
-        filtered, members = _refine(fits, filtered, timeline, settings, progress)
-    else:
-        members = [member.closed_form(filtered) for member in fits]
-        progress("Two-stage regression", 1.0)
-    head, alone = assemble(members, context_map, filtered.beliefs, path.final)
-    checks = [Validation(m.fold, h, filtered.beliefs) for m, h in zip(members, alone, strict=True)]
-    return KindFit(filtered.weights, head, checks)
+    if settings.refinement_steps and settings.use_belief:
+        steps = refinement_steps(settings.refinement_steps, len(fold.position), weights.size)
+        weights = refine_filter(weights, fold, steps, rng, partial(progress, "Refining"))
+        progress("Refining", 1.0)
+
+    beliefs = all_beliefs(weights, fold, fold.origins(validation=True))
+    parts = path.by_fold[0], narx, weights.transition, readout
+    head = fit_blend(*parts, fold, beliefs, settings.use_belief)
+    final = head._replace(linear=path.final, narx=final_narx)
+    return KindFit(weights, final, [Validation(fold, head, beliefs)])
 
 
-def _refine(
-    fits: list[MemberFit], filtered: Filtered, data: Timeline, settings: Settings, report: Progress
-) -> tuple[Filtered, list[Member]]:
-    """The first member's decoder refines the filter, which all members then share."""
-    steps = math.ceil(settings.refinement_steps / max(len(fits), 2))
-    rounds = math.ceil(ROUNDS / max(len(fits), 2))
-
-    def progress(stage: int, done: float) -> None:
-        report("Refining", (stage + done) / (2 * len(fits)))
-
-    members = []
-    for index, member in enumerate(fits):
-        if settings.use_belief and index == 0:
-            names = [name for name in tree.leaves(filtered.weights) if name not in FIXED]
-            moving = Scaled(filtered.weights, names, FILTER_RATE)
-            decoder, weights = member.decoder(filtered, moving, steps, partial(progress, 0))
-            filtered = Filtered(weights, all_beliefs(weights, data))
-        else:
-            [decoder] = member.decoder(filtered, None, steps, partial(progress, 2 * index))
-        second_half = partial(progress, 2 * index + 1)
-        members.append(member.refined(filtered, decoder, rounds, steps, second_half))
-    report("Refining", 1.0)
-    return filtered, members
+def refinement_steps(usual: int, data: int, size: int) -> int:
+    """More data gets up to twice as many steps. A large state gets fewer, as each takes longer."""
+    affordable = 2 / (1 + (size / USUAL_SIZE) ** 2)
+    return max(round(usual * min(max(data / USUAL_DATA, 0.5), affordable)), 1)

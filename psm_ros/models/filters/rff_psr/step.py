@@ -1,93 +1,154 @@
-"""The RFF-PSR filter: kernel Bayes' rule on projected features (thesis 6.4.1 and 6.4.3)."""
+"""An extended Kalman filter on a learned predictive state.
 
+The state is the readings without their noise, then what else predicts the future, and last a few
+slow entries for what the robot keeps for seconds, such as a load. The belief is the state's mean,
+its *drift*, and its covariance. Matrices that are added are held as vectors, row after row.
+"""
+
+import math
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.recovery import reset_if_broken
-from psm_ros.numerics.features import FeatureMap, embed
+from psm_ros.models.filters.rff_psr.transition import Transition, advance, jacobian
 from psm_ros.numerics.ops import (
     Array,
+    add_diagonal,
+    all_of,
+    any_false,
+    diagonal,
+    double,
     equation,
+    first_rows,
+    inverse,
+    join,
     mat,
     matmul,
-    matvec,
-    norm,
-    ridge_solve,
+    outer,
+    part,
+    sqrt,
+    transpose,
     vec,
     vecmat,
+    where,
+    within,
 )
 
+MISSING_NOISE = 1e12  # the variance of a reading that is not there
+# The filter starts afresh if its state or its error passes these, in standard deviations of the data.
+LARGEST_STATE = 25.0
+LARGEST_ERROR = 2.0  # and beyond that, ten of its own
 
-class RffPsr(NamedTuple):
-    """Three-way tensors are stored as matrices, with the mode that is contracted first as rows."""
 
-    observation_features: FeatureMap  # φ_o
-    action_features: FeatureMap  # φ_a
-    to_covariance: Array  # W_o, (q, a·oo)
-    covariance_axes: Array  # U_oo, (oo, o·o)
-    to_extended: Array  # W_ξ, (q, ξo·ξa)
-    extended_observation_axes: Array  # U_ξo, (o, ψo·ξo)
-    extended_action_axes: Array  # U_ξa, (a, ξa·ψa)
-    belief_axes: Array  # U_q, (q, ψo·ψa)
-    sizes: Array  # empty, of shape (0, ξo, ξa): carries the two sizes that no other shape gives
-    ridge: Array  # λ, (1,)
-    keep: Array  # the share of the previous belief that is kept, (q,)
-    fixed_norm: (
-        Array  # (1,): 1 rescales every belief to unit length, 0 leaves it as the thesis does
-    )
-    initial: Array  # q₁, (q,)
+class ExtendedKalman(NamedTuple):
+    """Drift is the recent sum of the corrections to the mean.
+
+    Corrections that keep pointing one way mean that something has jumped, so the process noise
+    grows along the drift, and the filter catches up.
+    """
+
+    transition: Transition
+    selection: Array  # picks the m readings that it tracks, (d_o, m)
+    process_noise: Array  # Q, (n·n,)
+    reading_noise: Array  # the diagonal of R, (m,)
+    drift_gain: Array  # (n,)
+    drift_rate: Array  # 1 / its time constant, (1,)
+    initial: Array  # (2·n + n·n,)
+
+    @property
+    def size(self) -> int:
+        return len(self.drift_gain)
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
-        phi_o = embed(self.observation_features, observation)
-        return condition(self, belief, embed(self.action_features, action), phi_o)
+        return updated(self, belief, action, observation)
 
-    def input_features(self, action: Array, observation: Array) -> tuple[Array, Array]:
-        return embed(self.action_features, action), embed(self.observation_features, observation)
+    def update_screened(self, belief: Array, action: Array, signal: Array, usable: Array) -> Array:
+        return updated(self, belief, action, where(usable, signal, signal * math.nan))
 
-    def update_on_features(self, belief: Array, phi_a: Array, phi_o: Array) -> Array:
-        return condition(self, belief, phi_a, phi_o)
+    def scan_step(self, belief: Array, row: Array) -> Array:
+        afresh, action, observation = split_row(self, row)
+        return where(afresh, self.initial, updated(self, belief, action, observation))
 
-    def check_shapes(self, shapes: Shapes, inputs: int = 0) -> None:
-        phi_o = shapes.check("observation_features", inputs or shapes["observations"])
-        phi_a = shapes.check("action_features", shapes["actions"])
-        shapes.vectors("belief", "initial", "keep")
-        shapes.vectors(1, "ridge", "fixed_norm")
-        shapes.require(sizes=(0, shapes.own("xi_o"), shapes.own("xi_a")))
-        _, xi_o, xi_a = self.sizes.shape
-        psi_o = shapes.factor("psi_o", "extended_observation_axes", xi_o)
-        psi_a = shapes.factor("psi_a", "extended_action_axes", xi_a)
-        pairs = shapes.factor("pairs", "to_covariance", phi_a)
-        shapes.require(
-            to_covariance=("belief", phi_a * pairs),
-            covariance_axes=(pairs, phi_o * phi_o),
-            to_extended=("belief", xi_o * xi_a),
-            extended_observation_axes=(phi_o, psi_o * xi_o),
-            extended_action_axes=(phi_a, xi_a * psi_a),
-            belief_axes=("belief", psi_o * psi_a),
-        )
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.check("transition")
+        n = shapes["belief"]
+        shapes.require(selection=("observations", "tracked"), reading_noise=("tracked",))
+        shapes.at_most("tracked", n)
+        shapes.require(process_noise=(n * n,), drift_gain=(n,), drift_rate=(1,))
+        shapes.require(initial=(2 * n + n * n,))
 
 
-@equation
-def condition(weights: RffPsr, q: Array, phi_a: Array, phi_o: Array) -> Array:
-    """The filter step on features.
+class Prior(NamedTuple):
+    """The state after the action, and before the reading."""
 
-    C = mat(U_oo mat(W_o q) φ_a) is the covariance of φ_o given the action, v = (C² + λI)⁻¹ C φ_o,
-    and q' = U_qᵀ vec((U_ξo v) mat(W_ξ q) (U_ξa φ_a)).
-    """
-    _, size_o, size_a = weights.sizes.shape
-    projected = vecmat(phi_a, mat(vecmat(q, weights.to_covariance), phi_a.shape[-1]))
-    covariance = mat(vecmat(projected, weights.covariance_axes), phi_o.shape[-1])
-    v = ridge_solve(covariance, phi_o, weights.ridge)
-    left = vecmat(v, weights.extended_observation_axes)
-    extended = mat(vecmat(q, weights.to_extended), size_o)
-    right = mat(vecmat(phi_a, weights.extended_action_axes), size_a)
-    shifted = matmul(matmul(mat(left, left.shape[-1] // size_o), extended), right)
-    new = rescale(weights, matvec(weights.belief_axes, vec(shifted)))
-    return reset_if_broken(rescale(weights, new + weights.keep * (q - new)), weights.initial)
+    mean: Array
+    covariance: Array
+    jacobian: Array
+
+
+class Innovation(NamedTuple):
+    """How a reading differs from the prior."""
+
+    sound: Array  # false if the filter starts afresh, (1,)
+    mean: Array  # the prior's, or else the initial one
+    covariance: Array  # likewise
+    error: Array  # (m,)
+    precision: Array  # S⁻¹, (m, m)
+    gain: Array  # Kᵀ, (m, n)
 
 
 @equation
-def rescale(weights: RffPsr, q: Array) -> Array:
-    """q / |q| where the norm is fixed, else q. NaN for q = 0 either way."""
-    length = norm(q)
-    return (q * weights.fixed_norm + (q - q * weights.fixed_norm) * length) / length
+def split_row(weights: ExtendedKalman, row: Array) -> tuple[Array, Array, Array]:
+    first = row.shape[-1] - weights.selection.shape[0]
+    return part(row, 0, 1) == 1, part(row, 1, first), part(row, first, row.shape[-1])
+
+
+@equation
+def prior_of(weights: ExtendedKalman, belief: Array, action: Array) -> Prior:
+    n = weights.drift_gain.shape[-1]
+    mean = part(belief, 0, n)
+    jump = part(belief, n, 2 * n) * weights.drift_gain
+    slopes = jacobian(weights.transition, mean, action)
+    carried = matmul(transpose(slopes), matmul(mat(part(belief, 2 * n, (2 + n) * n), n), slopes))
+    covariance = vec(carried) + weights.process_noise + outer(jump, jump)
+    return Prior(advance(weights.transition, mean, action), covariance, slopes)
+
+
+@equation
+def innovation_of(weights: ExtendedKalman, prior: Prior, observation: Array) -> Innovation:
+    n = prior.mean.shape[-1]
+    m = weights.reading_noise.shape[-1]
+    real = within(observation, MISSING_NOISE)
+    seen = vecmat(double(real), weights.selection)
+    reading = vecmat(where(real, observation, double(real)), weights.selection)
+    noise = weights.reading_noise + (1 - seen) * MISSING_NOISE
+
+    mean = prior.mean
+    covariance = prior.covariance
+    variance = part(diagonal(mat(covariance, n)), 0, m) + noise
+    excess = (reading - part(mean, 0, m)) / sqrt(LARGEST_ERROR**2 + 100 * variance)
+    sound = all_of(within(join(excess, mean / LARGEST_STATE), 1.0))
+    if any_false(sound):
+        mean = where(sound, mean, part(weights.initial, 0, n))
+        covariance = where(sound, covariance, part(weights.initial, 2 * n, (2 + n) * n))
+
+    cross = first_rows(mat(covariance, n), m)
+    precision = inverse(add_diagonal(first_rows(transpose(cross), m), noise))
+    error = (reading - part(mean, 0, m)) * seen
+    return Innovation(sound, mean, covariance, error, precision, matmul(precision, cross))
+
+
+@equation
+def updated(weights: ExtendedKalman, belief: Array, action: Array, observation: Array) -> Array:
+    n = weights.drift_gain.shape[-1]
+    found = innovation_of(weights, prior_of(weights, belief, action), observation)
+    correction = vecmat(found.error, found.gain)
+    rate = weights.drift_rate
+    drift = part(belief, n, 2 * n) * (1 - rate) + correction * sqrt(2 * rate)
+    cross = first_rows(mat(found.covariance, n), found.error.shape[-1])
+    covariance = found.covariance - vec(matmul(transpose(cross), found.gain))
+    return join(found.mean + correction, drift * found.sound, symmetric(covariance, n))
+
+
+@equation
+def symmetric(matrix: Array, n: int) -> Array:
+    return (matrix + vec(transpose(mat(matrix, n)))) * 0.5

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 
 from psm_ros.core import tree
-from psm_ros.models.filters.rff_psr import two_stage
-from psm_ros.models.filters.rff_psr_thesis.step import ThesisHead, up_to
+from psm_ros.models.filters.rff_psr_thesis import two_stage
+from psm_ros.models.filters.rff_psr_thesis.head import ThesisHead, up_to
 from psm_ros.numerics.features import embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import ridge
 from psm_ros.training.parameters import Scaled
 from psm_ros.training.random_features import Rng, fit_features
-from psm_ros.training.refinement import Schedule, refine, squared_error
+from psm_ros.training.refinement import refine, squared_error
 from psm_ros.training.result import KindFit, Validation, predict_mean
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
@@ -40,7 +40,7 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
             Scaled(head, ["readout"], HEAD_RATE),
             squared_error(predict_mean),
             fold,
-            Schedule((settings.refinement_steps + 1) // 2, through_time=1),
+            (settings.refinement_steps + 1) // 2,
             rng,
             lambda done: progress("Refining", done),
         )

@@ -9,7 +9,7 @@ from psm_ros.models.heads.readouts.step import LinearHead, SoftmaxHead
 from psm_ros.models.protocols import Filter
 from psm_ros.numerics.regression import gram_of, nested_ridge
 from psm_ros.training.parameters import Parameterisation, Scaled
-from psm_ros.training.refinement import Schedule, refine, squared_error
+from psm_ros.training.refinement import refine, squared_error
 from psm_ros.training.result import KindFit, Validation, predict_mean
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress
@@ -47,7 +47,7 @@ def fit_readout(
             _Centred(head, beliefs[origins]),
             squared_error(predict_mean) if symbols is None else _log_loss,
             fold,
-            Schedule(steps, through_time=1),
+            steps,
             stages.rng,
             lambda done: progress("Refining", done),
         )

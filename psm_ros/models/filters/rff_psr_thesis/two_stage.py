@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from psm_ros.core import tree
-from psm_ros.models.filters.rff_psr.step import RffPsr
+from psm_ros.models.filters.rff_psr_thesis.step import RffPsr
 from psm_ros.numerics.features import FeatureMap, embed
 from psm_ros.numerics.ops import outer
 from psm_ros.numerics.regression import principal_axes

@@ -1,14 +1,14 @@
-"""The default head: a linear path, corrected by the mean of a few members that read the belief."""
+"""A linear path, corrected by the mean of a few members that read the belief."""
 
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
-from psm_ros.models.heads.ensemble.decoder import Decoder, decode
-from psm_ros.models.heads.ensemble.rollout import roll_out
+from psm_ros.models.heads.narx.step import roll_out
 from psm_ros.models.protocols import Forecast, Window
 from psm_ros.models.regressor.context import ContextMap, context
 from psm_ros.models.regressor.layer import Layer, apply_layer
+from psm_ros.models.retired.decoder import Decoder, decode
 from psm_ros.numerics.ops import (
     Array,
     absolute,

@@ -1,18 +1,38 @@
-"""Rolls a one-step map forward.
+"""Rolls a one-step map forward. It takes an action and the last few steps to the next change."""
 
-The map takes [action, context] to the change of the reading and to the belief that is expected
-before that reading arrives, so the roll-out needs no further Bayes updates.
-"""
+from typing import NamedTuple
 
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.protocols import Window
+from psm_ros.models.regressor.context import recent_steps
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.numerics.ops import Array, clip, double, equation, join, part, single
 
 LARGEST_CHANGE = 1e3  # standard deviations in a step; keeps an unstable roll-out finite
 
 
+class Narx(NamedTuple):
+    one_step: Layer
+    lags: int  # the steps of the past that it reads
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        shapes.between("lags", 1, shapes["window"] - 1)
+        channels = shapes["observations"] + shapes["actions"]
+        shapes.check("one_step", (self.lags + 1) * channels, shapes["observations"])
+
+
+@equation
+def predict_narx(narx: Narx, past: Window, actions: Array, steps: int) -> Array:
+    reading = part(past.observations, 0, narx.one_step.bias.shape[-1])
+    return roll_out(narx.one_step, recent_steps(past, narx.lags), reading, actions, steps)
+
+
 @equation
 def roll_out(one_step: Layer, start: Array, reading: Array, actions: Array, steps: int) -> Array:
-    """The next `steps` readings, end to end. Step k reads no action after the k-th."""
+    """The next `steps` readings, end to end. Step k reads no action after the k-th.
+
+    A retired map's inputs and outputs both end with a belief.
+    """
     d_o = reading.shape[-1]
     width = start.shape[-1]
     d_a = one_step.frequencies.shape[0] - width

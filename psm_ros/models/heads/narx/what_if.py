@@ -14,9 +14,8 @@ from torch import Tensor
 
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
-from psm_ros.models.heads.ensemble.rollout import roll_out
-from psm_ros.models.regressor.context import ContextMap
-from psm_ros.models.regressor.fit_context import contexts
+from psm_ros.models.heads.narx.step import roll_out
+from psm_ros.models.regressor.context import recent_steps
 from psm_ros.models.regressor.layer import Layer
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import Timeline, subsample
@@ -27,9 +26,7 @@ NUDGE = 0.5  # standard deviations
 
 
 class WhatIfJudge:
-    def __init__(
-        self, context_map: ContextMap, fold: Timeline, beliefs: Tensor, linear: Linear, rng: Rng
-    ) -> None:
+    def __init__(self, fold: Timeline, lags: int, linear: Linear, rng: Rng) -> None:
         self._fold, self._checks = fold, subsample(fold.validation, MOST_CHECKS)
         self._linear_error = fold.error(direct(linear, fold, self._checks), self._checks) + 1e-30
         twins, d_a = self._checks[::NUDGED], fold.widths[1]
@@ -43,7 +40,7 @@ class WhatIfJudge:
         nudged = plans[-len(twins) :] + NUDGE * begun[..., None] * rng.normal(len(twins), 1, d_a)
         plans[-len(twins) :] = nudged.clamp(fold.actions.amin(0), fold.actions.amax(0))
         self._inputs = (
-            contexts(context_map, fold, beliefs[at], at),
+            recent_steps(fold.past(at), lags),
             fold.past(at, 1)[0],
             plans.flatten(1),
         )

@@ -1,0 +1,60 @@
+"""A filter as a start plus moves, each scaled so that one learning rate suits them all."""
+
+import torch
+from torch import Tensor
+
+from psm_ros.models.filters.rff_psr.start import LEAST_NOISE, SLOW_STEPS
+from psm_ros.models.filters.rff_psr.step import ExtendedKalman
+from psm_ros.models.filters.rff_psr.transition import Transition
+
+SLOW_RATE = 0.007
+NOISE_RATE = 3.0  # on the logarithm of a standard deviation
+CORRELATION_RATE = 0.5
+
+
+class Moves:
+    """The moves are matrices: into the features, out to the state, of the noise, and of scales."""
+
+    def __init__(self, start: ExtendedKalman, means: Tensor) -> None:
+        """`means` are the start's, as (runs, consecutive steps, n)."""
+        self._start = start
+        n = start.size
+        noise = start.process_noise.view(n, n)
+        self._noise_std = noise.diagonal().sqrt()
+        correlation = noise / self._noise_std.outer(self._noise_std)
+        self._correlation = torch.linalg.cholesky(correlation + 1e-4 * torch.eye(n))
+        # The transition has to be as precise as the noise, and to move as far as the state does.
+        self._rates = (
+            self._noise_std * means.diff(dim=1).std((0, 1)).maximum(self._noise_std)
+        ).sqrt()
+        self._rates[n - len(SLOW_STEPS) :] = SLOW_RATE
+        inputs, features = start.transition.frequencies.shape
+        scales = 2 * n + len(start.reading_noise)
+        shapes = (inputs + 1, features), (inputs + features + 1, n), (n, n), (1, scales)
+        self.tensors = [noise.new_zeros(shape, requires_grad=True) for shape in shapes]
+
+    def features_part(self, outer: Tensor) -> Tensor:
+        """The rows of the second move that weigh the features."""
+        return outer[len(self._start.transition.linear) : -1]
+
+    def filter_at(self, moves: list[Tensor]) -> ExtendedKalman:
+        inner, outer, correlation, scales = moves
+        start = self._start
+        old = start.transition
+        linear, readout, bias = (outer * self._rates).split([len(old.linear), len(old.readout), 1])
+        transition = Transition(
+            old.linear + linear,
+            old.frequencies + inner[:-1],
+            old.phases + inner[-1],
+            old.readout + readout,
+            old.bias + bias[0],
+        )
+        drift, process, reading = scales[0].tensor_split([start.size, 2 * start.size])
+        std = self._noise_std * (NOISE_RATE * process).exp()
+        root = std[:, None] * (self._correlation + CORRELATION_RATE * correlation)
+        return start._replace(
+            transition=transition,
+            process_noise=(root @ root.mT).flatten(),
+            reading_noise=start.reading_noise * (2 * NOISE_RATE * reading).exp() + LEAST_NOISE,
+            drift_gain=start.drift_gain + drift,
+        )

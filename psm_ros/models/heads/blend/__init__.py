@@ -1,0 +1,1 @@
+"""The default head: four predictors, each weighted by how well it has done."""

@@ -1,0 +1,70 @@
+"""Gives each expert its share, from validation data."""
+
+import itertools
+
+import torch
+from torch import Tensor
+
+from psm_ros.models.filters.rff_psr.transition import Transition
+from psm_ros.models.heads.arx.fit import direct
+from psm_ros.models.heads.arx.step import Linear
+from psm_ros.models.heads.blend.step import BELIEF, EXPERTS, Blend, expert_paths
+from psm_ros.models.heads.narx.step import Narx, predict_narx
+from psm_ros.models.protocols import Known
+from psm_ros.training.timeline import Timeline, subsample
+
+REACH = 2.0  # times the linear path's largest error in training
+PARTS = 10  # that are shared out
+LEAST_GAIN = 0.01  # of the log error, for each further expert
+RESERVE = 0.02  # the share of an expert that has none, if it is as good as the best
+RECORD_STEPS = 30.0
+
+
+def fit_blend(
+    linear: Linear,
+    narx: Narx,
+    transition: Transition,
+    readout: Tensor,
+    fold: Timeline,
+    beliefs: Tensor,
+    use_belief: bool = True,
+) -> Blend:
+    """None of the experts may have seen the fold's validation data."""
+    origins = subsample(fold.origins(validation=None), 3000)
+    misses = fold.residuals(direct(linear, fold, origins), origins)
+    reach = REACH * misses.abs().amax(0).flatten() + 1e-12
+    head = Blend(linear, narx, transition, readout, reach, None, None, None, None)
+
+    at = fold.validation
+    known = Known(beliefs[at], fold.past(at), fold.future(at)[1])
+    paths = expert_paths(head, known, predict_narx(narx, known.past, known.actions, fold.horizon))
+    errors = torch.stack([fold.residuals(path, at) for path in paths])
+    products = torch.einsum("inkc,jnkc->kcij", errors, errors) / len(at)
+    products += 1e-20 * torch.eye(EXPERTS).to(products)
+    squares = products.diagonal(dim1=2, dim2=3)
+    allowed = squares.new_ones(EXPERTS)
+    allowed[BELIEF] = use_belief
+    reserve = RESERVE * allowed * (squares.amin(2, keepdim=True) / squares) ** 2
+    shares = _best_shares(products, allowed) + reserve
+    error_gain = squares[0].mT.flatten() ** -0.5
+    return head._replace(
+        shares=shares.flatten(0, 1).mT.contiguous(),
+        error_gain=error_gain,
+        record_rate=reach.new_tensor([1 / RECORD_STEPS]),
+        record=torch.zeros_like(error_gain),
+    )
+
+
+def _best_shares(products: Tensor, allowed: Tensor) -> Tensor:
+    """For each step ahead and channel, from the mean products of the experts' errors.
+
+    Neighbouring steps are judged together, as one step's errors are too few.
+    """
+    ways = [way for way in itertools.product(range(PARTS + 1), repeat=EXPERTS) if sum(way) == PARTS]
+    grid = products.new_tensor(ways) / PARTS
+    grid = grid[(grid <= allowed).all(1)]
+    costs = torch.einsum("gi,kcij,gj->kcg", grid, products, grid).log()
+    ahead = torch.arange(1, len(costs) + 1).to(costs).log()
+    nearness = (-(ahead[:, None] - ahead).square()).softmax(1)
+    costs = torch.einsum("lk,kcg->lcg", nearness, costs) + LEAST_GAIN * (grid > 0).sum(1)
+    return grid[costs.argmin(2)]

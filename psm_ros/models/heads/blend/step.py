@@ -1,0 +1,103 @@
+"""A weighted mean of four *experts*.
+
+They are the last value, the linear path, the NARX map, and the roll-out of the belief. Each has a
+share that validation data gave it. An expert loses its share while its one-step errors are larger
+than they were there, so on anything new the blend falls back on those that still do well.
+"""
+
+from typing import NamedTuple
+
+from psm_ros.core.shapes import Shapes
+from psm_ros.models.filters.rff_psr.transition import Transition, expected_readings
+from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
+from psm_ros.models.heads.narx.step import Narx, predict_narx
+from psm_ros.models.protocols import Forecast, Known, Window
+from psm_ros.numerics.ops import (
+    Array,
+    absolute,
+    clip,
+    clip_each,
+    equation,
+    join,
+    part,
+    positive,
+    tile,
+)
+
+HOLD, LINEAR, NARX, BELIEF = range(4)
+EXPERTS = 4
+LARGEST_ERROR = 1e3  # in usual errors
+
+
+class Blend(NamedTuple):
+    """The *record* is the running mean square of each expert's one-step error, over its usual one."""
+
+    linear: Linear
+    narx: Narx
+    transition: Transition  # the filter's
+    readout: Array  # from the readings that the filter tracks to all of them, (m, d_o)
+    reach: Array  # how far a roll-out may depart from the linear path, (horizon·d_o,)
+    shares: Array  # (EXPERTS, horizon·d_o)
+    error_gain: Array  # 1 / the usual one-step error, (EXPERTS·d_o,)
+    record_rate: Array  # 1 / its time constant, (1,)
+    record: Array  # less one, (EXPERTS·d_o,); a stored head's is zero
+
+    def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
+        known = Known(belief, past, actions)
+        paths = expert_paths(self, known, predict_narx(self.narx, past, actions, steps))
+        d_o = self.readout.shape[1]
+        worse = 1 + positive(self.record)
+        trust = 1 / (worse * worse)
+        total = first = second = paths[LINEAR] - paths[LINEAR]
+        for expert in range(EXPERTS):
+            share = self.shares[expert][: steps * d_o]
+            odds = share * tile(part(trust, expert * d_o, (expert + 1) * d_o), steps)
+            gap = paths[expert] - paths[LINEAR]
+            total = total + odds
+            first = first + odds * gap
+            second = second + odds * gap * gap
+        shift = first / total
+        spread = positive(second / total - shift * shift)
+        return Forecast(paths[LINEAR] + shift, absolute(paths[NARX] - paths[BELIEF]), spread)
+
+    def predict_next(self, belief: Array, past: Window, actions: Array) -> Array:
+        """By the NARX map, which does not adapt, and so shows when the robot has changed."""
+        return predict_narx(self.narx, past, actions, past.steps // past.steps)
+
+    def with_record(self, record: Array) -> "Blend":
+        linear, narx, transition, readout, reach, shares, error_gain, record_rate, _ = self
+        return Blend(
+            linear, narx, transition, readout, reach, shares, error_gain, record_rate, record
+        )
+
+    def next_record(self, record: Array, known: Known, expected: Array, signal: Array) -> Array:
+        """`expected` is the result of `predict_next`, and `signal` is what came."""
+        hold, linear, narx, belief = expert_paths(self, known, expected)
+        errors = join(hold, linear, narx, belief) - tile(signal, EXPERTS)
+        z = clip(errors * self.error_gain, LARGEST_ERROR)
+        return record + self.record_rate * (z * z - 1 - record)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        for field in ("linear", "narx", "transition"):
+            shapes.check(field)
+        rows = shapes["horizon"] * shapes["observations"]
+        shapes.require(readout=("tracked", "observations"), reach=(rows,), record_rate=(1,))
+        shapes.at_most("tracked", shapes["belief"])
+        shapes.require(shares=(EXPERTS, rows))
+        shapes.vectors(EXPERTS * shapes["observations"], "error_gain", "record")
+
+
+@equation
+def expert_paths(head: Blend, known: Known, by_narx: Array) -> tuple[Array, Array, Array, Array]:
+    """Each expert's prediction, as far ahead as the NARX map's."""
+    d_o = head.readout.shape[1]
+    rows = by_narx.shape[-1]
+    steps = rows // d_o
+    linear = predict_linear(head.linear, linear_inputs(known.past, known.actions), rows)
+    by_belief = expected_readings(head.transition, known.belief, known.actions, steps, head.readout)
+    return (
+        tile(part(known.past.observations, 0, d_o), steps),
+        linear,
+        linear + clip_each(by_narx - linear, head.reach[:rows]),
+        linear + clip_each(by_belief - linear, head.reach[:rows]),
+    )
