@@ -19,13 +19,19 @@ BATCH = 512  # stretches
 LONG_BURN_IN = 500  # for a Gaussian filter
 
 
+def prepared(
+    weights: Filter, actions: Tensor, observations: Tensor
+) -> tuple[Callable[..., Tensor], Tensor, Tensor]:
+    """An update and its inputs, with all done that can be done for many steps at once."""
+    if isinstance(weights, FeatureFilter):
+        return weights.update_on_features, *weights.input_features(actions, observations)
+    return weights.update, actions, observations
+
+
 def scan(weights: Filter, timeline: Timeline, rows: Tensor, first: Tensor) -> Tensor:
     """The belief before each step of `rows`, (stretches, steps), given that before the first."""
     actions, observations = (x[rows.mT].float() for x in (timeline.actions, timeline.observations))
-    update: Callable[..., Tensor] = weights.update
-    if isinstance(weights, FeatureFilter):
-        actions, observations = weights.input_features(actions, observations)
-        update = weights.update_on_features
+    update, actions, observations = prepared(weights, actions, observations)
     fresh = (timeline.position[rows.mT] <= 0)[..., None]
     beliefs = [torch.where(fresh[0], weights.initial, first)]
     for a, o, restart in zip(actions, observations, fresh[1:], strict=False):

@@ -1,4 +1,4 @@
-"""The equations of an RPSP network (thesis 7.2): an RFF-PSR filter under a reactive policy."""
+"""The equations of an RPSP network (thesis 7.2): a predictive-state filter under a reactive policy."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr_thesis.step import RffPsr, condition
-from psm_ros.numerics.features import embed
+from psm_ros.models.filters.kalman.step import Kalman
+from psm_ros.models.filters.rff_psr_thesis.step import RffPsr
+from psm_ros.models.protocols import update
 from psm_ros.numerics.ops import (
     Array,
     clip,
     double,
     equation,
     join,
-    outer,
+    method,
     part,
     shift_in,
     single,
@@ -29,6 +30,8 @@ FEATURE_LIMIT = 6.0  # standard deviations
 SIGNAL_LIMIT = 1e3
 SMOOTHING = 0.05  # of the predictor's error
 LARGEST = 1e300  # anything past it is missing
+
+predictor_inputs = method("predictor_inputs")
 
 
 class Perceptron(NamedTuple):
@@ -75,8 +78,8 @@ class Network(NamedTuple):
     relative: Array  # bool, (d_o,)
     signal_mean: Array  # (2·d_o,)
     signal_gain: Array
-    filter: RffPsr
-    predictor: Array  # W_pred, (q·a, 2·d_o)
+    filter: RffPsr | Kalman
+    predictor: Array  # W_pred, from the filter's `predictor_inputs` to the signal
     feature_mean: Array
     feature_gain: Array
     actor: Perceptron
@@ -117,12 +120,10 @@ class Network(NamedTuple):
         signal = (part(recent, 0, 2 * d_o) - self.signal_mean) * self.signal_gain
         signal = single(clip(signal, SIGNAL_LIMIT))
 
-        phi_a = embed(self.filter.action_features, applied)
-        error = double(signal - expected_signal(self.predictor, state.belief, phi_a))
+        error = double(signal - expected_signal(self, state.belief, applied))
         errors = (state.errors + SMOOTHING * (error * error - state.errors)) * (state.steps >= 1)
 
-        phi_o = embed(self.filter.observation_features, signal)
-        belief = condition(self.filter, state.belief, phi_a, phi_o)
+        belief = update(self.filter, state.belief, applied, signal)
         features = part(join(belief, single(recent)), 0, self.feature_mean.shape[-1])
         mean = feed_forward(self.actor, standardised(self, features))
         return State(
@@ -135,8 +136,8 @@ class Network(NamedTuple):
         signals = 2 * shapes["observations"]
         shapes.vectors(signals, "signal_mean", "signal_gain")
         shapes.check("filter", signals)
-        action_features = len(self.filter.action_features.projection)
-        shapes.require(predictor=(shapes["belief"] * action_features, signals), worst=(1,))
+        inputs = self.filter.predictor_inputs(self.filter.initial, self.low)
+        shapes.require(predictor=(len(inputs), signals), worst=(1,))
         recent = max(self.feature_mean.size - shapes["belief"], 0) // shapes["observations"]
         shapes.vectors(shapes["belief"] + recent * shapes["observations"], "feature_mean")
         shapes.vectors("features", "feature_mean", "feature_gain")
@@ -155,9 +156,8 @@ def standardised(network: Network, features: Array) -> Array:
 
 
 @equation
-def expected_signal(predictor: Array, belief: Array, action_features: Array) -> Array:
-    """W_pred (q ⊗ φ(a))"""
-    return vecmat(outer(belief, action_features), predictor)
+def expected_signal(network: Network, belief: Array, action: Array) -> Array:
+    return vecmat(predictor_inputs(network.filter, belief, action), network.predictor)
 
 
 def to_unit(network: Network, actions: Floats) -> Floats:

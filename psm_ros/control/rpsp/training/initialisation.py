@@ -1,7 +1,6 @@
 """The first network: a filter from two-stage regression, under a random reactive policy."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import torch
@@ -13,19 +12,22 @@ from psm_ros.core import tree
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.engines.choice import make_engine
-from psm_ros.models.filters.rff_psr_thesis.two_stage import Recipe, two_stage_regression
-from psm_ros.numerics.features import embed
-from psm_ros.numerics.ops import outer
+from psm_ros.models.filters.kalman import fit as kalman
+from psm_ros.models.filters.kalman.step import Kalman
+from psm_ros.models.filters.rff_psr_thesis.step import RffPsr
+from psm_ros.models.filters.rff_psr_thesis.two_stage import LEARNED, Recipe, two_stage_regression
 from psm_ros.numerics.regression import ridge
 from psm_ros.numerics.units import fill_forward
 from psm_ros.training.cleaning import centre
-from psm_ros.training.random_features import Rng
+from psm_ros.training.random_features import Rng, randomised
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Settings
+from psm_ros.training.stages import Stages
 from psm_ros.training.timeline import Timeline, subsample, to_numpy
 
 # Short windows, since a robot that is driven at random may fall within a few steps.
 RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
+KALMAN_RIDGE = 1e-3  # keeps the gains small, so that a gradient step cannot wreck the filter
 LEAST_WINDOWS = 100
 HIDDEN = 64
 INITIAL_STD = 0.7
@@ -55,13 +57,11 @@ def first_network(
     actions = [to_unit(blank, episode.actions) for episode in episodes]
     scaled = [Episode((s - mean) * gain, a) for s, a in zip(signals, actions, strict=True)]
     timeline = Timeline(scaled, 1, rng.device)
-    start: Literal["random", "two-stage"] = "random" if settings.random_start else "two-stage"
-    sizes = Settings(state_size=settings.state_size, random_features=64, start=start)
-    weights = two_stage_regression(timeline, RECIPE, sizes, rng)
+    weights = _first_filter(timeline, settings, rng)
     origins = subsample(timeline.origins(1, 1), 5000)
     signal, action, _ = timeline.future(origins, 1)
     beliefs = all_beliefs(weights, timeline, origins)[origins]
-    inputs = outer(beliefs, embed(weights.action_features, action.float()))
+    inputs = weights.predictor_inputs(beliefs, action.float())
     width = len(weights.initial) + settings.recent * d_o
     network = blank._replace(
         filter=weights,
@@ -72,6 +72,27 @@ def first_network(
         log_std=torch.full((len(low),), float(np.log(INITIAL_STD))),
     )
     return tree.apply(to_numpy, network)
+
+
+def _first_filter(timeline: Timeline, settings: PolicySettings, rng: Rng) -> RffPsr | Kalman:
+    """A policy that reads no observations needs a belief that keeps them, as a Kalman filter's does.
+
+    Kernel Bayes' rule on so few dimensions blurs them by a third of their spread.
+    """
+    sizes = Settings(state_size=settings.state_size, random_features=64)
+    weights: RffPsr | Kalman
+    if settings.recent:
+        weights = two_stage_regression(timeline, RECIPE, sizes, rng)
+    else:
+        stages = Stages(
+            timeline, Settings(), rng, RECIPE.history, RECIPE.future, kalman.MOST_SAMPLES
+        )
+        weights, _ = kalman.identify(stages, KALMAN_RIDGE)
+    return randomised(weights, learned_names(weights), rng) if settings.random_start else weights
+
+
+def learned_names(weights: RffPsr | Kalman) -> tuple[str, ...]:
+    return kalman.LEARNED if isinstance(weights, Kalman) else LEARNED
 
 
 def _unscaled_signals(observations: Floats, relative: ArrayLike) -> Floats:

@@ -7,8 +7,7 @@ from torch import Tensor
 
 from psm_ros.control.rpsp.network import Network, expected_signal, feed_forward, standardised
 from psm_ros.control.rpsp.training.rollouts import Rollout
-from psm_ros.models.filters.rff_psr_thesis.step import condition
-from psm_ros.numerics.features import embed
+from psm_ros.training.scan import prepared
 
 CLIP_RANGE = 0.2
 BPTT_STEPS = 8  # of back-propagation through time
@@ -68,14 +67,13 @@ def joint_losses(
     """
     steps = Rollout(*(column.flatten(0, 1)[rows] for column in rollout))
     psr = network.filter
-    phi_a = embed(psr.action_features, steps.applied)
-    phi_o = embed(psr.observation_features, steps.signal)
+    update, actions, signals = prepared(psr, steps.applied, steps.signal)
     priors = []
     posteriors = [steps.belief[0]]
-    for episode_start, a, o in zip(steps.episode_start, phi_a, phi_o, strict=True):
+    for episode_start, a, o in zip(steps.episode_start, actions, signals, strict=True):
         priors.append(torch.where(episode_start[:, None], psr.initial, posteriors[-1]))
-        posteriors.append(condition(psr, priors[-1], a, o))
-    errors = expected_signal(network.predictor, torch.stack(priors), phi_a) - steps.signal
+        posteriors.append(update(priors[-1], a, o))
+    errors = expected_signal(network, torch.stack(priors), steps.applied) - steps.signal
     features = torch.cat([torch.stack(posteriors[1:]), steps.features[..., len(psr.initial) :]], 2)
     minibatch = batch.rows(rows)._replace(inputs=standardised(network, features))
     return surrogate_loss(network, minibatch), errors.square().mean()

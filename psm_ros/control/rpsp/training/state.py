@@ -7,12 +7,11 @@ import torch
 from torch import Tensor
 
 from psm_ros.control.rpsp.network import Network, feed_forward
-from psm_ros.control.rpsp.training.initialisation import perceptron, with_scales
+from psm_ros.control.rpsp.training.initialisation import learned_names, perceptron, with_scales
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.core.files.migrations import Arrays
-from psm_ros.models.filters.rff_psr_thesis.two_stage import LEARNED
 from psm_ros.training.parameters import Parameterisation, Scaled
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import to_numpy
@@ -31,7 +30,8 @@ class TrainingState:
         critic = perceptron(len(network.feature_mean), 1, 0.1, rng)
         self.critic = Parameterisation(critic, critic._fields)
         self.actor = Parameterisation(start, [*tree.leaves(start.actor, "actor."), "log_std"])
-        self.filter = Scaled(start, ["predictor", *(f"filter.{name}" for name in LEARNED)], 1.0)
+        names = [f"filter.{name}" for name in learned_names(network.filter)]
+        self.filter = Scaled(start, ["predictor", *names], 1.0)
         rates = VRPG_RATES if settings.optimiser == "vrpg" else LEARNING_RATES
         self.moves: dict[str, Tensor] = {name: getattr(self, name).move for name in rates}
         self.adams = {n: torch.optim.Adam([m], rates[n], fused=True) for n, m in self.moves.items()}

@@ -20,6 +20,7 @@ from psm_ros.training.settings import Progress, Settings
 from psm_ros.training.stages import Stages, Windows, with_constant
 from psm_ros.training.timeline import Timeline, subsample
 
+LEARNED = ("transition", "bias", "initial")
 MOST_ORDER = 64
 MOST_SAMPLES = 100_000
 SURVEYED = 2000  # windows on which the history and the state's directions are chosen
@@ -35,8 +36,8 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
     history = settings.history or _choose_history(timeline)
     least_future = math.ceil((settings.state_size or 1) / fold.widths[0])
     future = max(min(history + 1, MOST_FUTURE), least_future)
-    weights, head = _identify(Stages(timeline, settings, rng, history, future, MOST_SAMPLES))
-    fold_weights, fold_head = _identify(Stages(fold, settings, rng, history, future, MOST_SAMPLES))
+    weights, head = identify(Stages(timeline, settings, rng, history, future, MOST_SAMPLES))
+    fold_weights, fold_head = identify(Stages(fold, settings, rng, history, future, MOST_SAMPLES))
     beliefs = all_beliefs(fold_weights, fold, fold.origins(validation=True))
     return KindFit(weights, head, [Validation(fold, fold_head, beliefs)])
 
@@ -58,7 +59,8 @@ def _choose_history(fold: Timeline) -> int:
     return min(math.ceil(1.5 * (int(torch.stack(costs).argmin()) + 1)), most)
 
 
-def _identify(stages: Stages) -> tuple[Kalman, LinearHead]:
+def identify(stages: Stages, penalty: float = RIDGE) -> tuple[Kalman, LinearHead]:
+    """`penalty` is stage two's."""
     d_o, d_a = stages.fold.widths
     to_state = _state_map(stages)
 
@@ -74,7 +76,7 @@ def _identify(stages: Stages) -> tuple[Kalman, LinearHead]:
         return [(inputs, state(observations, torch.cat([w.action, w.past_actions], 1)))]
 
     [(gram, moment)] = stages.moments(examples)
-    system = torch.cholesky_solve(moment, factor(gram, RIDGE))
+    system = torch.cholesky_solve(moment, factor(gram, penalty))
     gain, drive, bias, transition = system.float().split([d_o, d_a, 1, system.shape[1]])
     radius = float(torch.linalg.eigvals(transition.cpu()).abs().max())
     transition = transition / max(1, radius / LARGEST_POLE)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.filters.recovery import reset_if_broken
-from psm_ros.numerics.ops import Array, join, vecmat
+from psm_ros.numerics.ops import Array, join, part, vecmat
 
 
 class Kalman(NamedTuple):
@@ -18,7 +18,11 @@ class Kalman(NamedTuple):
         new = vecmat(join(belief, action, observation), self.transition) + self.bias
         return reset_if_broken(new, self.initial)
 
-    def check_shapes(self, shapes: Shapes) -> None:
+    def predictor_inputs(self, belief: Array, action: Array) -> Array:
+        """[q, a, 1], in which the next reading is linear."""
+        return join(belief, action, part(belief, 0, 1) * 0 + 1)
+
+    def check_shapes(self, shapes: Shapes, inputs: int = 0) -> None:
         shapes.vectors("belief", "initial", "bias")
-        inputs = shapes["belief"] + shapes["actions"] + shapes["observations"]
-        shapes.require(transition=(inputs, "belief"))
+        rows = shapes["belief"] + shapes["actions"] + (inputs or shapes["observations"])
+        shapes.require(transition=(rows, "belief"))

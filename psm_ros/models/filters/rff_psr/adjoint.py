@@ -38,8 +38,8 @@ class Adjoint(NamedTuple):
     """A row is the belief before a step, the weight of that step's loss, the gradient of any other
     loss by that belief's mean, and the step's own row.
 
-    A result is the gradients by the mean and the covariance of that belief, by those of the
-    step's prior, and by the reading noise.
+    A result is the gradients by the mean and the covariance of that belief, and then by the
+    step's prior mean, Jacobian, process noise, drift gain and reading noise.
     """
 
     filter: ExtendedKalman
@@ -71,11 +71,17 @@ class Adjoint(NamedTuple):
         ) + padded(vec(transpose(mat(padded(by_variance, n * m), n))), n * n)
         by_noise = diagonal(mat(vec(sandwich(found.gain, by_covariance)) + by_variance, m))
 
+        # The prior's covariance is JᵀPJ + Q + j jᵀ.
+        carried = matmul(prior.jacobian, mat(by_prior_covariance, n))
+        drift = part(row, n, 2 * n)
+        by_jump = matvec(mat(by_prior_covariance, n), drift * self.filter.drift_gain)
         return join(
             matvec(prior.jacobian, by_prior_mean) + part(row, end + 1, end + 1 + n),
-            vec(sandwich(prior.jacobian, mat(by_prior_covariance, n))),
+            vec(matmul(carried, transpose(prior.jacobian))),
             by_prior_mean,
+            2 * vec(matmul(mat(part(row, 2 * n, end), n), carried)),
             by_prior_covariance,
+            2 * by_jump * drift,
             by_noise - matvec(found.gain, by_mean) * v,
         )
 

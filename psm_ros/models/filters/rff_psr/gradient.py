@@ -12,8 +12,9 @@ from torch import Tensor
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.models.filters.rff_psr.adjoint import Adjoint
-from psm_ros.models.filters.rff_psr.step import ExtendedKalman, prior_of
-from psm_ros.models.filters.rff_psr.transition import expected_readings
+from psm_ros.models.filters.rff_psr.step import ExtendedKalman
+from psm_ros.models.regressor.layer import activation_slope
+from psm_ros.models.transition import Transition, advance, expected_readings
 from psm_ros.numerics.compiling import scan_rows
 from psm_ros.training.scan import step_rows
 from psm_ros.training.timeline import Timeline, to_numpy
@@ -68,17 +69,17 @@ class Streams:
 
         scored = self._scored[steps] & warm
         rows = np.column_stack([beliefs, scored / max(scored.sum(), 1), pulls, self._rows[steps]])
-        last = np.zeros(2 * (n + n * n) + len(arrays.reading_noise))
-        windows = np.split(rows, STREAMS)
-        found = np.vstack([scan_rows(Adjoint(arrays), last, w[::-1])[:0:-1] for w in windows])
-        gradients = torch.from_numpy(found[:, n + n * n :]).float()
-        by_mean, by_covariance, by_noise = gradients.tensor_split([n, n + n * n], 1)
-        actions = self._fold.actions[steps].float()
-        prior = prior_of(rough, torch.from_numpy(beliefs).float(), actions)
+        sizes = n + n * n, n, n * n, n * n, n, len(arrays.reading_noise)
+        last = np.zeros(sum(sizes))
+        runs = [scan_rows(Adjoint(arrays), last, w[::-1])[:0:-1] for w in np.split(rows, STREAMS)]
+        found = torch.from_numpy(np.concatenate(runs, dtype=np.float32))
+        _, by_mean, by_jacobian, *_ = found.split(sizes, 1)
+        inputs = torch.from_numpy(beliefs[:, :n]).float(), self._fold.actions[steps].float()
+        noises = torch.cat([rough.process_noise, rough.drift_gain, rough.reading_noise])
         return (
-            (prior.mean * by_mean).sum()
-            + prior.covariance.flatten() @ by_covariance.flatten()
-            + rough.reading_noise @ by_noise.sum(0)
+            (advance(rough.transition, *inputs) * by_mean).sum()
+            + _jacobian_products(rough.transition, torch.cat(inputs, 1), by_jacobian)
+            + noises @ found[:, -len(noises) :].sum(0)
         )
 
     def _advance(self, arrays: ExtendedKalman) -> tuple[Floats, Floats, Floats]:
@@ -103,6 +104,14 @@ class Streams:
             measured < 1e6, self._variance
         )
         return AHEAD_WEIGHT * 0.5 * (errors / self._variance).sum()
+
+
+def _jacobian_products(model: Transition, inputs: Tensor, factors: Tensor) -> Tensor:
+    """The sum of each step's Jacobian times its factors, without the time of forming them all."""
+    n = len(model.bias)
+    slopes = activation_slope(inputs @ model.frequencies + model.phases)
+    each_feature = (model.frequencies[:n].mT[:, :, None] * model.readout[:, None]).flatten(1)
+    return (slopes.mT @ factors * each_feature).sum() + factors.sum(0) @ model.linear[:n].flatten()
 
 
 def squared_errors(

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from psm_ros.models.filters.rff_psr.start import LEAST_NOISE, SLOW_STEPS
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
-from psm_ros.models.filters.rff_psr.transition import Transition
+from psm_ros.models.transition import Transition
 
 SLOW_RATE = 0.007
 NOISE_RATE = 3.0  # on the logarithm of a standard deviation

@@ -19,6 +19,11 @@ from psm_ros.training.timeline import Timeline, in_runs
 LEARNING_RATE = 0.02
 FIRST_MOVE = 0.05  # of the features' weights, without which the features get no gradient
 FEATURE_RIDGE = 5.0  # on those weights, against the loss of all the data
+FLOOR = 0.0
+LOGO = 1.0
+LOGI = 1.0
+GROUP = 0.0
+S2 = 0.01
 MOST_CHECKED = 3000  # origins
 TOLERANCE = 0.005  # of the log validation error, within which a later filter is preferred
 OVERFITTED = 0.2  # this far above the best for a third of the checks ends the refinement
@@ -48,9 +53,19 @@ def refine_filter(
     best = start
     errors = [validation_error(start)]
     for index in range(steps):
-        loss = streams.surrogate(moves.filter_at(moves.tensors))
-        (loss + ridge * moves.features_part(moves.tensors[1]).square().sum()).backward()
-        optimiser.step(LEARNING_RATE * schedule((index + 1) / steps))
+        now = moves.filter_at(moves.tensors)
+        loss = streams.surrogate(now)
+        ramp = min(2 * index / steps, 1)
+        W = moves.features_part(moves.tensors[1])
+        pen = ramp * (
+            LOGO * (W.square() / S2).log1p().sum()
+            + LOGI * (now.transition.frequencies.square() / 0.01).log1p().sum()
+            + GROUP * (W.square().sum(1) + 1e-3).sqrt().sum()
+        )
+        (loss + pen / len(fold.position) + ridge * W.square().sum()).backward()
+        optimiser.step(
+            LEARNING_RATE * max(schedule((index + 1) / steps), FLOOR * (index > 0.1 * steps))
+        )
         for move, average in zip(moves.tensors, averages, strict=True):
             average.lerp_(move.detach(), max(AVERAGING, 3 / (index + 3)))
         if (index + 1) * CHECKS // steps > index * CHECKS // steps:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
-from psm_ros.models.filters.rff_psr.transition import Transition
+from psm_ros.models.transition import Transition
 from psm_ros.numerics.regression import gram_of, ridge
 from psm_ros.training.random_features import Rng
 from psm_ros.training.settings import Settings
@@ -21,7 +21,7 @@ MOST_STATES = 24
 MOST_HISTORY = 200  # values
 FUTURE = 10  # steps
 MOST_SAMPLES = 15_000
-RIDGE = 1e-9
+RIDGE = 1e-4  # with less, the states are differences of smooth commands, and wild under sudden ones
 LEAST_GAIN = 0.1  # of a hidden state: the variance that it predicts, against that of the errors
 SLOW_STEPS = (100.0, 500.0)  # the time constants of the slow states
 SLOW_NOISE = 0.02
@@ -90,7 +90,7 @@ def _predictive_states(
         return last, predict(now) / spread
 
     last, coming = last_and_coming(stages.windows_at(stages.origins - 1), stages.windows)
-    explained = ridge(with_constant(last), coming, RIDGE)
+    explained = ridge(with_constant(last), coming, 1e-9)
     rest = coming - with_constant(last) @ explained
     gains, axes = torch.linalg.eigh(gram_of(rest) / len(rest))
     wanted = min(max(int((gains > LEAST_GAIN).sum()) + 1, 2), MOST_STATES - len(SLOW_STEPS) - m)

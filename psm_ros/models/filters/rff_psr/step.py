@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.transition import Transition, advance, jacobian
+from psm_ros.models.transition import Transition, advance, jacobian
 from psm_ros.numerics.ops import (
     Array,
     add_diagonal,

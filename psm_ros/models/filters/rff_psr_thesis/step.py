@@ -12,6 +12,7 @@ from psm_ros.numerics.ops import (
     matmul,
     matvec,
     norm,
+    outer,
     ridge_solve,
     vec,
     vecmat,
@@ -46,6 +47,10 @@ class RffPsr(NamedTuple):
 
     def update_on_features(self, belief: Array, phi_a: Array, phi_o: Array) -> Array:
         return condition(self, belief, phi_a, phi_o)
+
+    def predictor_inputs(self, belief: Array, action: Array) -> Array:
+        """q ⊗ φ(a), in which the next reading is linear."""
+        return outer(belief, embed(self.action_features, action))
 
     def check_shapes(self, shapes: Shapes, inputs: int = 0) -> None:
         phi_o = shapes.check("observation_features", inputs or shapes["observations"])

@@ -5,18 +5,21 @@ import itertools
 import torch
 from torch import Tensor
 
-from psm_ros.models.filters.rff_psr.transition import Transition
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.heads.blend.step import BELIEF, EXPERTS, Blend, expert_paths
 from psm_ros.models.heads.narx.step import Narx, predict_narx
 from psm_ros.models.protocols import Known
+from psm_ros.models.transition import Transition
 from psm_ros.training.timeline import Timeline, subsample
 
-REACH = 2.0  # times the linear path's largest error in training
+REACH = 8.0  # times the linear path's largest error in training
 PARTS = 10  # that are shared out
 LEAST_GAIN = 0.01  # of the log error, for each further expert
-RESERVE = 0.02  # the share of an expert that has none, if it is as good as the best
+# Each expert also gets these, times a power of the best error over its own.
+RESERVE = 0.02  # lets it take over when the others fail
+DOUBT = 0.3  # for what validation data is too short to show;
+CONVINCING = 7.0  # the power is the number of horizons in that data, over this
 RECORD_STEPS = 30.0
 
 
@@ -44,8 +47,9 @@ def fit_blend(
     squares = products.diagonal(dim1=2, dim2=3)
     allowed = squares.new_ones(EXPERTS)
     allowed[BELIEF] = use_belief
-    reserve = RESERVE * allowed * (squares.amin(2, keepdim=True) / squares) ** 2
-    shares = _best_shares(products, allowed) + reserve
+    merit = squares.amin(2, keepdim=True) / squares
+    doubt = DOUBT * merit ** (len(at) / fold.horizon / CONVINCING)
+    shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     error_gain = squares[0].mT.flatten() ** -0.5
     return head._replace(
         shares=shares.flatten(0, 1).mT.contiguous(),

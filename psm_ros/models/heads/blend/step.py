@@ -8,10 +8,10 @@ than they were there, so on anything new the blend falls back on those that stil
 from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
-from psm_ros.models.filters.rff_psr.transition import Transition, expected_readings
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
 from psm_ros.models.heads.narx.step import Narx, predict_narx
 from psm_ros.models.protocols import Forecast, Known, Window
+from psm_ros.models.transition import Transition, expected_readings
 from psm_ros.numerics.ops import (
     Array,
     absolute,
@@ -21,7 +21,9 @@ from psm_ros.numerics.ops import (
     join,
     part,
     positive,
+    sqrt,
     tile,
+    total,
 )
 
 HOLD, LINEAR, NARX, BELIEF = range(4)
@@ -36,7 +38,7 @@ class Blend(NamedTuple):
     narx: Narx
     transition: Transition  # the filter's
     readout: Array  # from the readings that the filter tracks to all of them, (m, d_o)
-    reach: Array  # how far a roll-out may depart from the linear path, (horizon·d_o,)
+    reach: Array  # of a roll-out, beyond the last value and the linear path, (horizon·d_o,)
     shares: Array  # (EXPERTS, horizon·d_o)
     error_gain: Array  # 1 / the usual one-step error, (EXPERTS·d_o,)
     record_rate: Array  # 1 / its time constant, (1,)
@@ -46,18 +48,16 @@ class Blend(NamedTuple):
         known = Known(belief, past, actions)
         paths = expert_paths(self, known, predict_narx(self.narx, past, actions, steps))
         d_o = self.readout.shape[1]
-        worse = 1 + positive(self.record)
-        trust = 1 / (worse * worse)
-        total = first = second = paths[LINEAR] - paths[LINEAR]
+        weight = first = second = paths[LINEAR] - paths[LINEAR]
         for expert in range(EXPERTS):
             share = self.shares[expert][: steps * d_o]
-            odds = share * tile(part(trust, expert * d_o, (expert + 1) * d_o), steps)
+            odds = share * tile(trust(part(self.record, expert * d_o, (expert + 1) * d_o)), steps)
             gap = paths[expert] - paths[LINEAR]
-            total = total + odds
+            weight = weight + odds
             first = first + odds * gap
             second = second + odds * gap * gap
-        shift = first / total
-        spread = positive(second / total - shift * shift)
+        shift = first / weight
+        spread = positive(second / weight - shift * shift)
         return Forecast(paths[LINEAR] + shift, absolute(paths[NARX] - paths[BELIEF]), spread)
 
     def predict_next(self, belief: Array, past: Window, actions: Array) -> Array:
@@ -95,9 +95,23 @@ def expert_paths(head: Blend, known: Known, by_narx: Array) -> tuple[Array, Arra
     steps = rows // d_o
     linear = predict_linear(head.linear, linear_inputs(known.past, known.actions), rows)
     by_belief = expected_readings(head.transition, known.belief, known.actions, steps, head.readout)
+    hold = tile(part(known.past.observations, 0, d_o), steps)
+    middle = (hold + linear) * 0.5
+    limit = absolute(linear - middle) + head.reach[:rows]
     return (
-        tile(part(known.past.observations, 0, d_o), steps),
+        hold,
         linear,
-        linear + clip_each(by_narx - linear, head.reach[:rows]),
-        linear + clip_each(by_belief - linear, head.reach[:rows]),
+        middle + clip_each(by_narx - middle, limit),
+        middle + clip_each(by_belief - middle, limit),
     )
+
+
+@equation
+def trust(record: Array) -> Array:
+    """In one expert, for each channel. It falls with the errors there, and with those in all.
+
+    Errors smaller than usual earn nothing: on a robot at rest, the last value would win.
+    """
+    worse = 1 + positive(record)
+    both = worse * (total(worse) / worse.shape[-1])
+    return 1 / (both * sqrt(both))
