@@ -9,7 +9,7 @@ from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.processes.child import Child
 from psm_ros.data.align.aligner import Frame
-from psm_ros.models.heads.ensemble.step import Ensemble
+from psm_ros.models.heads.blend.step import Blend
 from psm_ros.models.model import Model
 from psm_ros.runtime.tracking.health import Level, Status
 from psm_ros.runtime.tracking.tracker import Tracker
@@ -33,8 +33,10 @@ class Adapter:
     def __init__(self, tracker: Tracker) -> None:
         model = tracker.model
         assert isinstance(model, Model)
-        if not isinstance(model.weights.head, Ensemble):
+        if model.kind != "rff-psr":
             raise InputError(f"only an rff-psr model can adapt, and this is of kind {model.kind}")
+        if not isinstance(model.weights.head, Blend):
+            raise InputError("a model from before psm_ros 0.4 cannot adapt; fit it again")
         self._tracker = tracker
         window, self._held_out = sizes(model, tracker.spec.period_s)
         self._d_o = len(tracker.spec.observation_names)

@@ -1,4 +1,4 @@
-"""Fine-tunes a running model's head on its last minutes of data, if that predicts better.
+"""Fine-tunes a running model on its last minutes of data, if that predicts better.
 
 Every candidate starts from the user's model, so errors cannot pile up from round to round. Old
 data is forgotten as it leaves the window, and at once if the robot has changed since.
@@ -6,6 +6,7 @@ data is forgotten as it leaves the window, and at once if the robot has changed 
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,16 +16,17 @@ from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode
-from psm_ros.models.heads.ensemble.step import Ensemble
-from psm_ros.models.heads.ensemble.tuning import tune_ensemble
+from psm_ros.models.filters.rff_psr.refine import refine_filter
+from psm_ros.models.filters.rff_psr.step import ExtendedKalman
+from psm_ros.models.heads.blend.step import Blend
+from psm_ros.models.heads.blend.tuning import tune_blend
 from psm_ros.models.model import Model
-from psm_ros.models.protocols import Head
 from psm_ros.numerics.threads import one_thread
 from psm_ros.numerics.units import to_signals
 from psm_ros.training.cleaning import clean_signals
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import predict_mean
-from psm_ros.training.scan import Filtered, all_beliefs
+from psm_ros.training.scan import all_beliefs
 from psm_ros.training.timeline import Timeline, subsample, to_numpy
 
 MOST_ERROR_RATIO = 0.9  # to the running model's error, both in the mean and in the geometric mean
@@ -33,7 +35,29 @@ MOST_SCORED = 3000  # origins
 LEAST_MOTION = 0.1  # of that in training; a robot at rest teaches nothing
 SIMULATED_STEPS = 600
 MOST_DRIFT = 30.0  # times the error that has been seen, by which other predictions may change
+FILTER_STEPS = 60  # of refinement
 CPU = torch.device("cpu")
+
+
+class Parts(NamedTuple):
+    """What adaptation changes."""
+
+    filter: ExtendedKalman
+    head: Blend
+
+    @classmethod
+    def of(cls, model: Model) -> "Parts":
+        parts: Any = model.weights.filter, model.weights.head
+        return tree.apply(torch.tensor, cls(*parts))
+
+    def predict(self, timeline: Timeline, origins: Tensor) -> Tensor:
+        beliefs = all_beliefs(self.filter, timeline, origins)
+        return predict_mean(self.head, timeline, beliefs[origins], origins)
+
+    def tuned(self, fold: Timeline) -> "Parts":
+        weights = refine_filter(self.filter, fold, FILTER_STEPS, Rng(0, CPU), lambda _: None)
+        head = self.head._replace(transition=weights.transition)
+        return Parts(weights, tune_blend(head, fold, all_beliefs(weights, fold)))
 
 
 def adapted_model(
@@ -42,8 +66,9 @@ def adapted_model(
     """A model that predicts the newest `held_out` steps better, without having seen them."""
     model = running
     with one_thread(), suppress(torch.linalg.LinAlgError):  # wild data costs only this round
-        if head := _better_head(original, running, recent, held_out):
-            model = replace(running, weights=running.weights._replace(head=head))
+        if better := _better_parts(original, running, recent, held_out):
+            weights = running.weights._replace(filter=better.filter, head=better.head)
+            model = replace(running, weights=weights)
     if original.blind and running.blind:
         balance = running.blind[1]
         plain = [e._replace(observations=e.observations[:, balance.columns]) for e in recent]
@@ -52,17 +77,14 @@ def adapted_model(
     return None if model is running else model
 
 
-def _better_head(
+def _better_parts(
     original: Model, running: Model, recent: list[Episode], held_out: int
-) -> Head | None:
+) -> Parts | None:
     horizon = original.horizon
     signals = clean_signals(original.weights.units, recent)
-    weights = tree.apply(torch.tensor, original.weights.filter)
-    original_head = tree.apply(torch.tensor, original.weights.head)
-    running_head = tree.apply(torch.tensor, running.weights.head)
-    assert isinstance(original_head, Ensemble), "only the default kind adapts"
+    first = Parts.of(original)
+    present = Parts.of(running)
     whole = Timeline(signals, horizon, CPU, window=original.window)
-    beliefs = all_beliefs(weights, whole)
     origins = whole.origins()
     cut = len(whole.position) - held_out
     newest = subsample(origins[origins >= cut], MOST_SCORED)
@@ -70,18 +92,17 @@ def _better_head(
     if 2 * len(newest) < min(held_out, MOST_SCORED) or len(earlier) < LEAST_ORIGINS * horizon:
         return None
 
-    def errors(head: Head, at: Tensor) -> Tensor:
-        residuals = whole.residuals(predict_mean(head, whole, beliefs[at], at), at)
+    def errors(parts: Parts, at: Tensor) -> Tensor:
+        residuals = whole.residuals(parts.predict(whole, at), at)
         return residuals.square().mean((1, 2)).nan_to_num(torch.inf) + 1e-30
 
     # Recent data may hold only some of the robot's motions, so drift is measured on others.
     simulated = _simulate(original)
     probes = simulated.origins()
-    probe_beliefs = all_beliefs(weights, simulated)[probes]
-    reference = predict_mean(original_head, simulated, probe_beliefs, probes)
+    reference = first.predict(simulated, probes)
     earlier = subsample(earlier, MOST_SCORED)
-    change = int(earlier[_change_point(errors(running_head, earlier).log())])
-    heads = [original_head]
+    change = int(earlier[_change_point(errors(present, earlier).log())])
+    tried = [first]
     for start in {0, change}:
         window = _between(signals, start, cut, whole.window)
         if sum(max(e.steps - whole.window - horizon, 0) for e in window) < LEAST_ORIGINS * horizon:
@@ -89,19 +110,18 @@ def _better_head(
         [fold] = Timeline(window, horizon, CPU, window=whole.window).folds(1)
         moving = fold.observations.var(0).mean().sqrt() > LEAST_MOTION
         if moving and len(fold.validation) and len(fold.origins()) > 5 * horizon:
-            filtered = Filtered(weights, all_beliefs(weights, fold))
-            tuned = tune_ensemble(original_head, filtered, fold, Rng(0, CPU))
-            drift = reference - predict_mean(tuned, simulated, probe_beliefs, probes)
-            seen_error = errors(original_head, earlier[earlier >= start]).median()
+            tuned = first.tuned(fold)
+            drift = reference - tuned.predict(simulated, probes)
+            seen_error = errors(first, earlier[earlier >= start]).median()
             if drift.square().mean(1).median() < MOST_DRIFT * seen_error:
-                heads.append(tuned)
-    baseline = errors(running_head, newest)
+                tried.append(tuned)
+    baseline = errors(present, newest)
     ratios = [
         max(float(error.mean() / baseline.mean()), float((error / baseline).log().mean().exp()))
-        for error in (errors(head, newest) for head in heads)
+        for error in (errors(parts, newest) for parts in tried)
     ]
     best = min(ratios)
-    return tree.apply(to_numpy, heads[ratios.index(best)]) if best < MOST_ERROR_RATIO else None
+    return tree.apply(to_numpy, tried[ratios.index(best)]) if best < MOST_ERROR_RATIO else None
 
 
 def _simulate(model: Model) -> Timeline:

@@ -23,9 +23,9 @@ STREAMS = 4
 WINDOW = 256  # steps that the gradient goes back
 STREAM_STEPS = 1000  # on average, before a stream starts afresh somewhere else
 BURN_IN = 16  # steps after a start that are not scored
-ORIGINS = 192  # of multi-step predictions, in each batch
+ORIGINS = 384  # of multi-step predictions, in each batch
 MOST_AHEAD = 20  # steps
-AHEAD_WEIGHT = 1.0  # against the likelihood
+AHEAD_WEIGHT = 2.5  # against the likelihood
 SMOOTHING = 0.05  # of the multi-step errors' variance
 
 
@@ -46,8 +46,8 @@ class Streams:
         self._fresh = np.ones(STREAMS, bool)
         self._variance: Tensor | None = None
 
-    def surrogate(self, weights: ExtendedKalman) -> Tensor:
-        """A number whose gradient is that of the loss in the next windows.
+    def backward(self, weights: ExtendedKalman) -> None:
+        """Add the gradient of the loss in the next windows to whatever `weights` is made from.
 
         The loss is the log loss of each reading, plus the log of each channel's multi-step error.
         """
@@ -76,11 +76,12 @@ class Streams:
         _, by_mean, by_jacobian, *_ = found.split(sizes, 1)
         inputs = torch.from_numpy(beliefs[:, :n]).float(), self._fold.actions[steps].float()
         noises = torch.cat([rough.process_noise, rough.drift_gain, rough.reading_noise])
-        return (
+        surrogate = (
             (advance(rough.transition, *inputs) * by_mean).sum()
             + _jacobian_products(rough.transition, torch.cat(inputs, 1), by_jacobian)
             + noises @ found[:, -len(noises) :].sum(0)
         )
+        surrogate.backward()
 
     def _advance(self, arrays: ExtendedKalman) -> tuple[Floats, Floats, Floats]:
         """The steps of all the windows, whether each is past the burn-in, and its belief before."""

@@ -1,5 +1,7 @@
 """A filter as a start plus moves, each scaled so that one learning rate suits them all."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -7,9 +9,11 @@ from psm_ros.models.filters.rff_psr.start import LEAST_NOISE, SLOW_STEPS
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
 from psm_ros.models.transition import Transition
 
-SLOW_RATE = 0.007
+SLOW_RATE = 0.01
 NOISE_RATE = 3.0  # on the logarithm of a standard deviation
 CORRELATION_RATE = 0.5
+FIRST_MOVE = 0.05
+SMALL_WEIGHT = 0.2
 
 
 class Moves:
@@ -33,9 +37,26 @@ class Moves:
         shapes = (inputs + 1, features), (inputs + features + 1, n), (n, n), (1, scales)
         self.tensors = [noise.new_zeros(shape, requires_grad=True) for shape in shapes]
 
-    def features_part(self, outer: Tensor) -> Tensor:
-        """The rows of the second move that weigh the features."""
-        return outer[len(self._start.transition.linear) : -1]
+    def scatter(self, noise: Callable[[torch.Size], Tensor]) -> None:
+        """Give the features small weights, without which they would get no gradient."""
+        weights = self._feature_weights().detach()
+        weights += FIRST_MOVE * noise(weights.shape)
+
+    def penalty(self, sparsity: float) -> Tensor:
+        """A prior on the features, in nats. A robot's laws have few terms, each of few variables.
+
+        `sparsity`, from 0 to 1, turns on the part that pulls small weights to zero.
+        """
+        outer = self._feature_weights().square()
+        inner = (self._start.transition.frequencies + self.tensors[0][:-1]).square()
+        sparse = (
+            2 * (outer / SMALL_WEIGHT**2).log1p().sum()
+            + (4 * inner / SMALL_WEIGHT**2).log1p().sum()
+        )
+        return 2 * outer.sum() + sparsity * sparse
+
+    def _feature_weights(self) -> Tensor:
+        return self.tensors[1][len(self._start.transition.linear) : -1]
 
     def filter_at(self, moves: list[Tensor]) -> ExtendedKalman:
         inner, outer, correlation, scales = moves

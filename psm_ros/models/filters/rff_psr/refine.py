@@ -17,13 +17,6 @@ from psm_ros.training.soap import Soap
 from psm_ros.training.timeline import Timeline, in_runs
 
 LEARNING_RATE = 0.02
-FIRST_MOVE = 0.05  # of the features' weights, without which the features get no gradient
-FEATURE_RIDGE = 5.0  # on those weights, against the loss of all the data
-FLOOR = 0.0
-LOGO = 1.0
-LOGI = 1.0
-GROUP = 0.0
-S2 = 0.01
 MOST_CHECKED = 3000  # origins
 TOLERANCE = 0.005  # of the log validation error, within which a later filter is preferred
 OVERFITTED = 0.2  # this far above the best for a third of the checks ends the refinement
@@ -40,10 +33,8 @@ def refine_filter(
     checks = in_runs(fold.origins(validation=True), MOST_CHECKED, 500).flatten()
     moves = Moves(start, _consecutive_means(start, fold))
     averages = [torch.zeros_like(move) for move in moves.tensors]
-    features = moves.features_part(moves.tensors[1].detach())
-    features += FIRST_MOVE * torch.from_numpy(random.normal(size=features.shape))
+    moves.scatter(lambda shape: torch.from_numpy(random.normal(size=shape)))
     optimiser = Soap(moves.tensors)
-    ridge = FEATURE_RIDGE / len(fold.position)
 
     def validation_error(weights: ExtendedKalman) -> float:
         means = all_beliefs(weights, fold, checks)[checks]
@@ -53,23 +44,15 @@ def refine_filter(
     best = start
     errors = [validation_error(start)]
     for index in range(steps):
-        now = moves.filter_at(moves.tensors)
-        loss = streams.surrogate(now)
-        ramp = min(2 * index / steps, 1)
-        W = moves.features_part(moves.tensors[1])
-        pen = ramp * (
-            LOGO * (W.square() / S2).log1p().sum()
-            + LOGI * (now.transition.frequencies.square() / 0.01).log1p().sum()
-            + GROUP * (W.square().sum(1) + 1e-3).sqrt().sum()
-        )
-        (loss + pen / len(fold.position) + ridge * W.square().sum()).backward()
-        optimiser.step(
-            LEARNING_RATE * max(schedule((index + 1) / steps), FLOOR * (index > 0.1 * steps))
-        )
+        done = (index + 1) / steps
+        streams.backward(moves.filter_at(moves.tensors))
+        # Sparsity sets in slowly, so that faint effects are found before they are pruned.
+        (moves.penalty(min(2.5 * done, 1)) / len(fold.position)).backward()
+        optimiser.step(LEARNING_RATE * schedule(done))
         for move, average in zip(moves.tensors, averages, strict=True):
             average.lerp_(move.detach(), max(AVERAGING, 3 / (index + 3)))
         if (index + 1) * CHECKS // steps > index * CHECKS // steps:
-            progress((index + 1) / steps)
+            progress(done)
             weights = moves.filter_at(averages)
             errors.append(validation_error(weights))
             best = weights if errors[-1] <= min(errors) + TOLERANCE else best

@@ -23,7 +23,7 @@ FUTURE = 10  # steps
 MOST_SAMPLES = 15_000
 RIDGE = 1e-4  # with less, the states are differences of smooth commands, and wild under sudden ones
 LEAST_GAIN = 0.1  # of a hidden state: the variance that it predicts, against that of the errors
-SLOW_STEPS = (100.0, 500.0)  # the time constants of the slow states
+SLOW_STEPS = (30.0, 150.0, 600.0)  # the time constants of the slow states
 SLOW_NOISE = 0.02
 DRIFT_STEPS = 15.0
 DRIFT_GAIN = 0.1
@@ -93,7 +93,7 @@ def _predictive_states(
     explained = ridge(with_constant(last), coming, 1e-9)
     rest = coming - with_constant(last) @ explained
     gains, axes = torch.linalg.eigh(gram_of(rest) / len(rest))
-    wanted = min(max(int((gains > LEAST_GAIN).sum()) + 1, 2), MOST_STATES - len(SLOW_STEPS) - m)
+    wanted = min(max(int((gains > LEAST_GAIN).sum()), 1), MOST_STATES - len(SLOW_STEPS) - m)
     count = wanted if stages.settings.state_size is None else stages.settings.state_size - m
     axes = torch.nn.functional.pad(axes.flip(1), (0, count))[:, :count]
     axes = axes * 1.5 / ((rest @ axes).abs().quantile(0.995, 0) + 1e-3) if count else axes

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
-from psm_ros.models.heads.blend.step import BELIEF, EXPERTS, Blend, expert_paths
+from psm_ros.models.heads.blend.step import BELIEF, EXPERTS, LINEAR, NARX, Blend, expert_paths
 from psm_ros.models.heads.narx.step import Narx, predict_narx
 from psm_ros.models.protocols import Known
 from psm_ros.models.transition import Transition
@@ -20,7 +20,9 @@ LEAST_GAIN = 0.01  # of the log error, for each further expert
 RESERVE = 0.02  # lets it take over when the others fail
 DOUBT = 0.3  # for what validation data is too short to show;
 CONVINCING = 7.0  # the power is the number of horizons in that data, over this
-RECORD_STEPS = 30.0
+RECORD_RATE = 0.03
+RECORD_POWER = 0.92
+NOVELTY = 0.3  # the least standard deviation at the usual gap, in usual errors
 
 
 def fit_blend(
@@ -36,7 +38,7 @@ def fit_blend(
     origins = subsample(fold.origins(validation=None), 3000)
     misses = fold.residuals(direct(linear, fold, origins), origins)
     reach = REACH * misses.abs().amax(0).flatten() + 1e-12
-    head = Blend(linear, narx, transition, readout, reach, None, None, None, None)
+    head = Blend(linear, narx, transition, readout, reach, *[None] * 6)  # type: ignore[call-arg]
 
     at = fold.validation
     known = Known(beliefs[at], fold.past(at), fold.future(at)[1])
@@ -50,11 +52,14 @@ def fit_blend(
     merit = squares.amin(2, keepdim=True) / squares
     doubt = DOUBT * merit ** (len(at) / fold.horizon / CONVINCING)
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
+    usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
     error_gain = squares[0].mT.flatten() ** -0.5
     return head._replace(
         shares=shares.flatten(0, 1).mT.contiguous(),
         error_gain=error_gain,
-        record_rate=reach.new_tensor([1 / RECORD_STEPS]),
+        gap_gain=NOVELTY * (squares.amin(2) / usual_gap).sqrt().flatten(),
+        record_rate=reach.new_tensor([RECORD_RATE]),
+        record_power=reach.new_tensor([RECORD_POWER]),
         record=torch.zeros_like(error_gain),
     )
 

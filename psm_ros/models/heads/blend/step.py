@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.heads.arx.step import Linear, linear_inputs, predict_linear
-from psm_ros.models.heads.narx.step import Narx, predict_narx
+from psm_ros.models.heads.narx.step import Narx, next_by_narx, predict_narx
 from psm_ros.models.protocols import Forecast, Known, Window
 from psm_ros.models.transition import Transition, expected_readings
 from psm_ros.numerics.ops import (
@@ -18,7 +18,9 @@ from psm_ros.numerics.ops import (
     clip,
     clip_each,
     equation,
+    exp,
     join,
+    log,
     part,
     positive,
     sqrt,
@@ -41,7 +43,11 @@ class Blend(NamedTuple):
     reach: Array  # of a roll-out, beyond the last value and the linear path, (horizon·d_o,)
     shares: Array  # (EXPERTS, horizon·d_o)
     error_gain: Array  # 1 / the usual one-step error, (EXPERTS·d_o,)
-    record_rate: Array  # 1 / its time constant, (1,)
+    gap_gain: Array  # from the NARX map's distance to the linear path to a least standard deviation
+    record_rate: Array  # the share of each new error in it, (1,)
+    record_power: (
+        Array  # it is raised to this in each step, so the worst is forgotten fastest, (1,)
+    )
     record: Array  # less one, (EXPERTS·d_o,); a stored head's is zero
 
     def predict(self, belief: Array, past: Window, actions: Array, steps: int) -> Forecast:
@@ -58,32 +64,34 @@ class Blend(NamedTuple):
             second = second + odds * gap * gap
         shift = first / weight
         spread = positive(second / weight - shift * shift)
-        return Forecast(paths[LINEAR] + shift, absolute(paths[NARX] - paths[BELIEF]), spread)
+        # These two part on commands unlike any in training, even if each is within its range.
+        novelty = (paths[NARX] - paths[LINEAR]) * self.gap_gain[: steps * d_o]
+        disagreement = absolute(paths[NARX] - paths[BELIEF])
+        return Forecast(paths[LINEAR] + shift, disagreement, spread + novelty * novelty)
 
     def predict_next(self, belief: Array, past: Window, actions: Array) -> Array:
         """By the NARX map, which does not adapt, and so shows when the robot has changed."""
-        return predict_narx(self.narx, past, actions, past.steps // past.steps)
+        return next_by_narx(self.narx, past, actions)
 
     def with_record(self, record: Array) -> "Blend":
-        linear, narx, transition, readout, reach, shares, error_gain, record_rate, _ = self
-        return Blend(
-            linear, narx, transition, readout, reach, shares, error_gain, record_rate, record
-        )
+        return Blend(*self[:-1], record)
 
     def next_record(self, record: Array, known: Known, expected: Array, signal: Array) -> Array:
         """`expected` is the result of `predict_next`, and `signal` is what came."""
         hold, linear, narx, belief = expert_paths(self, known, expected)
         errors = join(hold, linear, narx, belief) - tile(signal, EXPERTS)
         z = clip(errors * self.error_gain, LARGEST_ERROR)
-        return record + self.record_rate * (z * z - 1 - record)
+        faded = exp(log(1 + record) * self.record_power)
+        return faded + self.record_rate * (z * z - faded) - 1
 
     def check_shapes(self, shapes: Shapes) -> None:
         for field in ("linear", "narx", "transition"):
             shapes.check(field)
         rows = shapes["horizon"] * shapes["observations"]
-        shapes.require(readout=("tracked", "observations"), reach=(rows,), record_rate=(1,))
+        shapes.require(readout=("tracked", "observations"), shares=(EXPERTS, rows))
         shapes.at_most("tracked", shapes["belief"])
-        shapes.require(shares=(EXPERTS, rows))
+        shapes.vectors(rows, "reach", "gap_gain")
+        shapes.vectors(1, "record_rate", "record_power")
         shapes.vectors(EXPERTS * shapes["observations"], "error_gain", "record")
 
 

@@ -28,6 +28,13 @@ def predict_narx(narx: Narx, past: Window, actions: Array, steps: int) -> Array:
 
 
 @equation
+def next_by_narx(narx: Narx, past: Window, actions: Array) -> Array:
+    action = single(part(actions, 0, past.actions.shape[-1] // past.steps))
+    change = apply_layer(narx.one_step, join(action, recent_steps(past, narx.lags)))
+    return part(past.observations, 0, change.shape[-1]) + double(clip(change, LARGEST_CHANGE))
+
+
+@equation
 def roll_out(one_step: Layer, start: Array, reading: Array, actions: Array, steps: int) -> Array:
     """The next `steps` readings, end to end. Step k reads no action after the k-th.
 
