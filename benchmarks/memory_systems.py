@@ -43,5 +43,7 @@ SYSTEMS = {
     "wind": System((0, 0, 0), wind, lambda x: x[:, :1], (0.08,), smooth),
     "battery": System((0, 0.2), battery, lambda x: x[:, :1], (0.04,), stepped),
     "flexible": System((0, 0, 0), flexible, lambda x: x[:, :2], (0.05, 0.1), smooth),
-    "cargo": System((0, 0, 1), cargo, lambda x: x[:, :2], (0.04, 0.05), lambda n, r: smooth(n, r, 2)),
+    "cargo": System(
+        (0, 0, 1), cargo, lambda x: x[:, :2], (0.04, 0.05), lambda n, r: smooth(n, r, 2)
+    ),
 }

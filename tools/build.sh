@@ -17,4 +17,5 @@ printf '%s\n%s\n' "$environment" "$setup" >install/setup.bash
 
 echo "Compiling the filter."
 python -c 'import numpy, psm_ros
-psm_ros.fit(numpy.sin(numpy.arange(200.0))[:, None], quick=True).filter()'
+brief = psm_ros.Settings(refinement_steps=1)
+psm_ros.fit(numpy.sin(numpy.arange(200.0))[:, None], settings=brief).filter()'

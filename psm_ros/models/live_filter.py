@@ -89,6 +89,8 @@ class LiveFilter(Live[Weights]):
         """Go on, from the present state, with an adapted copy of this filter's model."""
         self._weights = model.weights
         self._engine.adopt(model.weights)
+        state = self._engine.state
+        self._engine.state = state._replace(record=0 * state.record)  # it was the old head's
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         """What will be observed if these actions, one row a step, are applied from now on.

@@ -16,6 +16,7 @@ from psm_ros.control.rpsp.training.loop import Training
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
 from psm_ros.models.cameras.step import Projection, on_device
+from psm_ros.models.regressor.search import Budget
 from psm_ros.numerics.cuda_graphs import WARM_UP, CudaGraph
 from psm_ros.training.descent import Descent
 
@@ -72,8 +73,7 @@ def test_a_filter_agrees_with_the_cpu_and_never_waits(fitted, waits):
 
 @pytest.mark.parametrize("case", kinds.CASES)
 def test_a_fit_is_as_good_as_the_cpus(case, waits, monkeypatch):
-    monkeypatch.setattr("psm_ros.models.filters.rff_psr.fit.ROUNDS", 2)
-    monkeypatch.setattr("psm_ros.models.filters.rff_psr.fit.MOST_MEMBERS", 1)
+    monkeypatch.setattr("psm_ros.models.filters.rff_psr.fit.THOROUGH", Budget(2, 2))
     monkeypatch.setattr("psm_ros.training.refinement.CHECKS", 1)
     monkeypatch.setattr("psm_ros.training.scan.BURN_IN", 8)
     for name, value in {"NOISES": [0.1], "BURN_IN": 5, "RUN": 20}.items():
@@ -86,12 +86,12 @@ def test_a_fit_is_as_good_as_the_cpus(case, waits, monkeypatch):
     cpu = psm_ros.fit(*train, kind, 4, settings=settings, targets=targets)
     step, counts = Descent.step, {}
 
-    def watched(descent, rate, through_time):
-        key = id(descent._steps), through_time
+    def watched(descent, rate):
+        key = id(descent._descend)
         counts[key] = counts.get(key, 0) + 1
         if counts[key] > 4:  # past the capture
-            return waits(step, descent, rate, through_time)
-        return step(descent, rate, through_time)
+            return waits(step, descent, rate)
+        return step(descent, rate)
 
     monkeypatch.setattr(Descent, "step", watched)
     gpu = psm_ros.fit(*train, kind, 4, settings=settings, targets=targets, device="cuda")

@@ -41,7 +41,7 @@ def test_the_seed_fixes_the_model_and_inputs_are_left_alone():
         for seed in (3, 3, 4)
     )
     np.testing.assert_equal(first, again)
-    assert not np.array_equal(first["filter.to_extended"], other["filter.to_extended"])
+    assert not np.array_equal(first["filter.transition.phases"], other["filter.transition.phases"])
     np.testing.assert_array_equal(observations, kept)
     assert torch.equal(torch.get_rng_state(), torch_state)
 

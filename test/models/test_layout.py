@@ -61,7 +61,7 @@ def test_the_message_names_the_array_under_a_valid_checksum(rover_model, tmp_pat
     ("name", "value"),
     [
         *(("window", value) for value in (19, 21, 0, 10**9, 20.0, "20")),
-        *(("head.context_map.lags", value) for value in (2, 20, 0)),
+        *(("head.narx.lags", value) for value in (2, 20, 0)),
         *(("units.glitch_steps", value) for value in (0, 21)),
         ("horizon", 11),
         ("belief", 3),

@@ -119,6 +119,6 @@ def test_changing_the_defaults_changes_no_stored_model(tmp_path):
     )
     model = psm_ros.load(tmp_path / "m.psm")
     weights = model.weights
-    assert (weights.window, weights.units.glitch_steps, weights.head.context_map.lags) == (12, 3, 4)
+    assert (weights.window, weights.units.glitch_steps, weights.head.narx.lags) == (12, 3, 4)
     found = stored.model_outputs(model, *stored.released("rff-psr")[1], True)
     stored.assert_same(found, np.load(tmp_path / "m.npz"))

@@ -53,6 +53,23 @@ def test_every_route_gives_the_same_algebra(size):
     np.testing.assert_allclose(algebra(*map(torch.tensor, inputs)), expected, atol=1e-4)
 
 
+def matrices(left, right, x):
+    product = ops.matmul(left, right)
+    square = ops.add_diagonal(ops.matmul(ops.transpose(product), product), x)
+    return ops.join(ops.vec(ops.first_rows(product, 1)), ops.diagonal(ops.inverse(square)))
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 5, 3), (5, 2, 7), (9, 4, 8), (6, 32, 21)])
+def test_every_route_gives_the_same_matrices(shape):
+    left, right = RANDOM.normal(size=shape[:2]), RANDOM.normal(size=shape[1:])
+    inputs, product = (left, right, RANDOM.uniform(1, 2, shape[2])), left @ right
+    inverted = np.linalg.inv(product.T @ product + np.diag(inputs[2]))
+    expected = np.append(product[0], inverted.diagonal())
+    np.testing.assert_allclose(compiled(matrices, expected, *inputs), expected)
+    np.testing.assert_allclose(matrices(*inputs), expected)
+    np.testing.assert_allclose(matrices(*map(torch.tensor, inputs)), expected)
+
+
 def test_work_past_the_scratch_memory_is_refused():
     x = np.ones(8)
     with pytest.raises(MemoryError):

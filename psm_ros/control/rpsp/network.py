@@ -1,4 +1,4 @@
-"""The equations of an RPSP network (thesis 7.2): a predictive-state filter under a reactive policy."""
+"""The equations of an RPSP network (thesis 7.2): a filter under a reactive policy."""
 
 from typing import NamedTuple
 

@@ -58,10 +58,11 @@ def test_the_command_learns_to_balance_and_the_policy_runs_without_torch(tmp_pat
 def test_each_optimiser_and_ablation_learns(settings):
     curve, (first, *_, last) = trained(20_000, **settings)
     assert curve[-3:, 2].mean() > 3 * curve[0, 2]
+    system = "transition" if settings == {"recent": 0} else "to_extended"
     same = [
         np.array_equal(a, b)
         for a, b in (
-            (first.filter.to_extended, last.filter.to_extended),
+            (getattr(first.filter, system), getattr(last.filter, system)),
             (first.predictor, last.predictor),
         )
     ]

@@ -75,7 +75,7 @@ def first_network(
 
 
 def _first_filter(timeline: Timeline, settings: PolicySettings, rng: Rng) -> RffPsr | Kalman:
-    """A policy that reads no observations needs a belief that keeps them, as a Kalman filter's does.
+    """A policy that reads no observations gets a Kalman filter, whose belief keeps them.
 
     Kernel Bayes' rule on so few dimensions blurs them by a third of their spread.
     """

@@ -28,7 +28,6 @@ from psm_ros.numerics.ops import (
     total,
     transpose,
     vec,
-    vecmat,
 )
 
 FREEDOM = 8.0  # of the Student-t distribution
@@ -56,7 +55,7 @@ class Adjoint(NamedTuple):
         by_mean = part(later, 0, n) * counts
         by_covariance = mat(part(later, n, n + n * n) * counts, n)
 
-        # The step's own loss. With v = S⁻¹e, its gradients by e and by S are w v and (S⁻¹ - w v vᵀ) / 2.
+        # With v = S⁻¹e, the step's loss has the gradients w v by e, and (S⁻¹ - w v vᵀ) / 2 by S.
         v = matvec(found.precision, found.error)
         by_error = v * (weight * ((FREEDOM + m) / (FREEDOM + total(v * found.error))))
         by_variance = (vec(found.precision) * weight - outer(by_error, v)) * 0.5

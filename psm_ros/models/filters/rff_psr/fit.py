@@ -6,6 +6,7 @@ from psm_ros.models.filters.rff_psr.refine import refine_filter
 from psm_ros.models.filters.rff_psr.start import first_filter
 from psm_ros.models.heads.arx.fit import LinearPath
 from psm_ros.models.heads.blend.fit import fit_blend
+from psm_ros.models.heads.blend.step import BELIEF, EXPERTS
 from psm_ros.models.heads.narx.fit import fit_narx
 from psm_ros.models.regressor.search import Budget
 from psm_ros.training.random_features import Rng
@@ -40,7 +41,8 @@ def fit(timeline: Timeline, settings: Settings, rng: Rng, progress: Progress) ->
 
     beliefs = all_beliefs(weights, fold, fold.origins(validation=True))
     parts = path.by_fold[0], narx, weights.transition, readout
-    head = fit_blend(*parts, fold, beliefs, settings.use_belief)
+    experts = [expert for expert in range(EXPERTS) if settings.use_belief or expert != BELIEF]
+    head = fit_blend(*parts, fold, beliefs, experts)
     final = head._replace(linear=path.final, narx=final_narx)
     return KindFit(weights, final, [Validation(fold, head, beliefs)])
 

@@ -7,10 +7,11 @@ prior, and torch takes it to the parameters for all steps at once.
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from psm_ros.core import tree
-from psm_ros.core.episode import Floats
+from psm_ros.core.episode import Floats, Integers
 from psm_ros.models.filters.rff_psr.adjoint import Adjoint
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
 from psm_ros.models.regressor.layer import activation_slope
@@ -65,7 +66,7 @@ class Streams:
             self._ahead_loss(rough, means, torch.from_numpy(steps[chosen])).backward(
                 retain_graph=True
             )
-            pulls[chosen] = to_numpy(means.grad)
+            pulls[chosen] = means.grad
 
         scored = self._scored[steps] & warm
         rows = np.column_stack([beliefs, scored / max(scored.sum(), 1), pulls, self._rows[steps]])
@@ -74,7 +75,10 @@ class Streams:
         runs = [scan_rows(Adjoint(arrays), last, w[::-1])[:0:-1] for w in np.split(rows, STREAMS)]
         found = torch.from_numpy(np.concatenate(runs, dtype=np.float32))
         _, by_mean, by_jacobian, *_ = found.split(sizes, 1)
-        inputs = torch.from_numpy(beliefs[:, :n]).float(), self._fold.actions[steps].float()
+        inputs = (
+            torch.from_numpy(beliefs[:, :n]).float(),
+            self._fold.actions[torch.from_numpy(steps)].float(),
+        )
         noises = torch.cat([rough.process_noise, rough.drift_gain, rough.reading_noise])
         surrogate = (
             (advance(rough.transition, *inputs) * by_mean).sum()
@@ -83,7 +87,7 @@ class Streams:
         )
         surrogate.backward()
 
-    def _advance(self, arrays: ExtendedKalman) -> tuple[Floats, Floats, Floats]:
+    def _advance(self, arrays: ExtendedKalman) -> tuple[Integers, NDArray[np.bool_], Floats]:
         """The steps of all the windows, whether each is past the burn-in, and its belief before."""
         self._fresh |= self._random.random(STREAMS) < WINDOW / STREAM_STEPS
         elsewhere = self._random.integers(len(self._rows), size=STREAMS)

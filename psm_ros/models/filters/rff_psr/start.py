@@ -76,7 +76,7 @@ def _examples(selection: Tensor, w: Windows) -> list[tuple[Tensor, Tensor]]:
 def _predictive_states(
     stages: Stages, selection: Tensor, predict: Denoiser
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The state before and after each step of the sample, and the variance of the readings' noise."""
+    """The state before and after each step of the sample, and the readings' noise variance."""
     m = selection.shape[1]
     [(inputs, future)] = _examples(selection, stages.windows)
     spread = (future - predict(inputs)).std(0) + LEAST_NOISE**0.5
@@ -93,7 +93,7 @@ def _predictive_states(
     explained = ridge(with_constant(last), coming, 1e-9)
     rest = coming - with_constant(last) @ explained
     gains, axes = torch.linalg.eigh(gram_of(rest) / len(rest))
-    wanted = min(max(int((gains > LEAST_GAIN).sum()), 1), MOST_STATES - len(SLOW_STEPS) - m)
+    wanted = min(max(int((gains > LEAST_GAIN).sum()) + 1, 2), MOST_STATES - len(SLOW_STEPS) - m)
     count = wanted if stages.settings.state_size is None else stages.settings.state_size - m
     axes = torch.nn.functional.pad(axes.flip(1), (0, count))[:, :count]
     axes = axes * 1.5 / ((rest @ axes).abs().quantile(0.995, 0) + 1e-3) if count else axes
@@ -116,7 +116,7 @@ def _shifted(w: Windows) -> Windows:
 
 
 def _noise_share(predict: Denoiser, inputs: Tensor, m: int, history: int) -> Tensor:
-    """How much of each one-step error is the sensor's noise: the floor of the reading's spectrum."""
+    """How much of each one-step error is the sensor's noise, which is its spectrum's floor."""
     centre = inputs.mean(0, keepdim=True)
     nudges = torch.eye(history * m, inputs.shape[1]).to(inputs)
     slopes = (predict(centre + nudges) - predict(centre))[:, :m]

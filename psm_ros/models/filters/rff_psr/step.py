@@ -34,9 +34,9 @@ from psm_ros.numerics.ops import (
 )
 
 MISSING_NOISE = 1e12  # the variance of a reading that is not there
-# The filter starts afresh if its state or its error passes these, in standard deviations of the data.
+# The filter starts afresh if its state or its error passes this many standard deviations.
 LARGEST_STATE = 25.0
-LARGEST_ERROR = 2.0  # and beyond that, ten of its own
+LARGEST_ERROR = 2.0  # of the data's, and beyond that ten of its own
 
 
 class ExtendedKalman(NamedTuple):

@@ -1,13 +1,14 @@
 """Gives each expert its share, from validation data."""
 
 import itertools
+from collections.abc import Collection
 
 import torch
 from torch import Tensor
 
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
-from psm_ros.models.heads.blend.step import BELIEF, EXPERTS, LINEAR, NARX, Blend, expert_paths
+from psm_ros.models.heads.blend.step import EXPERTS, LINEAR, NARX, Blend, expert_paths
 from psm_ros.models.heads.narx.step import Narx, predict_narx
 from psm_ros.models.protocols import Known
 from psm_ros.models.transition import Transition
@@ -32,13 +33,13 @@ def fit_blend(
     readout: Tensor,
     fold: Timeline,
     beliefs: Tensor,
-    use_belief: bool = True,
+    experts: Collection[int] = range(EXPERTS),
 ) -> Blend:
-    """None of the experts may have seen the fold's validation data."""
+    """Only `experts` get a share. None may have been fitted on the fold's validation data."""
     origins = subsample(fold.origins(validation=None), 3000)
     misses = fold.residuals(direct(linear, fold, origins), origins)
     reach = REACH * misses.abs().amax(0).flatten() + 1e-12
-    head = Blend(linear, narx, transition, readout, reach, *[None] * 6)  # type: ignore[call-arg]
+    head = Blend(linear, narx, transition, readout, reach, *[None] * 6)
 
     at = fold.validation
     known = Known(beliefs[at], fold.past(at), fold.future(at)[1])
@@ -47,9 +48,9 @@ def fit_blend(
     products = torch.einsum("inkc,jnkc->kcij", errors, errors) / len(at)
     products += 1e-20 * torch.eye(EXPERTS).to(products)
     squares = products.diagonal(dim1=2, dim2=3)
-    allowed = squares.new_ones(EXPERTS)
-    allowed[BELIEF] = use_belief
-    merit = squares.amin(2, keepdim=True) / squares
+    allowed = squares.new_tensor([expert in experts for expert in range(EXPERTS)])
+    least = squares[..., list(experts)].amin(2, keepdim=True)
+    merit = (least / squares).clamp(max=1)
     doubt = DOUBT * merit ** (len(at) / fold.horizon / CONVINCING)
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
@@ -57,7 +58,7 @@ def fit_blend(
     return head._replace(
         shares=shares.flatten(0, 1).mT.contiguous(),
         error_gain=error_gain,
-        gap_gain=NOVELTY * (squares.amin(2) / usual_gap).sqrt().flatten(),
+        gap_gain=NOVELTY * (least[..., 0] / usual_gap).sqrt().flatten(),
         record_rate=reach.new_tensor([RECORD_RATE]),
         record_power=reach.new_tensor([RECORD_POWER]),
         record=torch.zeros_like(error_gain),

@@ -34,7 +34,7 @@ LARGEST_ERROR = 1e3  # in usual errors
 
 
 class Blend(NamedTuple):
-    """The *record* is the running mean square of each expert's one-step error, over its usual one."""
+    """The *record* is each expert's recent mean square one-step error, over its usual one."""
 
     linear: Linear
     narx: Narx
