@@ -4,9 +4,7 @@ Usage: python benchmarks/accuracy.py [SET...]
 """
 
 import numpy as np
-from harness import error, fit, geometric_mean, header, public_sets, reference, row, timed
-
-from psm_ros.models.monitor.intervals import NINETY_PERCENT
+from harness import coverage, error, fit, geometric_mean, header, public_sets, reference, row, timed
 
 SEEDS = (0, 1, 2)
 
@@ -17,15 +15,14 @@ def measure(group: str) -> None:
     for name, train, test in public_sets(group):
         arx = yardstick.score(yardstick.arx(train, test), train, test)
         predicted, gru_s = timed(yardstick.gru, train, test)
-        gru, actual = yardstick.score(predicted, train, test), yardstick.windows(test)[3]
+        gru = yardstick.score(predicted, train, test)
         runs = []
         for seed in SEEDS:
             model, fit_s = timed(fit, train, seed=seed)
             mean, std = yardstick.streamed(model, test)
-            inside = 100 * (np.abs(mean - actual) <= NINETY_PERCENT * std).mean((0, 2))
             quick, quick_s = timed(fit, train, seed=seed, quick=True)
             found = yardstick.score(mean, train, test), error(quick, train, test)
-            runs.append((*found, fit_s, quick_s, inside[0], inside[-1]))
+            runs.append((*found, fit_s, quick_s, *coverage(mean, std, test)))
         errors, quick_errors, fit_s, quick_s, near, far = np.array(runs).T
         ratios.append(errors / min(arx, gru))
         row(name, arx, gru, geometric_mean(errors), ratios[-1], gru_s, fit_s.max())

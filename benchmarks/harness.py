@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import psm_ros
 from psm_ros.core.episode import Floats
+from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
 DATA = Path(os.environ.get("PSM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -27,7 +28,7 @@ warnings.filterwarnings("ignore", "These commands|A PSRNN|This hse-psr")
 
 
 def reference(name: str) -> Any:
-    """`yardstick` or `real_sets`, from the folder `tools` beside the data."""
+    """`yardstick`, `real_sets` or `state_sets`, from the folder `tools` beside the data."""
     tools = DATA.parent / "tools"
     if not (tools / f"{name}.py").exists():
         sys.exit(f"{tools} has no {name}.py; set PSM_DATA as docs/benchmarks.md says")
@@ -51,6 +52,12 @@ def fit(train: Episodes, **options: Any) -> psm_ros.Model:
 def error(model: psm_ros.Model, train: Episodes, test: Episodes) -> float:
     yardstick = reference("yardstick")
     return float(yardstick.score(yardstick.streamed(model, test)[0], train, test))
+
+
+def coverage(mean: Floats, std: Floats, test: Episodes) -> Floats:
+    """The percentage of readings inside their 90% interval, at the first step and at the last."""
+    inside = np.abs(mean - reference("yardstick").windows(test)[3]) <= NINETY_PERCENT * std
+    return 100 * inside.mean((0, 2))[[0, -1]]
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:

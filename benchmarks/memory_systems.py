@@ -1,7 +1,11 @@
 """Simulated robots that need memory, in the form of the reference's `state_sets.SYSTEMS`."""
 
 import numpy as np
-from state_sets import DT, System, jump, smooth, stepped
+from harness import reference
+
+state_sets = reference("state_sets")
+DT, System, jump = state_sets.DT, state_sets.System, state_sets.jump
+smooth, stepped = state_sets.smooth, state_sets.stepped
 
 
 def wind(x, u, rng):
@@ -47,3 +51,16 @@ SYSTEMS = {
         (0, 0, 1), cargo, lambda x: x[:, :2], (0.04, 0.05), lambda n, r: smooth(n, r, 2)
     ),
 }
+
+
+def square_waves(name, seed):
+    """Two minutes of smooth commands to train on, and one of square waves to test on.
+
+    The sensors have a tenth of their usual noise, so that the model's own errors show.
+    """
+    system = (state_sets.SYSTEMS | SYSTEMS)[name]
+    system = system._replace(noise=tuple(0.1 * noise for noise in system.noise))
+    train = state_sets.simulate(system, 6000, 2 * seed)
+    width = train.commands.shape[1]
+    sudden = system._replace(commands=lambda steps, rng: stepped(steps, rng, width, idle=0))
+    return [train[:2]], [state_sets.simulate(sudden, 3000, 2 * seed + 1)[:2]]

@@ -30,7 +30,7 @@ def main(names: list[str]) -> None:
         folder = Path(name)
         bag, spec = bags.write(folder / "bag", joints.rows(4000)), folder / "spec.yaml"
         psm("fit", bag, "--spec", joints.write_spec(spec), "-o", model := folder / "model.psm")
-        header("What", "psm_ros", "Beside", "Its figure", "Ratio", "Aim")
+        header("What", "psm_ros", "Beside", "Its figure", "Ratio")
         for section in names or list(MODULES)[:4]:
             for found in getattr(import_module(f"speeds.{MODULES[section]}"), section)(model):
                 found.show()

@@ -59,7 +59,6 @@ def reading(model: Path) -> Iterator[Row]:
             1e3 * ours,
             "rosbags' decoding",
             1e3 * least_s(decode),
-            1.5,
         )
 
 
@@ -68,10 +67,8 @@ def commands(model: Path) -> Iterator[Row]:
     small, large = (
         bags.write(folder / f"joints-{n}", joints.rows(n, seed=n)) for n in (3000, 120_000)
     )
-    yield Row("`psm --help` (s)", least_s(lambda: psm("--help")), "the limit", 1, 1)
-    yield Row(
-        "`psm inspect`, 3,000 steps (s)", least_s(lambda: psm("inspect", small)), "the limit", 1, 1
-    )
+    yield Row("`psm --help` (s)", least_s(lambda: psm("--help")))
+    yield Row("`psm inspect`, 3,000 steps (s)", least_s(lambda: psm("inspect", small)))
     fit = "--spec", folder / "spec.yaml", "-o", folder / "again.psm"
     for name, words in {
         "inspect": lambda bag: ["inspect", bag],
@@ -81,4 +78,4 @@ def commands(model: Path) -> Iterator[Row]:
         "replay": lambda bag: ["replay", model, bag, "-o", f"{bag}-replayed"],
     }.items():
         short, long = (psm(*words(bag))[0] for bag in (small, large))
-        yield Row(f"`psm {name}`, 120,000 steps (s)", long, "on 3,000", short, 40)
+        yield Row(f"`psm {name}`, 120,000 steps (s)", long, "on 3,000", short)

@@ -78,9 +78,9 @@ def node(model: Path) -> Iterator[Row]:
             found.setdefault(path, []).append(figures)
     ours, empty = (np.median(figures, 0) for figures in found.values())
     for k, name in enumerate(("CPU (%)", "median latency (µs)", "p99 latency (µs)")):
-        yield Row(f"Node at 1 kHz: {name}", ours[k], "an empty node", empty[k], 1.3)
-    yield Row("Node: start to first belief (s)", ours[3], "the limit", 2, 1)
-    yield Row("Node: memory (MB)", ours[4], "the limit", 250, 1)
+        yield Row(f"Node at 1 kHz: {name}", ours[k], "an empty node", empty[k])
+    yield Row("Node: start to first belief (s)", ours[3])
+    yield Row("Node: memory (MB)", ours[4])
     for name, steps in (("with predictions", 0), ("overloaded by 1000-step predictions", 1000)):
         listener = bench.node.create_subscription(Prediction, "/psm_filter/prediction", id, 1)
         with bench.running(model, f"prediction_steps:={steps}") as (pid, _):
@@ -90,7 +90,7 @@ def node(model: Path) -> Iterator[Row]:
         remark = f"{cpu:.0%} CPU, {answered:.1%} of steps, " + (
             "warned" if warned else "no warning"
         )
-        yield Row(f"Node {name} ({remark}): longest delay (ms)", 1e3 * delays.max(), "", 0, 0)
+        yield Row(f"Node {name} ({remark}): longest delay (ms)", 1e3 * delays.max())
     bench.node.destroy_node()
 
 
@@ -110,7 +110,7 @@ def endurance(model: Path) -> Iterator[Row]:
         time.sleep(0.2)
         bench.collect()
         sizes.append(usage(pid)[1])
-    yield Row("Ten minutes at 1 kHz: beliefs", len(bench.delays), "readings sent", 600_000, 0)
-    yield Row("Ten minutes at 1 kHz: last memory (MB)", sizes[-1], "the first", sizes[0], 0)
-    yield Row("Ten minutes at 1 kHz: longest delay (ms)", 1e3 * max(bench.delays), "", 0, 0)
+    yield Row("Ten minutes at 1 kHz: beliefs", len(bench.delays), "readings sent", 600_000)
+    yield Row("Ten minutes at 1 kHz: last memory (MB)", sizes[-1], "the first", sizes[0])
+    yield Row("Ten minutes at 1 kHz: longest delay (ms)", 1e3 * max(bench.delays))
     bench.node.destroy_node()

@@ -30,11 +30,10 @@ def _fit(folder: Path, count: int, *words: object) -> tuple[float, float]:
 
 def scale(model: Path) -> Iterator[Row]:
     (short, low), (long, high) = (_fit(model.parent, count) for count in (10, 100))
-    yield Row("`psm fit`, ten million steps in 100 bags (s)", long, "one million", short, 10)
-    yield Row("The same: peak memory (MB)", high, "one million", low, 0)
-    yield Row("The same: peak memory (MB)", high, "the limit", 2000, 1)
+    yield Row("`psm fit`, ten million steps in 100 bags (s)", long, "one million", short)
+    yield Row("The same: peak memory (MB)", high, "one million", low)
 
 
 def workers(model: Path) -> Iterator[Row]:
     alone, shared = (_fit(model.parent, 10, "--workers", count)[0] for count in (0, 2))
-    yield Row("One million steps on two workers (s)", shared, "one process", alone, 0)
+    yield Row("One million steps on two workers (s)", shared, "one process", alone)

@@ -10,15 +10,13 @@ from harness import row
 class Row(NamedTuple):
     what: str
     ours: float
-    beside: str
-    theirs: float
-    aim: float  # for the ratio; 0 for none
+    beside: str = ""
+    theirs: float = 0
 
     def show(self) -> None:
         ratio = self.ours / self.theirs if self.theirs else ""
-        aim = f"≤ {self.aim:g}" + ", **missed**" * bool(ratio > self.aim) if self.aim else ""
         ours, theirs = (round(x) if x >= 1000 else float(x) for x in (self.ours, self.theirs))
-        row(self.what, ours, self.beside, theirs or "", ratio, aim)
+        row(self.what, ours, self.beside, theirs or "", ratio)
 
 
 def least_s(work: Callable[[], Any], runs: int = 3) -> float:

@@ -184,6 +184,12 @@ def part(x: Array, start: int, stop: int) -> Array:
     return x[..., start:stop]
 
 
+@equation
+def padded(x: Array, size: int) -> Array:
+    """x, and then zeros. Its first entry must be finite."""
+    return join(x, tile(part(x, 0, 1) * 0, size - x.shape[-1]))
+
+
 def mat(x: Array, rows: int) -> Array:
     return x.reshape(*x.shape[:-1], rows, x.shape[-1] // rows)
 

@@ -23,6 +23,7 @@ from psm_ros.numerics.ops import (
     matmul,
     matvec,
     outer,
+    padded,
     part,
     tile,
     total,
@@ -89,9 +90,3 @@ class Adjoint(NamedTuple):
 def sandwich(bread: Array, filling: Array) -> Array:
     """B F Bᵀ"""
     return matmul(matmul(bread, filling), transpose(bread))
-
-
-@equation
-def padded(x: Array, size: int) -> Array:
-    """x, and then zeros."""
-    return join(x, tile(part(x, 0, 1) * 0, size - x.shape[-1]))

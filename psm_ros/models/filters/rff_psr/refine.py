@@ -19,7 +19,6 @@ from psm_ros.training.timeline import Timeline, in_runs
 LEARNING_RATE = 0.02
 MOST_CHECKED = 3000  # origins
 TOLERANCE = 0.005  # of the log validation error, within which a later filter is preferred
-OVERFITTED = 0.2  # this far above the best for a third of the checks ends the refinement
 
 
 def refine_filter(
@@ -56,8 +55,6 @@ def refine_filter(
             weights = moves.filter_at(averages)
             errors.append(validation_error(weights))
             best = weights if errors[-1] <= min(errors) + TOLERANCE else best
-            if min(errors[-CHECKS // 3 :]) > min(errors[1:]) + OVERFITTED:
-                break
     return tree.apply(lambda tensor: tensor.to(rng.device), best)
 
 

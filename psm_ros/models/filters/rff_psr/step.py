@@ -24,7 +24,9 @@ from psm_ros.numerics.ops import (
     mat,
     matmul,
     outer,
+    padded,
     part,
+    positive,
     sqrt,
     transpose,
     vec,
@@ -34,6 +36,7 @@ from psm_ros.numerics.ops import (
 )
 
 MISSING_NOISE = 1e12  # the variance of a reading that is not there
+WILD_ERROR = 4.0  # times the filter's own standard deviation
 # The filter starts afresh if its state or its error passes this many standard deviations.
 LARGEST_STATE = 25.0
 LARGEST_ERROR = 2.0  # of the data's, and beyond that ten of its own
@@ -125,8 +128,12 @@ def innovation_of(weights: ExtendedKalman, prior: Prior, observation: Array) -> 
     mean = prior.mean
     covariance = prior.covariance
     variance = part(diagonal(mat(covariance, n)), 0, m) + noise
-    excess = (reading - part(mean, 0, m)) / sqrt(LARGEST_ERROR**2 + 100 * variance)
+    error = reading - part(mean, 0, m)
+    excess = error / sqrt(LARGEST_ERROR**2 + 100 * variance)
     sound = all_of(within(join(excess, mean / LARGEST_STATE), 1.0))
+    # A wild error is put down to a jolt of that reading, so that it cannot throw the other states.
+    jolt = positive(error * error / WILD_ERROR**2 - variance)
+    covariance = vec(add_diagonal(mat(covariance, n), padded(jolt, n)))
     if any_false(sound):
         mean = where(sound, mean, part(weights.initial, 0, n))
         covariance = where(sound, covariance, part(weights.initial, 2 * n, (2 + n) * n))

@@ -20,7 +20,7 @@ LEAST_GAIN = 0.01  # of the log error, for each further expert
 # Each expert also gets these, times a power of the best error over its own.
 RESERVE = 0.02  # lets it take over when the others fail
 DOUBT = 0.3  # for what validation data is too short to show;
-CONVINCING = 7.0  # the power is the number of horizons in that data, over this
+CONVINCING = 9.0  # the power is the number of horizons in that data, over this
 RECORD_RATE = 0.03
 RECORD_POWER = 0.92
 NOVELTY = 0.3  # the least standard deviation at the usual gap, in usual errors
@@ -39,7 +39,7 @@ def fit_blend(
     origins = subsample(fold.origins(validation=None), 3000)
     misses = fold.residuals(direct(linear, fold, origins), origins)
     reach = REACH * misses.abs().amax(0).flatten() + 1e-12
-    head = Blend(linear, narx, transition, readout, reach, *[None] * 6)
+    head = Blend(linear, narx, transition, readout, reach, *[None] * 7)
 
     at = fold.validation
     known = Known(beliefs[at], fold.past(at), fold.future(at)[1])
@@ -58,6 +58,7 @@ def fit_blend(
     return head._replace(
         shares=shares.flatten(0, 1).mT.contiguous(),
         error_gain=error_gain,
+        handicap=(squares[0] / squares[0].amin(1, keepdim=True)).mT.flatten(),
         gap_gain=NOVELTY * (least[..., 0] / usual_gap).sqrt().flatten(),
         record_rate=reach.new_tensor([RECORD_RATE]),
         record_power=reach.new_tensor([RECORD_POWER]),

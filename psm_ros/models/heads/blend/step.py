@@ -1,8 +1,8 @@
 """A weighted mean of four *experts*.
 
 They are the last value, the linear path, the NARX map, and the roll-out of the belief. Each has a
-share that validation data gave it. An expert loses its share while its one-step errors are larger
-than they were there, so on anything new the blend falls back on those that still do well.
+share that validation data gave it. An expert loses its share while its one-step errors have grown
+more than the best one's, so on anything new the blend falls back on those that still do well.
 """
 
 from typing import NamedTuple
@@ -23,9 +23,8 @@ from psm_ros.numerics.ops import (
     log,
     part,
     positive,
-    sqrt,
     tile,
-    total,
+    where,
 )
 
 HOLD, LINEAR, NARX, BELIEF = range(4)
@@ -43,6 +42,7 @@ class Blend(NamedTuple):
     reach: Array  # of a roll-out, beyond the last value and the linear path, (horizon·d_o,)
     shares: Array  # (EXPERTS, horizon·d_o)
     error_gain: Array  # 1 / the usual one-step error, (EXPERTS·d_o,)
+    handicap: Array  # its square over the best expert's, (EXPERTS·d_o,)
     gap_gain: Array  # from the NARX map's distance to the linear path to a least standard deviation
     record_rate: Array  # the share of each new error in it, (1,)
     record_power: (
@@ -54,10 +54,11 @@ class Blend(NamedTuple):
         known = Known(belief, past, actions)
         paths = expert_paths(self, known, predict_narx(self.narx, past, actions, steps))
         d_o = self.readout.shape[1]
+        trust = trust_in_each(self)
         weight = first = second = paths[LINEAR] - paths[LINEAR]
         for expert in range(EXPERTS):
             share = self.shares[expert][: steps * d_o]
-            odds = share * tile(trust(part(self.record, expert * d_o, (expert + 1) * d_o)), steps)
+            odds = share * tile(part(trust, expert * d_o, (expert + 1) * d_o), steps)
             gap = paths[expert] - paths[LINEAR]
             weight = weight + odds
             first = first + odds * gap
@@ -92,7 +93,7 @@ class Blend(NamedTuple):
         shapes.at_most("tracked", shapes["belief"])
         shapes.vectors(rows, "reach", "gap_gain")
         shapes.vectors(1, "record_rate", "record_power")
-        shapes.vectors(EXPERTS * shapes["observations"], "error_gain", "record")
+        shapes.vectors(EXPERTS * shapes["observations"], "error_gain", "handicap", "record")
 
 
 @equation
@@ -115,11 +116,18 @@ def expert_paths(head: Blend, known: Known, by_narx: Array) -> tuple[Array, Arra
 
 
 @equation
-def trust(record: Array) -> Array:
-    """In one expert, for each channel. It falls with the errors there, and with those in all.
+def trust_in_each(head: Blend) -> Array:
+    """For each expert and channel, what is left of its share.
 
-    Errors smaller than usual earn nothing: on a robot at rest, the last value would win.
+    A shock that every expert suffers costs none of them anything. Nor do errors smaller than usual
+    earn anything, or on a robot at rest the last value would win.
     """
-    worse = 1 + positive(record)
-    both = worse * (total(worse) / worse.shape[-1])
-    return 1 / (both * sqrt(both))
+    d_o = head.readout.shape[1]
+    worse = 1 + positive(head.record)
+    errors = worse * head.handicap
+    least = part(errors, 0, d_o)
+    for expert in range(1, EXPERTS):
+        own = part(errors, expert * d_o, (expert + 1) * d_o)
+        least = where(least >= own, own, least)
+    kept = clip(tile(least, EXPERTS) / worse, 1.0)
+    return (kept * kept) * (kept * kept)

@@ -22,7 +22,7 @@ FINAL_SAMPLES = 20_000
 
 
 def fit_narx(fold: Timeline, linear: Linear, budget: Budget, rng: Rng) -> tuple[Narx, Narx]:
-    """One map that has not seen the validation data, and one with its features that has."""
+    """One map that has not seen the validation data, and the one to keep."""
     lags = lags_for(fold)
     samples = one_step_samples(fold, lags, SEARCH_SAMPLES)
     nonlinear, linearly = priors(fold, lags, LINEAR_FADE)
@@ -30,7 +30,7 @@ def fit_narx(fold: Timeline, linear: Linear, budget: Budget, rng: Rng) -> tuple[
     both = torch.cat([NONLINEAR_ACTIONS * now, nonlinear]), torch.cat([now, linearly])
     choice, _, _ = search(samples, both, WhatIfJudge(fold, lags, linear, rng), budget, rng)
 
-    def fitted(validation: bool | None, more: More | None) -> Narx:
+    def fitted(validation: bool | None, more: More | None = None) -> Narx:
         x, y = _pairs(fold, lags, subsample(fold.origins(lags + 1, 1, validation), FINAL_SAMPLES))
         regression = Regression(samples._replace(x=x, y=y), choice.dictionary, more)
         weights = regression.ridge(choice.prior).weights(choice.ridge_factor)
@@ -39,7 +39,10 @@ def fit_narx(fold: Timeline, linear: Linear, budget: Budget, rng: Rng) -> tuple[
     def over_the_remainder(of: Callable[[Tensor, Tensor], list[Tensor]]) -> list[Tensor]:
         return fold.remainder.total("a one-step map", partial(_chunk_sums, of, lags))
 
-    return fitted(False, None), fitted(None, fold.remainder and over_the_remainder)
+    if fold.remainder:  # beside which the validation data is too little to matter
+        narx = fitted(False, over_the_remainder)
+        return narx, narx
+    return fitted(False), fitted(None)
 
 
 def one_step_samples(fold: Timeline, lags: int, most: int) -> Samples:

@@ -1,0 +1,42 @@
+"""Commands of another sort than in training: square waves after smooth ones, and faster driving."""
+
+import json
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+from harness import DATA, coverage, fit, geometric_mean, header, reference, row
+from memory_systems import square_waves
+
+SEEDS = (0, 1, 2)
+
+
+def sudden_commands() -> None:
+    yardstick = reference("yardstick")
+    header("System", "Error ÷ ARX", "Inside the 90% interval at step 1 (%)", "At step 10 (%)")
+    for name in ("payload", "flexible", "cargo", "wind"):
+        train, test = square_waves(name, 0)
+        arx = yardstick.score(yardstick.arx(train, test), train, test)
+        mean, std = yardstick.streamed(fit(train), test)
+        row(name, yardstick.score(mean, train, test) / arx, *coverage(mean, std, test).round())
+
+
+def faster_driving() -> None:
+    car = DATA / "rc-car"
+    errors = []
+    for seed in SEEDS:
+        with tempfile.TemporaryDirectory() as folder:
+            fitting = "fit", car / "slow.bag", "--spec", car / "bags.yaml", "--seed", str(seed)
+            for words in ((*fitting, "-o", "m.psm"), ("eval", "m.psm", car / "fast.bag", "--json")):
+                command = [sys.executable, "-m", "psm_ros", *words]
+                output = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
+        errors.append([json.loads(output)["error"][name] for name in ("model", "linear", "hold")])
+    header("Bags", "psm_ros", "Linear", "Hold last value")
+    row("rc-car, slow to fast", np.array(errors)[:, 0], *geometric_mean(errors)[1:])
+
+
+if __name__ == "__main__":
+    sudden_commands()
+    print()
+    faster_driving()
