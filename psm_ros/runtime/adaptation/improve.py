@@ -116,10 +116,13 @@ def _better_parts(
             if drift.square().mean(1).median() < MOST_DRIFT * seen_error:
                 tried.append(tuned)
     baseline = errors(present, newest)
-    ratios = [
-        max(float(error.mean() / baseline.mean()), float((error / baseline).log().mean().exp()))
-        for error in (errors(parts, newest) for parts in tried)
-    ]
+    ratios = []
+    for parts in tried:
+        error = errors(parts, newest)
+        typical = float((error / baseline).log().mean().exp())
+        # The user's own model is safe to go back to, even if a few violent swings spoil its mean.
+        overall = 0 if parts is first else float(error.mean() / baseline.mean())
+        ratios.append(max(typical, overall))
     best = min(ratios)
     return tree.apply(to_numpy, tried[ratios.index(best)]) if best < MOST_ERROR_RATIO else None
 

@@ -33,9 +33,11 @@ def fold():
 
 @pytest.fixture(scope="module")
 def linear(fold):
-    """Without the drift, the first filter is a plain Kalman filter."""
+    """Without the drift and the rule for wild errors, the first filter is a plain Kalman filter."""
     weights, _ = first_filter(fold, Settings(), Rng(0, CPU))
-    return weights._replace(drift_gain=0 * weights.drift_gain)
+    return weights._replace(
+        drift_gain=0 * weights.drift_gain, wild_variance=1e9 * weights.wild_variance
+    )
 
 
 def test_it_equals_a_kalman_filter(fold, linear):

@@ -27,6 +27,7 @@ SLOW_STEPS = (30.0, 150.0, 600.0)  # the time constants of the slow states
 SLOW_NOISE = 0.02
 DRIFT_STEPS = 15.0
 DRIFT_GAIN = 0.1
+WILD_ERROR = 4.0  # standard deviations
 LEAST_NOISE = 1e-10  # variance
 FEATURES = 32
 FREQUENCY = 0.7  # typical, in radians for a standard deviation
@@ -151,4 +152,5 @@ def _with_slow_states(
     unknown = torch.diag(torch.cat([noise.new_ones(fast), torch.full_like(slow, 0.5)]))
     initial = torch.cat([noise.new_zeros(2 * n), unknown.flatten()])
     drift = torch.full_like(bias, DRIFT_GAIN), noise.new_tensor([1 / DRIFT_STEPS])
-    return ExtendedKalman(transition, None, noise.flatten(), None, *drift, initial)
+    wild = noise.new_tensor([WILD_ERROR**2])
+    return ExtendedKalman(transition, None, noise.flatten(), None, *drift, wild, initial)

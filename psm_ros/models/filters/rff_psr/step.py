@@ -36,7 +36,6 @@ from psm_ros.numerics.ops import (
 )
 
 MISSING_NOISE = 1e12  # the variance of a reading that is not there
-WILD_ERROR = 4.0  # times the filter's own standard deviation
 # The filter starts afresh if its state or its error passes this many standard deviations.
 LARGEST_STATE = 25.0
 LARGEST_ERROR = 2.0  # of the data's, and beyond that ten of its own
@@ -55,6 +54,7 @@ class ExtendedKalman(NamedTuple):
     reading_noise: Array  # the diagonal of R, (m,)
     drift_gain: Array  # (n,)
     drift_rate: Array  # 1 / its time constant, (1,)
+    wild_variance: Array  # a squared error past this many times its variance is wild, (1,)
     initial: Array  # (2·n + n·n,)
 
     @property
@@ -76,8 +76,8 @@ class ExtendedKalman(NamedTuple):
         n = shapes["belief"]
         shapes.require(selection=("observations", "tracked"), reading_noise=("tracked",))
         shapes.at_most("tracked", n)
-        shapes.require(process_noise=(n * n,), drift_gain=(n,), drift_rate=(1,))
-        shapes.require(initial=(2 * n + n * n,))
+        shapes.require(process_noise=(n * n,), drift_gain=(n,), initial=(2 * n + n * n,))
+        shapes.vectors(1, "drift_rate", "wild_variance")
 
 
 class Prior(NamedTuple):
@@ -132,7 +132,7 @@ def innovation_of(weights: ExtendedKalman, prior: Prior, observation: Array) -> 
     excess = error / sqrt(LARGEST_ERROR**2 + 100 * variance)
     sound = all_of(within(join(excess, mean / LARGEST_STATE), 1.0))
     # A wild error is put down to a jolt of that reading, so that it cannot throw the other states.
-    jolt = positive(error * error / WILD_ERROR**2 - variance)
+    jolt = positive(error * error / weights.wild_variance - variance)
     covariance = vec(add_diagonal(mat(covariance, n), padded(jolt, n)))
     if any_false(sound):
         mean = where(sound, mean, part(weights.initial, 0, n))

@@ -15,6 +15,7 @@ from psm_ros.models.transition import Transition, expected_readings
 from psm_ros.numerics.ops import (
     Array,
     absolute,
+    all_of,
     clip,
     clip_each,
     equation,
@@ -25,11 +26,13 @@ from psm_ros.numerics.ops import (
     positive,
     tile,
     where,
+    within,
 )
 
 HOLD, LINEAR, NARX, BELIEF = range(4)
 EXPERTS = 4
 LARGEST_ERROR = 1e3  # in usual errors
+LARGEST_JUMP = 25.0  # in standard deviations of the data
 
 
 class Blend(NamedTuple):
@@ -83,7 +86,11 @@ class Blend(NamedTuple):
         errors = join(hold, linear, narx, belief) - tile(signal, EXPERTS)
         z = clip(errors * self.error_gain, LARGEST_ERROR)
         faded = exp(log(1 + record) * self.record_power)
-        return faded + self.record_rate * (z * z - faded) - 1
+        # Errors that are made on a window with junk in it say nothing of the experts.
+        window = known.past.observations
+        earlier = part(window, signal.shape[-1], window.shape[-1])
+        sane = all_of(within(part(window, 0, earlier.shape[-1]) - earlier, LARGEST_JUMP))
+        return (faded + self.record_rate * (z * z - faded) - 1) * sane
 
     def check_shapes(self, shapes: Shapes) -> None:
         for field in ("linear", "narx", "transition"):
