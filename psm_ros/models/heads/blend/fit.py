@@ -17,10 +17,10 @@ from psm_ros.training.timeline import Timeline, subsample
 REACH = 8.0  # times the linear path's largest error in training
 PARTS = 10  # that are shared out
 LEAST_GAIN = 0.01  # of the log error, for each further expert
-# Each expert also gets these, times a power of the best error over its own.
-RESERVE = 0.02  # lets it take over when the others fail
-DOUBT = 0.3  # for what validation data is too short to show;
-CONVINCING = (9.0, 9.0, 3.0, 3.0)  # the power is the horizons in that data, over these
+RESERVE = 0.02  # a further share that lets an expert take over when the others fail
+# And one for what validation data is too short to show. The flexible experts must show more.
+DOUBT = (0.3, 0.3, 0.15, 0.15)
+CONVINCING = (9.0, 9.0, 3.0, 3.0)  # horizons of data, after which twice the error halves it
 RECORD_RATE = 0.03
 RECORD_POWER = 0.92
 NOVELTY = 0.3  # the least standard deviation at the usual gap, in usual errors
@@ -51,7 +51,9 @@ def fit_blend(
     allowed = squares.new_tensor([expert in experts for expert in range(EXPERTS)])
     least = squares[..., list(experts)].amin(2, keepdim=True)
     merit = (least / squares).clamp(max=1)
-    doubt = DOUBT * merit ** (len(at) / fold.horizon / merit.new_tensor(CONVINCING))
+    doubt = merit.new_tensor(DOUBT) * merit ** (
+        len(at) / fold.horizon / merit.new_tensor(CONVINCING)
+    )
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
     error_gain = squares[0].mT.flatten() ** -0.5
