@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from harness import Episodes, error, fit, header, reference, row
 from memory_systems import square_waves, state_sets
+from torch import Tensor
 
 from psm_ros import Model, Settings
 from psm_ros.core import tree
@@ -25,14 +26,19 @@ from psm_ros.training.timeline import to_numpy
 
 SEED = 7
 LEFT_OUT = {"Belief": BELIEF, "NARX map": NARX, "Linear path": LINEAR, "Last value": HOLD}
-PENALTY = Moves.penalty
+
+
+def no_penalty(moves: Moves, sparsity: float) -> Tensor:
+    return 0 * moves.tensors[0].sum()
+
+
 # Each is what to change in the package `rff_psr`, and the settings.
 REFITTED = {
     "Two-stage start": ({}, Settings(start="random")),
     "Slow states": ({"start.SLOW_STEPS": (), "parameters.SLOW_STEPS": ()}, Settings()),
     "Drift": ({"start.DRIFT_GAIN": 0.0}, Settings()),
     "Multi-step loss": ({"gradient.AHEAD_WEIGHT": 0.0}, Settings()),
-    "Sparsity": ({"parameters.Moves.penalty": lambda moves, _: PENALTY(moves, 0)}, Settings()),
+    "Priors": ({"parameters.Moves.penalty": no_penalty, "gradient.STATE_PENALTY": 0}, Settings()),
     "Refinement": ({}, Settings(refinement_steps=0)),
 }
 
@@ -40,13 +46,13 @@ type Score = Callable[[Model], float]
 
 
 def sets() -> Iterator[tuple[str, Episodes, Score]]:
-    systems = {name: state_sets.SYSTEMS[name] for name in ("payload", "sway")}
+    systems = {name: state_sets.SYSTEMS[name] for name in ("payload",)}
     for name, _, train, test in state_sets.state_sets(SEED, systems):
         yield name, [train[:2]], partial(against_the_truth, train=train, test=test)
     split = {"square waves": square_waves("flexible", SEED)}
     real = reference("real_sets")
     for name, train, _ in (*real.array_sets(), *real.robot_sets()):
-        if name in ("emps-100hz", "auv"):
+        if name in ("emps-100hz", "tanks"):
             [episode] = train
             cut = 3 * len(episode[0]) // 4
             split[name] = [tuple(x[:cut] for x in episode)], [tuple(x[cut:] for x in episode)]

@@ -1,6 +1,8 @@
 """Robots that need memory: the error beside a particle filter that knows the equations, and a GRU.
 
 Usage: python benchmarks/belief.py [SYSTEM...]
+
+Those of `memory_systems.py` run only when named.
 """
 
 import sys
@@ -12,22 +14,20 @@ from memory_systems import SYSTEMS, state_sets
 SEEDS = (0, 1, 2)
 
 
-def measure(systems: dict, seeds: tuple[int, ...]) -> None:
-    wanted = {name: system for name, system in systems.items() if name in (sys.argv[1:] or systems)}
+def main() -> None:
+    systems = state_sets.SYSTEMS | SYSTEMS
+    wanted = {name: systems[name] for name in sys.argv[1:] or state_sets.SYSTEMS}
     ratios = []
     header("System", "Limit", "GRU ÷ limit", "psm_ros ÷ limit", "GRU fit (s)", "Fit (s)")
     for name, system, train, test in state_sets.state_sets(systems=wanted):
         limit = state_sets.score(state_sets.limit(system, test), train, test)
         by_gru, gru_s = timed(state_sets.gru, train, test)
-        fits = [timed(fit, [train[:2]], seed=seed) for seed in seeds]
+        fits = [timed(fit, [train[:2]], seed=seed) for seed in SEEDS]
         found = [by_gru, *(state_sets.streamed(model, test) for model, _ in fits)]
         ratios.append(np.array([state_sets.score(one, train, test) for one in found]) / limit)
         row(name, limit, ratios[-1][0], ratios[-1][1:], gru_s, max(seconds for _, seconds in fits))
-    if ratios:
-        row("geometric mean", "", geometric_mean(ratios)[0], geometric_mean(ratios)[1:], "", "")
+    row("geometric mean", "", geometric_mean(ratios)[0], geometric_mean(ratios)[1:], "", "")
 
 
 if __name__ == "__main__":
-    measure(state_sets.SYSTEMS, SEEDS)
-    print()
-    measure(SYSTEMS, SEEDS[:1])
+    main()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bags, joints, robots
+from support import bags, joints, robots, stored
 from support.cli import psm
 from support.ros import node_command
 
@@ -127,3 +127,8 @@ def test_it_adapts_to_a_changed_robot_and_leaves_the_file_alone(start, probe, ro
 def test_only_the_default_kind_adapts(start, fit):
     node = start(node_command("filter_node", model=fit("--kind", "kalman"), adapt="true"))
     assert node.wait() == 2 and "only an rff-psr model can adapt" in node.output
+
+
+def test_a_model_of_the_last_release_must_be_fitted_again_to_adapt(start):
+    node = start(node_command("filter_node", model=stored.released("camera")[0], adapt="true"))
+    assert node.wait() == 2 and "fit it again" in node.output

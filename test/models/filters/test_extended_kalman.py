@@ -15,6 +15,7 @@ from psm_ros.models.filters.rff_psr.parameters import Moves
 from psm_ros.models.filters.rff_psr.start import first_filter
 from psm_ros.models.filters.rff_psr.step import innovation_of, prior_of
 from psm_ros.models.transition import advance, jacobian
+from psm_ros.numerics import compiling
 from psm_ros.training.cleaning import standardise
 from psm_ros.training.random_features import Rng
 from psm_ros.training.scan import all_beliefs, step_rows
@@ -55,6 +56,13 @@ def test_it_equals_a_kalman_filter(fold, linear):
         peer.update(np.nan_to_num(seen), np.diag(w.reading_noise), rows)
 
 
+def test_the_scan_is_the_same_uncompiled(fold, linear, monkeypatch):
+    compiled = all_beliefs(linear, fold)
+    monkeypatch.setattr(compiling, "_failed", True)
+    monkeypatch.setattr(compiling, "_scans", {})
+    np.testing.assert_allclose(all_beliefs(linear, fold), compiled, atol=1e-8)
+
+
 def test_the_jacobian_is_the_derivative(linear):
     rng = Rng(1, CPU)
     model = linear.transition._replace(readout=rng.normal(*linear.transition.readout.shape))
@@ -67,6 +75,7 @@ def test_the_adjoint_gives_the_gradient(fold, linear, monkeypatch):
     """It is exact where the Jacobian does not depend on the state, and the drift has no gain."""
     monkeypatch.setattr(gradient, "STREAMS", 1)
     monkeypatch.setattr(gradient, "WINDOW", 60)
+    monkeypatch.setattr(gradient, "STATE_PENALTY", 0)
     monkeypatch.setattr(gradient, "ORIGINS", 1000)
     moves = Moves(linear, all_beliefs(linear, fold)[None])
     streams = gradient.Streams(fold, to_numpy(linear.initial), np.random.default_rng(0))

@@ -27,6 +27,7 @@ BURN_IN = 16  # steps after a start that are not scored
 ORIGINS = 384  # of multi-step predictions, in each batch
 MOST_AHEAD = 20  # steps
 AHEAD_WEIGHT = 2.5  # against the likelihood
+STATE_PENALTY = 0.04  # on half the square of each hidden state
 SMOOTHING = 0.05  # of the multi-step errors' variance
 
 
@@ -50,7 +51,8 @@ class Streams:
     def backward(self, weights: ExtendedKalman) -> None:
         """Add the gradient of the loss in the next windows to whatever `weights` is made from.
 
-        The loss is the log loss of each reading, plus the log of each channel's multi-step error.
+        The loss is the log loss of each reading, the log of each channel's multi-step error, and a
+        penalty on the hidden states.
         """
         arrays = tree.apply(to_numpy, weights)
         steps, warm, beliefs = self._advance(arrays)
@@ -67,6 +69,10 @@ class Streams:
                 retain_graph=True
             )
             pulls[chosen] = means.grad
+
+        # Unchecked, a hidden state creeps off as a clock, by which to learn the recording by heart.
+        hidden = slice(len(arrays.reading_noise), n)
+        pulls[:, hidden] += STATE_PENALTY * beliefs[:, hidden] / len(steps)
 
         scored = self._scored[steps] & warm
         rows = np.column_stack([beliefs, scored / max(scored.sum(), 1), pulls, self._rows[steps]])

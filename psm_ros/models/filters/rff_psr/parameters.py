@@ -12,6 +12,8 @@ from psm_ros.models.transition import Transition
 SLOW_RATE = 0.01
 NOISE_RATE = 3.0  # on the logarithm of a standard deviation
 CORRELATION_RATE = 0.5
+WEIGHT_RIDGE = 5.0
+SLOW_RIDGE = 70.0  # training holds few values of a slow state, so its effects must be smooth
 FIRST_MOVE = 0.05
 SMALL_WEIGHT = 0.2
 
@@ -53,7 +55,8 @@ class Moves:
             2 * (outer / SMALL_WEIGHT**2).log1p().sum()
             + (4 * inner / SMALL_WEIGHT**2).log1p().sum()
         )
-        return 2 * outer.sum() + sparsity * sparse
+        on_slow = inner[self._start.size - len(SLOW_STEPS) : self._start.size]
+        return WEIGHT_RIDGE * outer.sum() + SLOW_RIDGE * on_slow.sum() + sparsity * sparse
 
     def _feature_weights(self) -> Tensor:
         return self.tensors[1][len(self._start.transition.linear) : -1]

@@ -23,7 +23,7 @@ DOUBT = (0.3, 0.3, 0.15, 0.15)
 CONVINCING = (9.0, 9.0, 3.0, 3.0)  # horizons of data, after which twice the error halves it
 RECORD_RATE = 0.03
 RECORD_POWER = 0.92
-NOVELTY = 0.3  # the least standard deviation at the usual gap, in usual errors
+NOVELTY = 0.3  # the least standard deviation at the usual gap, in usual errors, at the horizon
 
 
 def fit_blend(
@@ -56,12 +56,13 @@ def fit_blend(
     )
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
+    ahead = torch.arange(1, fold.horizon + 1).to(reach) / fold.horizon
     error_gain = squares[0].mT.flatten() ** -0.5
     return head._replace(
         shares=shares.flatten(0, 1).mT.contiguous(),
         error_gain=error_gain,
         handicap=(squares[0] / squares[0].amin(1, keepdim=True)).mT.flatten(),
-        gap_gain=NOVELTY * (least[..., 0] / usual_gap).sqrt().flatten(),
+        gap_gain=NOVELTY * (least[..., 0] / usual_gap * ahead[:, None]).sqrt().flatten(),
         record_rate=reach.new_tensor([RECORD_RATE]),
         record_power=reach.new_tensor([RECORD_POWER]),
         record=torch.zeros_like(error_gain),
