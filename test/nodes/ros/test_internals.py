@@ -49,7 +49,7 @@ def test_messages_that_wait_for_the_next_round_count_towards_a_full_queue(node):
     time.sleep(0.2)
     executor.serve([subscription], cut_ns)
     assert heard == list(range(FULL // 2))
-    assert "a queue was full" in node.shedder.trouble(time.monotonic())
+    assert "a queue was full" in node.shedder.warning(time.monotonic())
     executor.spin_once()
     assert heard == list(range(FULL))
 
