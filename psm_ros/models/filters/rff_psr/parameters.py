@@ -16,6 +16,7 @@ WEIGHT_RIDGE = 5.0
 SLOW_RIDGE = 70.0  # training holds few values of a slow state, so its effects must be smooth
 FIRST_MOVE = 0.05
 SMALL_WEIGHT = 0.2
+SMALL_FREQUENCY = 0.1
 
 
 class Moves:
@@ -30,9 +31,8 @@ class Moves:
         correlation = noise / self._noise_std.outer(self._noise_std)
         self._correlation = torch.linalg.cholesky(correlation + 1e-4 * torch.eye(n))
         # The transition has to be as precise as the noise, and to move as far as the state does.
-        self._rates = (
-            self._noise_std * means.diff(dim=1).std((0, 1)).maximum(self._noise_std)
-        ).sqrt()
+        change = means.diff(dim=1).std((0, 1)).maximum(self._noise_std)
+        self._rates = (self._noise_std * change).sqrt()
         self._rates[n - len(SLOW_STEPS) :] = SLOW_RATE
         inputs, features = start.transition.frequencies.shape
         scales = 2 * n + len(start.reading_noise)
@@ -51,10 +51,8 @@ class Moves:
         """
         outer = self._feature_weights().square()
         inner = (self._start.transition.frequencies + self.tensors[0][:-1]).square()
-        sparse = (
-            2 * (outer / SMALL_WEIGHT**2).log1p().sum()
-            + (4 * inner / SMALL_WEIGHT**2).log1p().sum()
-        )
+        sparse = 2 * (outer / SMALL_WEIGHT**2).log1p().sum()
+        sparse = sparse + (inner / SMALL_FREQUENCY**2).log1p().sum()
         on_slow = inner[self._start.size - len(SLOW_STEPS) : self._start.size]
         return WEIGHT_RIDGE * outer.sum() + SLOW_RIDGE * on_slow.sum() + sparsity * sparse
 

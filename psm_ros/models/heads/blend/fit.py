@@ -51,9 +51,8 @@ def fit_blend(
     allowed = squares.new_tensor([expert in experts for expert in range(EXPERTS)])
     least = squares[..., list(experts)].amin(2, keepdim=True)
     merit = (least / squares).clamp(max=1)
-    doubt = merit.new_tensor(DOUBT) * merit ** (
-        len(at) / fold.horizon / merit.new_tensor(CONVINCING)
-    )
+    evidence = len(at) / fold.horizon / merit.new_tensor(CONVINCING)
+    doubt = merit.new_tensor(DOUBT) * merit**evidence
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
     ahead = torch.arange(1, fold.horizon + 1).to(reach) / fold.horizon
@@ -77,7 +76,7 @@ def _best_shares(products: Tensor, allowed: Tensor) -> Tensor:
     ways = [way for way in itertools.product(range(PARTS + 1), repeat=EXPERTS) if sum(way) == PARTS]
     grid = products.new_tensor(ways) / PARTS
     grid = grid[(grid <= allowed).all(1)]
-    costs = torch.einsum("gi,kcij,gj->kcg", grid, products, grid).log()
+    costs = torch.einsum("gi,kcij,gj->kcg", grid, products, grid).clamp(min=1e-30).log()
     ahead = torch.arange(1, len(costs) + 1).to(costs).log()
     nearness = (-(ahead[:, None] - ahead).square()).softmax(1)
     costs = torch.einsum("lk,kcg->lcg", nearness, costs) + LEAST_GAIN * (grid > 0).sum(1)
