@@ -52,7 +52,7 @@ def fit_blend(
     least = squares[..., list(experts)].amin(2, keepdim=True)
     merit = (least / squares).clamp(max=1)
     evidence = len(at) / fold.horizon / merit.new_tensor(CONVINCING)
-    doubt = merit.new_tensor(DOUBT) * merit**evidence
+    doubt = merit.new_tensor(DOUBT) * merit ** evidence.clamp(min=1)
     shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
     ahead = torch.arange(1, fold.horizon + 1).to(reach) / fold.horizon

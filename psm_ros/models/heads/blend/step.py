@@ -32,6 +32,7 @@ from psm_ros.numerics.ops import (
 HOLD, LINEAR, NARX, BELIEF = range(4)
 EXPERTS = 4
 LARGEST_ERROR = 1e3  # in usual errors
+LEADER_SHARE = 0.01
 LARGEST_JUMP = 25.0  # in standard deviations of the data
 
 
@@ -57,11 +58,13 @@ class Blend(NamedTuple):
         known = Known(belief, past, actions)
         paths = expert_paths(self, known, predict_narx(self.narx, past, actions, steps))
         d_o = self.readout.shape[1]
-        trust = trust_in_each(self)
+        kept, gained = trust_in_each(self)
         weight = first = second = paths[LINEAR] - paths[LINEAR]
         for expert in range(EXPERTS):
             share = self.shares[expert][: steps * d_o]
-            odds = share * tile(part(trust, expert * d_o, (expert + 1) * d_o), steps)
+            start = expert * d_o
+            odds = share * tile(part(kept, start, start + d_o), steps)
+            odds = odds + tile(part(gained, start, start + d_o), steps) * ~within(share, 0.0)
             gap = paths[expert] - paths[LINEAR]
             weight = weight + odds
             first = first + odds * gap
@@ -123,18 +126,19 @@ def expert_paths(head: Blend, known: Known, by_narx: Array) -> tuple[Array, Arra
 
 
 @equation
-def trust_in_each(head: Blend) -> Array:
-    """For each expert and channel, what is left of its share.
+def trust_in_each(head: Blend) -> tuple[Array, Array]:
+    """For each expert and channel: what is left of its share, and what it gains by being the best.
 
-    A shock that every expert suffers costs none of them anything. Nor do errors smaller than usual
-    earn anything, or on a robot at rest the last value would win.
+    A shock that every expert suffers costs none of them anything. Nor does doing better than the
+    best one usually does earn anything, or on a robot at rest the last value would win.
     """
     d_o = head.readout.shape[1]
-    worse = 1 + positive(head.record)
-    errors = worse * head.handicap
+    errors = 1 + positive((1 + head.record) * head.handicap - 1)
     least = part(errors, 0, d_o)
     for expert in range(1, EXPERTS):
         own = part(errors, expert * d_o, (expert + 1) * d_o)
         least = where(least >= own, own, least)
-    kept = clip(tile(least, EXPERTS) / worse, 1.0)
-    return (kept * kept) * (kept * kept)
+    least = tile(least, EXPERTS)
+    kept = clip(least / (1 + positive(head.record)), 1.0)
+    lead = least / errors
+    return (kept * kept) * (kept * kept), (lead * lead) * (lead * lead) * LEADER_SHARE
