@@ -50,10 +50,10 @@ def test_a_long_rest_does_not_teach_it_that_nothing_moves(hauler):
 
 def test_it_falls_back_when_the_commands_stop_acting():
     model = psm_ros.fit(*pendulum(1500, 0), quick=True)
-    readings, commands = pendulum(300, 1)
+    readings, commands = pendulum(500, 1)
     stuck = np.random.default_rng(0).normal(readings[100], 0.005, readings.shape)
-    errors = residuals(model, stuck, commands)[0][50:] / readings.std(0)
+    errors = residuals(model, stuck, commands)[0][300:] / readings.std(0)
     blind = model.weights.head._replace(record_rate=np.zeros(1))
     stubborn = replace(model, weights=model.weights._replace(head=blind))
-    before = residuals(stubborn, stuck, commands)[0][50:] / readings.std(0)
+    before = residuals(stubborn, stuck, commands)[0][300:] / readings.std(0)
     assert np.mean(errors**2) < 0.1 * np.mean(before**2)

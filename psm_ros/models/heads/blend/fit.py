@@ -8,7 +8,7 @@ from torch import Tensor
 
 from psm_ros.models.heads.arx.fit import direct
 from psm_ros.models.heads.arx.step import Linear
-from psm_ros.models.heads.blend.step import EXPERTS, LINEAR, NARX, Blend, expert_paths
+from psm_ros.models.heads.blend.step import EXPERTS, HOLD, LINEAR, NARX, Blend, expert_paths
 from psm_ros.models.heads.narx.step import Narx, predict_narx
 from psm_ros.models.protocols import Known
 from psm_ros.models.transition import Transition
@@ -51,9 +51,10 @@ def fit_blend(
     allowed = squares.new_tensor([expert in experts for expert in range(EXPERTS)])
     least = squares[..., list(experts)].amin(2, keepdim=True)
     merit = (least / squares).clamp(max=1)
-    evidence = len(at) / fold.horizon / merit.new_tensor(CONVINCING)
+    horizons = len(at) / fold.horizon
+    evidence = horizons / merit.new_tensor(CONVINCING)
     doubt = merit.new_tensor(DOUBT) * merit ** evidence.clamp(min=1)
-    shares = _best_shares(products, allowed) + allowed * (RESERVE * merit**2 + doubt)
+    shares = _best_shares(products, allowed, horizons) + allowed * (RESERVE * merit**2 + doubt)
     usual_gap = (errors[NARX] - errors[LINEAR]).square().mean(0) + 1e-20
     ahead = torch.arange(1, fold.horizon + 1).to(reach) / fold.horizon
     error_gain = squares[0].mT.flatten() ** -0.5
@@ -68,7 +69,7 @@ def fit_blend(
     )
 
 
-def _best_shares(products: Tensor, allowed: Tensor) -> Tensor:
+def _best_shares(products: Tensor, allowed: Tensor, horizons: float) -> Tensor:
     """For each step ahead and channel, from the mean products of the experts' errors.
 
     Neighbouring steps are judged together, as one step's errors are too few.
@@ -80,4 +81,6 @@ def _best_shares(products: Tensor, allowed: Tensor) -> Tensor:
     ahead = torch.arange(1, len(costs) + 1).to(costs).log()
     nearness = (-(ahead[:, None] - ahead).square()).softmax(1)
     costs = torch.einsum("lk,kcg->lcg", nearness, costs) + LEAST_GAIN * (grid > 0).sum(1)
+    # The last value mutes the commands' effect, so it must gain more than chance would give it.
+    costs += 2 / horizons * (grid[:, HOLD] > 0)
     return grid[costs.argmin(2)]

@@ -88,7 +88,8 @@ class Blend(NamedTuple):
         hold, linear, narx, belief = expert_paths(self, known, expected)
         errors = join(hold, linear, narx, belief) - tile(signal, EXPERTS)
         z = clip(errors * self.error_gain, LARGEST_ERROR)
-        faded = exp(log(1 + record) * self.record_power)
+        excess = positive(record)
+        faded = exp(log(1 + excess) * self.record_power) + record - excess
         # Errors that are made on a window with junk in it say nothing of the experts.
         window = known.past.observations
         earlier = part(window, signal.shape[-1], window.shape[-1])
