@@ -1,6 +1,6 @@
 """Each part of the default model, and the error without it, as a multiple of the error with it.
 
-No test data is used: the simulations have seeds of their own, and real training sets are split.
+No test data is used: the simulation has a seed of its own, and real training sets are split.
 
 Usage: python benchmarks/ablation.py [SET...]
 """
@@ -13,7 +13,7 @@ from functools import partial
 from unittest.mock import patch
 
 from harness import Episodes, error, fit, header, reference, row
-from memory_systems import square_waves, state_sets
+from memory_systems import state_sets
 from torch import Tensor
 
 from psm_ros import Model, Settings
@@ -46,13 +46,13 @@ type Score = Callable[[Model], float]
 
 
 def sets() -> Iterator[tuple[str, Episodes, Score]]:
-    systems = {name: state_sets.SYSTEMS[name] for name in ("payload",)}
+    systems = {"payload": state_sets.SYSTEMS["payload"]}
     for name, _, train, test in state_sets.state_sets(SEED, systems):
         yield name, [train[:2]], partial(against_the_truth, train=train, test=test)
-    split = {"square waves": square_waves("flexible", SEED)}
+    split = {}
     real = reference("real_sets")
     for name, train, _ in (*real.array_sets(), *real.robot_sets()):
-        if name in ("emps-100hz", "tanks"):
+        if name == "emps-100hz":
             [episode] = train
             cut = 3 * len(episode[0]) // 4
             split[name] = [tuple(x[:cut] for x in episode)], [tuple(x[cut:] for x in episode)]

@@ -5,11 +5,8 @@ import subprocess
 import sys
 import tempfile
 
-import numpy as np
-from harness import DATA, coverage, fit, geometric_mean, header, reference, row
+from harness import DATA, coverage, fit, header, reference, row
 from memory_systems import square_waves
-
-SEEDS = (0, 1, 2)
 
 
 def sudden_commands() -> None:
@@ -24,19 +21,17 @@ def sudden_commands() -> None:
 
 def faster_driving() -> None:
     car = DATA / "rc-car"
-    errors = []
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as folder:
-            fitting = "fit", car / "slow.bag", "--spec", car / "bags.yaml", "--seed", str(seed)
-            for words in ((*fitting, "-o", "m.psm"), ("eval", "m.psm", car / "fast.bag", "--json")):
-                command = [sys.executable, "-m", "psm_ros", *words]
-                output = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
-        errors.append([json.loads(output)["error"][name] for name in ("model", "linear", "hold")])
+    fitting = "fit", car / "slow.bag", "--spec", car / "bags.yaml", "-o", "m.psm"
+    with tempfile.TemporaryDirectory() as folder:
+        for words in (fitting, ("eval", "m.psm", car / "fast.bag", "--json")):
+            command = [sys.executable, "-m", "psm_ros", *words]
+            output = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
+    errors = json.loads(output)["error"]
     header("Bags", "psm_ros", "Linear", "Hold last value")
-    row("rc-car, slow to fast", np.array(errors)[:, 0], *geometric_mean(errors)[1:])
+    row("rc-car, slow to fast", *(errors[name] for name in ("model", "linear", "hold")))
 
 
 if __name__ == "__main__":
-    sudden_commands()
-    print()
     faster_driving()
+    print()
+    sudden_commands()
