@@ -13,7 +13,7 @@ from functools import partial
 from unittest.mock import patch
 
 from harness import Episodes, error, fit, header, reference, row
-from memory_systems import state_sets
+from memory_systems import square_waves, state_sets
 from torch import Tensor
 
 from psm_ros import Model, Settings
@@ -32,12 +32,17 @@ def no_penalty(moves: Moves, sparsity: float) -> Tensor:
     return 0 * moves.tensors[0].sum()
 
 
+def without_products(moves: Moves, tensors: list[Tensor], whole=Moves.filter_at):
+    return whole(moves, [*tensors[:2], 0 * tensors[2], *tensors[3:]])
+
+
 # Each is what to change in the package `rff_psr`, and the settings.
 REFITTED = {
     "Two-stage start": ({}, Settings(start="random")),
-    "Slow states": ({"start.SLOW_STEPS": (), "parameters.SLOW_STEPS": ()}, Settings()),
+    "Slow states": ({"start.SLOW_STEPS": (1.0,), "parameters.SLOW_STEPS": (1.0,)}, Settings()),
+    "Products": ({"parameters.Moves.filter_at": without_products}, Settings()),
     "Drift": ({"start.DRIFT_GAIN": 0.0}, Settings()),
-    "Multi-step loss": ({"gradient.AHEAD_WEIGHT": 0.0}, Settings()),
+    "Multi-step loss": ({"gradient.ORIGINS": 0}, Settings()),
     "Priors": ({"parameters.Moves.penalty": no_penalty, "gradient.STATE_PENALTY": 0}, Settings()),
     "Refinement": ({}, Settings(refinement_steps=0)),
 }
@@ -46,10 +51,10 @@ type Score = Callable[[Model], float]
 
 
 def sets() -> Iterator[tuple[str, Episodes, Score]]:
-    systems = {"payload": state_sets.SYSTEMS["payload"]}
+    systems = {"terrain": state_sets.SYSTEMS["terrain"]}
     for name, _, train, test in state_sets.state_sets(SEED, systems):
         yield name, [train[:2]], partial(against_the_truth, train=train, test=test)
-    split = {}
+    split = {"square waves": square_waves("flexible", SEED)}
     real = reference("real_sets")
     for name, train, _ in (*real.array_sets(), *real.robot_sets()):
         if name == "emps-100hz":

@@ -23,6 +23,7 @@ class Live[Parameters: Recursion[Any]](ABC):
         self._weights = weights
         self._engine = engine
         self._d_o, self._d_a = weights.widths
+        self._belief_size = readable_size(weights.filter)
         self._streams = engine.state.steps.shape[:-1]
         self._action_shape = (*self._streams, self._d_a)
         self._observation_shape = (*self._streams, self._d_o)
@@ -31,9 +32,7 @@ class Live[Parameters: Recursion[Any]](ABC):
     @property
     def belief(self) -> Floats:
         """A copy of the predictive state."""
-        return self._engine.state.belief[..., : readable_size(self._weights.filter)].astype(
-            np.float64
-        )
+        return self._engine.state.belief[..., : self._belief_size].astype(np.float64)
 
     @property
     @abstractmethod

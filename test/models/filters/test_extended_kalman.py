@@ -65,10 +65,18 @@ def test_the_scan_is_the_same_uncompiled(fold, linear, monkeypatch):
 
 def test_the_jacobian_is_the_derivative(linear):
     rng = Rng(1, CPU)
-    model = linear.transition._replace(readout=rng.normal(*linear.transition.readout.shape))
+    model = tree.apply(lambda array: rng.normal(*array.shape), linear.transition)
     state, action = rng.normal(linear.size), rng.normal(1)
     derivative = torch.func.jacrev(lambda x: advance(model, x, action))(state)
     np.testing.assert_allclose(jacobian(model, state, action), derivative.mT, atol=1e-12)
+
+
+def test_the_quick_sum_over_jacobians_equals_the_plain_one(linear):
+    rng, n = Rng(1, CPU), linear.size
+    model = tree.apply(lambda array: rng.normal(*array.shape), linear.transition)
+    inputs, factors = rng.normal(7, n + 1), rng.normal(7, n * n)
+    plain = (jacobian(model, inputs[:, :n], inputs[:, n:]).flatten(1) * factors).sum()
+    assert float(gradient._jacobian_products(model, inputs, factors)) == pytest.approx(float(plain))
 
 
 def test_the_adjoint_gives_the_gradient(fold, linear, monkeypatch):
@@ -95,6 +103,6 @@ def test_the_adjoint_gives_the_gradient(fold, linear, monkeypatch):
     ahead = torch.stack([means[int(t)] for t in origins])
     errors = gradient.squared_errors(weights, fold, ahead, origins, 10)
     assert len(origins)
-    loss = torch.stack(losses).mean() + gradient.AHEAD_WEIGHT * errors.log().sum() / 2
+    loss = torch.stack(losses).mean() + errors.log().sum() / 2
     for move, exact in zip(moves.tensors, torch.autograd.grad(loss, moves.tensors), strict=True):
         np.testing.assert_allclose(move.grad, exact, atol=1e-4 * float(exact.abs().max()))

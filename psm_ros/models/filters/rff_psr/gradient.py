@@ -15,7 +15,7 @@ from psm_ros.core.episode import Floats, Integers
 from psm_ros.models.filters.rff_psr.adjoint import Adjoint
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
 from psm_ros.models.regressor.layer import activation_slope
-from psm_ros.models.transition import Transition, advance, expected_readings
+from psm_ros.models.transition import Transition, advance, expected_readings, slow_part
 from psm_ros.numerics.compiling import scan_rows
 from psm_ros.training.scan import step_rows
 from psm_ros.training.timeline import Timeline, to_numpy
@@ -26,7 +26,6 @@ STREAM_STEPS = 1000  # on average, before a stream starts afresh somewhere else
 BURN_IN = 16  # steps after a start that are not scored
 ORIGINS = 384  # of multi-step predictions, in each batch
 MOST_AHEAD = 20  # steps
-AHEAD_WEIGHT = 2.5  # against the likelihood
 STATE_PENALTY = 0.04  # on half the square of each hidden state
 SMOOTHING = 0.05  # of the multi-step errors' variance
 
@@ -114,7 +113,7 @@ class Streams:
         self._variance = self._variance.lerp(measured, SMOOTHING).where(
             measured < 1e6, self._variance
         )
-        return AHEAD_WEIGHT * 0.5 * (errors / self._variance).sum()
+        return 0.5 * (errors / self._variance).sum()
 
 
 def _jacobian_products(model: Transition, inputs: Tensor, factors: Tensor) -> Tensor:
@@ -122,7 +121,15 @@ def _jacobian_products(model: Transition, inputs: Tensor, factors: Tensor) -> Te
     n = len(model.bias)
     slopes = activation_slope(inputs @ model.frequencies + model.phases)
     each_feature = (model.frequencies[:n].mT[:, :, None] * model.readout[:, None]).flatten(1)
-    return (slopes.mT @ factors * each_feature).sum() + factors.sum(0) @ model.linear[:n].flatten()
+    slow = slow_part(model, inputs[:, :n])
+    blocks = model.coupling.view(slow.shape[1], -1, n)
+    by_slow = (inputs.mT @ factors[:, -slow.shape[1] * n :]).unflatten(1, (-1, n)).transpose(0, 1)
+    return (
+        (slopes.mT @ factors * each_feature).sum()
+        + factors.sum(0) @ model.linear[:n].flatten()
+        + (slow.mT @ factors * blocks[:, :n].flatten(1)).sum()
+        + (by_slow * blocks).sum()
+    )
 
 
 def squared_errors(

@@ -9,18 +9,21 @@ from psm_ros.models.filters.rff_psr.start import LEAST_NOISE, SLOW_STEPS
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
 from psm_ros.models.transition import Transition
 
-SLOW_RATE = 0.01
+SLOW_RATE = 0.006
 NOISE_RATE = 3.0  # on the logarithm of a standard deviation
 CORRELATION_RATE = 0.5
 WEIGHT_RIDGE = 5.0
-SLOW_RIDGE = 70.0  # training holds few values of a slow state, so its effects must be smooth
 FIRST_MOVE = 0.05
 SMALL_WEIGHT = 0.2
 SMALL_FREQUENCY = 0.1
 
 
 class Moves:
-    """The moves are matrices: into the features, out to the state, of the noise, and of scales."""
+    """The moves are matrices: into the features, out to the state, of coupling, noise and scales.
+
+    The transition stays linear in the slow states. So the filter has only one value of them to
+    settle on, and can follow them beyond the few values that training holds.
+    """
 
     def __init__(self, start: ExtendedKalman, means: Tensor) -> None:
         """`means` are the start's, as (runs, consecutive steps, n)."""
@@ -33,40 +36,46 @@ class Moves:
         # The transition has to be as precise as the noise, and to move as far as the state does.
         change = means.diff(dim=1).std((0, 1)).maximum(self._noise_std)
         self._rates = (self._noise_std * change).sqrt()
-        self._rates[n - len(SLOW_STEPS) :] = SLOW_RATE
+        slow = slice(n - len(SLOW_STEPS), n)
+        self._rates[slow] = SLOW_RATE
         inputs, features = start.transition.frequencies.shape
+        self._not_slow = noise.new_ones(inputs, 1)
+        self._not_slow[slow] = 0
+        coupled = self._not_slow * self._not_slow[:n].mT
+        self._coupling_rates = self._rates * coupled.repeat(len(SLOW_STEPS), 1)
         scales = 2 * n + len(start.reading_noise)
-        shapes = (inputs + 1, features), (inputs + features + 1, n), (n, n), (1, scales)
+        shapes = [(inputs + 1, features), (inputs + features + 1, n), self._coupling_rates.shape]
+        shapes += [(n, n), (1, scales)]
         self.tensors = [noise.new_zeros(shape, requires_grad=True) for shape in shapes]
 
     def scatter(self, noise: Callable[[torch.Size], Tensor]) -> None:
-        """Give the features small weights, without which they would get no gradient."""
-        weights = self._feature_weights().detach()
-        weights += FIRST_MOVE * noise(weights.shape)
+        """Give the nonlinear terms small weights, without which they would get no gradient."""
+        for weights in self._nonlinear_weights():
+            weights.detach().add_(FIRST_MOVE * noise(weights.shape))
 
     def penalty(self, sparsity: float) -> Tensor:
-        """A prior on the features, in nats. A robot's laws have few terms, each of few variables.
+        """A prior on the nonlinear terms, in nats. A robot's laws have few, each of few variables.
 
         `sparsity`, from 0 to 1, turns on the part that pulls small weights to zero.
         """
-        outer = self._feature_weights().square()
+        outer = torch.cat(self._nonlinear_weights()).square()
         inner = (self._start.transition.frequencies + self.tensors[0][:-1]).square()
         sparse = 2 * (outer / SMALL_WEIGHT**2).log1p().sum()
         sparse = sparse + (inner / SMALL_FREQUENCY**2).log1p().sum()
-        on_slow = inner[self._start.size - len(SLOW_STEPS) : self._start.size]
-        return WEIGHT_RIDGE * outer.sum() + SLOW_RIDGE * on_slow.sum() + sparsity * sparse
+        return WEIGHT_RIDGE * outer.sum() + sparsity * sparse
 
-    def _feature_weights(self) -> Tensor:
-        return self.tensors[1][len(self._start.transition.linear) : -1]
+    def _nonlinear_weights(self) -> tuple[Tensor, Tensor]:
+        return self.tensors[1][len(self._start.transition.linear) : -1], self.tensors[2]
 
     def filter_at(self, moves: list[Tensor]) -> ExtendedKalman:
-        inner, outer, correlation, scales = moves
+        inner, outer, coupling, correlation, scales = moves
         start = self._start
         old = start.transition
         linear, readout, bias = (outer * self._rates).split([len(old.linear), len(old.readout), 1])
         transition = Transition(
             old.linear + linear,
-            old.frequencies + inner[:-1],
+            old.coupling + coupling * self._coupling_rates,
+            old.frequencies + inner[:-1] * self._not_slow,
             old.phases + inner[-1],
             old.readout + readout,
             old.bias + bias[0],

@@ -145,7 +145,9 @@ def _with_slow_states(
     frequencies = directions / directions.norm(dim=0) * FREQUENCY * (0.5 * rng.normal(count)).exp()
     waves = math.tau * rng.uniform(count // 2)
     phases = torch.cat([waves, 0.5 * rng.normal(count - len(waves))])
-    transition = Transition(linear, frequencies, phases, noise.new_zeros(count, n), bias)
+    frequencies[fast:n] = 0
+    coupling = noise.new_zeros(len(slow) * len(linear), n)
+    transition = Transition(linear, coupling, frequencies, phases, noise.new_zeros(count, n), bias)
 
     noise = torch.block_diag(noise, torch.diag(torch.full_like(slow, SLOW_NOISE**2)))
     noise.diagonal().add_(LEAST_NOISE)

@@ -102,7 +102,7 @@ class LinearPath:
                     break
             good = next(i for i, error in enumerate(overall) if error <= min(overall) + 0.03)
             start = max(0, start + good - 2)
-        shares = odds(torch.stack(list(tried.values())), folds)
+        shares = _odds(torch.stack(list(tried.values())), folds)
         # Each candidate that stays costs a factorisation.
         totals = shares.sum(1)
         popular = totals[:, None] >= totals.topk(min(len(shares), MOST_CANDIDATES))[0][-1]
@@ -137,7 +137,7 @@ def _last_and_mean(past: Window, horizon: int) -> tuple[Tensor, Tensor]:
     return window[:, 0].tile(horizon), window.mean(1).tile(horizon)
 
 
-def odds(errors: Tensor, folds: list[Timeline]) -> Tensor:
+def _odds(errors: Tensor, folds: list[Timeline]) -> Tensor:
     """How likely each candidate, along the first axis, is to be the best, by validation error."""
     independent = sum(len(fold.validation) for fold in folds) / folds[0].horizon
     return (-0.5 * independent * errors.log()).softmax(0)
