@@ -21,6 +21,7 @@ RUN = 150  # neighbouring steps, over which errors are averaged
 INTENSE = 0.95  # the quantile of motion that has an intensity of 1
 PRIOR_WEIGHTS = (0.1, 0.2, 0.6, 0.1, 0.2)  # under these, intervals scale with the errors
 PRIOR_SAMPLES = 30.0  # what that prior is worth
+OPTIMISM = 3.0  # measured on simulated robots, with 1,000 to 8,000 steps of data
 LEAST_SPREAD = 0.14  # that of the ADJUSTED average when the errors are white noise
 # Validation data holds few independent stretches. So past a score of 1 an exponential tail stands
 # in for it, in which each further point takes at least this share of the level at 1.
@@ -40,10 +41,21 @@ def calibrate(result: KindFit, timeline: Timeline, units: Units) -> Monitor:
     low, high = torch.cat([timeline.observations, timeline.actions], 1).aminmax(dim=0)
     intervals = Intervals(None, weights, gain, (low + high) / 2, (high - low) / 2 + 1e-9)
     usual = robust_std(sizes / error_factor(intervals, averages, disagreement))
-    intervals = intervals._replace(usual=usual.view(timeline.horizon, -1))
+    intervals = intervals._replace(usual=usual.view(timeline.horizon, -1) * _optimism(result))
 
     readings = timeline.observations[timeline.position >= 0].cpu().numpy()
     return Monitor(error_scale, intervals, _fit_surprise(averages.cpu().numpy(), readings, units))
+
+
+def _optimism(result: KindFit) -> Tensor:
+    """For each step ahead, how much larger errors are on new data than on validation data.
+
+    The model was chosen on the latter, in which k neighbouring errors k steps ahead count as one.
+    """
+    origins = sum(len(check.fold.origins(validation=True)) for check in result.checks)
+    fold = result.checks[0].fold
+    ahead = torch.arange(1, fold.horizon + 1).to(fold.observations)
+    return 1 + (OPTIMISM * ahead[:, None] / origins).clamp(max=0.5)
 
 
 def robust_std(errors: Tensor) -> Tensor:
