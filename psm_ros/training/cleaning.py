@@ -8,11 +8,13 @@ from scipy.ndimage import median_filter
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError, check_whole
 from psm_ros.numerics.units import Units, fill_forward, to_signals
+from psm_ros.numerics.wild import without_wild
 from psm_ros.training.settings import GLITCH_STEPS
 
 SPIKE = 5.0  # standard deviations; a brief excursion this large is a glitch
 JUMP_MARGIN = 1.5  # on the largest jump in training
 LEAST_JUMP = 3.0  # standard deviations that are always believed
+COMMAND_GAP = 20.0  # see `wild`; a brief kick is more often meant than a brief reading is real
 
 
 def standardise(
@@ -20,7 +22,11 @@ def standardise(
 ) -> tuple[Units, list[Episode]]:
     """The units, and the episodes as signals in which glitches are missing readings."""
     observations = np.concatenate([episode.observations for episode in episodes])
-    actions = np.concatenate([episode.actions for episode in episodes])
+    actions = without_wild(np.concatenate([episode.actions for episode in episodes]), COMMAND_GAP)
+    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
+    episodes = [
+        e._replace(actions=a) for e, a in zip(episodes, np.split(actions, ends), strict=True)
+    ]
     _require_values(observations, "observation")
     # A channel that never moved is best predicted by its last reading, whatever that is.
     relative = np.nanmax(observations, 0) == np.nanmin(observations, 0)
@@ -41,6 +47,7 @@ def standardise(
         mean, gain, scale = centre(readings, "observation")
         units = plain._replace(mean=mean, gain=gain, scale=scale)
         return units, [to_signals(units, episode) for episode in episodes]
+    readings = without_wild(readings)
     smooth = _running_median(fill_forward(readings, np.nanmedian(readings, 0)), GLITCH_STEPS)
     lasting = np.ptp(smooth, axis=0)
     spikes = np.abs(readings - smooth) > np.maximum(SPIKE * np.nanstd(readings, 0), 0.5 * lasting)
@@ -49,7 +56,6 @@ def standardise(
     readings[spikes & judged] = np.nan
 
     mean, gain, scale = centre(readings, "observation")
-    ends = np.cumsum([episode.steps for episode in episodes])[:-1]
     parts = np.split((readings - mean) * gain, ends)
     ceiling = np.maximum(SPIKE + 1, JUMP_MARGIN * _largest_jump(np.split(smooth * gain, ends)))
     jump = np.clip(JUMP_MARGIN * _largest_jump(parts), LEAST_JUMP, ceiling)
@@ -79,6 +85,9 @@ def _running_median(table: Floats, glitch_steps: int) -> Floats:
 
 def without_glitches(signals: Floats, units: Units) -> Floats:
     """A copy with NaN for each glitch. Only columns that jump are searched, as that is slow."""
+    far = np.abs(signals) * units.glitch_gain > 1
+    if far.any():
+        signals = np.where(far, without_wild(signals), signals)
     filled = fill_forward(signals)
     largest = np.abs(np.diff(filled, axis=0)).max(0, initial=0)
     jumps = largest * units.glitch_gain > 1 / units.glitch_steps

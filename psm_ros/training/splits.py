@@ -1,16 +1,22 @@
 """Sets parts of the data aside: to score a fit, to validate it, or to hold in memory.
 
 Each takes blocks of steps that are spread evenly over all the data, since the end of a recording
-alone is often a robot at rest.
+alone is often a robot at rest. Blocks that would move much less or more than the whole are shifted.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from itertools import accumulate, pairwise
+
+import numpy as np
 
 from psm_ros.core.corpus import Corpus, Part
-from psm_ros.core.episode import Episode
+from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
+from psm_ros.numerics.motion import motion, motion_gain
+from psm_ros.numerics.wild import without_wild
 from psm_ros.training.settings import WINDOW
 
 SHARE = 0.15  # that is held out for scoring, and then again for validation
@@ -21,6 +27,9 @@ SAMPLE_BLOCKS = 200
 SAMPLE_STEPS = 200_000
 SAMPLE_VALUES = 8_000_000
 PICTURE_VALUES = 200  # that a thumbnail counts as
+NO_MOTION = np.zeros(1)  # under which no blocks are shifted
+SHIFTS = 16  # that are tried
+LIKE_MOTION = 1.5  # times more or less
 
 type Blocks = list[tuple[int, int]]
 
@@ -53,11 +62,37 @@ def divide(corpus: Corpus, blocks: Blocks, least: int, lead: int = 0) -> tuple[C
     return replace(corpus, parts=taken), replace(corpus, parts=rest).at_least(1)
 
 
-def validation_blocks(total: int, horizon: int, fold: int, folds: int) -> Blocks:
+def motion_of(tables: list[Floats]) -> Floats:
+    """At each step of these tables of readings, end to end."""
+    tables = [without_wild(table) for table in tables]
+    gain = motion_gain(tables)
+    return np.concatenate([motion(table, gain) for table in tables])
+
+
+def typical_shift(blocks_at: Callable[[int], Blocks], count: int, moving: Floats) -> int:
+    """0 if those blocks move about as much as the whole does, else the shift that comes nearest."""
+
+    def mismatch(shift: int) -> float:
+        taken = np.concatenate([moving[:0], *(moving[a:b] for a, b in blocks_at(shift))])
+        return abs(math.log((taken.sum() / max(len(taken), 1) + 1e-9) / (moving.mean() + 1e-9)))
+
+    return 0 if mismatch(0) < math.log(LIKE_MOTION) else min(range(count), key=mismatch)
+
+
+def validation_blocks(moving: Floats, horizon: int, folds: int) -> list[Blocks]:
+    """For each fold. The first fold's do not depend on how many there are."""
+    total = len(moving)
     count = min(max(int(SHARE * total // (3 * horizon)), 1), MOST_VALIDATION_BLOCKS)
     length = max(2 * horizon, round(SHARE * total / count))
     stride = max(total // count, 1)
-    return spread(total, length, stride, (stride - length) // 2 + fold * stride // folds)
+    room = stride - length
+
+    def blocks_at(shift: int, offset: int = 0) -> Blocks:
+        start = room * ((SHIFTS // 2 + shift) % SHIFTS) // SHIFTS
+        return spread(total, length, stride, start + offset)
+
+    shift = typical_shift(blocks_at, SHIFTS, moving) if total else 0
+    return [blocks_at(shift, fold * stride // folds) for fold in range(folds)]
 
 
 def hold_out(
@@ -71,10 +106,20 @@ def hold_out(
     corpus = _usable(corpus, horizon, period_s)
     parts = corpus.parts
     steps = min(SHARE * corpus.steps, most_steps)
-    if steps < most_steps and max(part.steps for part in parts) * WHOLE_EPISODES <= corpus.steps:
-        training = [part for number, part in enumerate(parts, 1) if number % WHOLE_EPISODES]
-        return Corpus(training), Corpus(parts[WHOLE_EPISODES - 1 :: WHOLE_EPISODES]).load()
-    return _hold_out_blocks(corpus, horizon, steps, most_blocks)
+    # Of more data than this, any even spread is typical.
+    moving = NO_MOTION
+    if corpus.steps <= SAMPLE_STEPS:
+        moving = motion_of([episode.observations for episode in corpus.load()])
+    if steps >= most_steps or max(part.steps for part in parts) * WHOLE_EPISODES > corpus.steps:
+        return _hold_out_blocks(corpus, horizon, steps, most_blocks, moving)
+    spans = list(pairwise(accumulate((part.steps for part in parts), initial=0)))
+
+    def chosen(shift: int) -> range:
+        return range(WHOLE_EPISODES - 1 - shift, len(parts), WHOLE_EPISODES)
+
+    taken = chosen(typical_shift(lambda k: [spans[i] for i in chosen(k)], WHOLE_EPISODES, moving))
+    training = [part for index, part in enumerate(parts) if index not in taken]
+    return Corpus(training), Corpus([parts[index] for index in taken]).load()
 
 
 def hold_out_each(corpus: Corpus, horizon: int, period_s: float) -> tuple[Corpus, list[Episode]]:
@@ -92,12 +137,22 @@ def hold_out_each(corpus: Corpus, horizon: int, period_s: float) -> tuple[Corpus
 
 
 def _hold_out_blocks(
-    corpus: Corpus, horizon: int, steps: float, most_blocks: int = MOST_HELD_OUT_BLOCKS
+    corpus: Corpus,
+    horizon: int,
+    steps: float,
+    most_blocks: int = MOST_HELD_OUT_BLOCKS,
+    moving: Floats = NO_MOTION,
 ) -> tuple[Corpus, list[Episode]]:
     """Each block comes with the window before it, which warms the filter up and is not scored."""
     count = min(max(int(steps // (4 * horizon)), 1), most_blocks)
     length = max(round(steps / count), horizon)
-    blocks = spread(corpus.steps, length, Fraction(corpus.steps, count), -length)
+    stride = Fraction(corpus.steps, count)
+
+    def blocks_at(shift: int) -> Blocks:
+        earlier = max(stride - length - WINDOW, 0) * shift // (SHIFTS - 1)
+        return spread(corpus.steps, length, stride, -length - earlier)
+
+    blocks = blocks_at(typical_shift(blocks_at, SHIFTS, moving))
     taken, rest = divide(corpus, blocks, horizon, lead=WINDOW)
     return rest, taken.load()
 

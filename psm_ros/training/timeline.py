@@ -13,7 +13,7 @@ from psm_ros.core.episode import Episode
 from psm_ros.models.protocols import Window
 from psm_ros.numerics.units import fill_forward
 from psm_ros.training.settings import WINDOW
-from psm_ros.training.splits import validation_blocks
+from psm_ros.training.splits import motion_of, validation_blocks
 
 BLOCK = 2048
 MOST_VALIDATION_ORIGINS = 2000
@@ -55,9 +55,10 @@ class Timeline:
         """Views of the same data, each with different blocks set aside for validation."""
         usable = (self.position >= self.window).nonzero()[:, 0]
         views = [copy.copy(self) for _ in range(count)]
-        for index, view in enumerate(views):
+        moving = motion_of([to_numpy(self.observations[usable])])
+        for view, blocks in zip(views, validation_blocks(moving, self.horizon, count), strict=True):
             view.is_validation = torch.zeros_like(self.is_validation)
-            for start, stop in validation_blocks(len(usable), self.horizon, index, count):
+            for start, stop in blocks:
                 view.is_validation[usable[start:stop]] = True
             origins = view.origins(validation=True)
             view.validation = subsample(origins, MOST_VALIDATION_ORIGINS // count)

@@ -26,6 +26,7 @@ from psm_ros.models.regressor.fit_context import (
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.models.regressor.search import Budget, Judge, Samples, search
 from psm_ros.models.targets.step import Estimator, next_estimate, with_feedback
+from psm_ros.numerics.wild import without_wild
 from psm_ros.training.cleaning import centre
 from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit
@@ -68,7 +69,9 @@ def fit_estimator(
     else:
         beliefs = all_beliefs(fitted.filter, fold)[:, :MOST_BELIEF]
     context_map = fit_context_map(fold, beliefs, settings.use_belief and not fitted.slow)
-    mean, gain, scale = centre(np.concatenate(tables), "target")
+    measured = without_wild(np.concatenate(tables))
+    mean, gain, scale = centre(measured, "target")
+    tables = np.split(measured, np.cumsum([len(table) for table in tables])[:-1])
     # Row t is the truth at the end of step t - 1, which the context of origin t leads up to.
     truth = fold.lay([(table - mean) * gain for table in tables]).roll(1, 0)
     known = ~truth.isnan().any(1)
