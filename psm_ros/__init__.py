@@ -15,31 +15,37 @@ if TYPE_CHECKING:  # for editors and type checkers
     from psm_ros.control.planner import Planner as Planner
     from psm_ros.control.rpsp.policy import Policy as Policy
     from psm_ros.control.rpsp.policy import load_policy as load_policy
+    from psm_ros.core.dataset import Dataset as Dataset
     from psm_ros.core.errors import InputError as InputError
     from psm_ros.models.fit import fit as fit
-    from psm_ros.models.live_filter import Estimate as Estimate
     from psm_ros.models.live_filter import LiveFilter as LiveFilter
-    from psm_ros.models.live_filter import Prediction as Prediction
     from psm_ros.models.model import Model as Model
     from psm_ros.models.model import load as load
+    from psm_ros.models.results import Estimate as Estimate
+    from psm_ros.models.results import Prediction as Prediction
     from psm_ros.training.settings import Settings as Settings
     from psm_ros.training.stages import Stages as Stages
+    from psm_ros.workflows.notebook import evaluate as evaluate
+    from psm_ros.workflows.notebook import read as read
 
 # Names load on first use, so that a filter never imports torch and `psm --help` never numba.
 _HOMES = {
-    "Estimate": "models.live_filter",
+    "Dataset": "core.dataset",
+    "Estimate": "models.results",
     "InputError": "core.errors",
     "Limits": "control.limits",
     "LiveFilter": "models.live_filter",
     "Model": "models.model",
     "Planner": "control.planner",
     "Policy": "control.rpsp.policy",
-    "Prediction": "models.live_filter",
+    "Prediction": "models.results",
     "Settings": "training.settings",
     "Stages": "training.stages",
+    "evaluate": "workflows.notebook",
     "fit": "models.fit",
     "load": "models.model",
     "load_policy": "control.rpsp.policy",
+    "read": "workflows.notebook",
 }
 __all__ = [*_HOMES]
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -12,10 +13,11 @@ from rich.progress import BarColumn, Progress, TaskID, TimeElapsedColumn
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from psm_ros.core.spec import Spec
-    from psm_ros.evaluation.scores import Scores
-    from psm_ros.models.model import Model
+    from psm_ros.core.spec import Source, Spec
+    from psm_ros.data.infer_spec.choices import Choices
     from psm_ros.workflows.inspect import BagSummary
+
+MOST_NAMES = 24
 
 
 def console(stderr: bool = False) -> Console:
@@ -64,7 +66,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
 
 def show_bag(out: Console, bag: BagSummary) -> None:
     out.print(f"{bag.path}: {bag.duration_s:.1f} s")
-    table = _table(["Topic", "Type"], ["Count", "Rate (Hz)", "Gaps", "Clock offset (s)"])
+    table = new_table(["Topic", "Type"], ["Count", "Rate (Hz)", "Gaps", "Clock offset (s)"])
     for name, kind, messages, timing in bag.topics:
         table.add_row(
             name,
@@ -78,22 +80,54 @@ def show_bag(out: Console, bag: BagSummary) -> None:
     out.print("The clock offset is the header stamp minus the receive time.\n")
 
 
-def show_spec(out: Console, spec: Spec | None, notes: list[str]) -> None:
+def show_spec(out: Console, spec: Spec | None, choices: Choices, in_full: bool = False) -> None:
+    """What each topic and field became, and why. Unless `in_full`, long lists are cut short."""
+    table = new_table(["Role", "Topic", "Fields", "Why"], [])
+    roles: dict[str, Sequence[Source]] = {}
     if spec:
-        table = _table(["Role", "Topic", "Fields"], [])
-        for sensor in spec.observations:
-            relative = {*sensor.unbounded, *sensor.wrapped}
-            fields = (f"{x} (changes only)" if x in relative else x for x in sensor.fields)
-            camera = f"frames, as {sensor.components} components" if sensor.components else ""
-            table.add_row("observation", sensor.topic, camera or ", ".join(fields))
-        for role, sources in (("action", spec.actions), ("target", spec.targets)):
-            for source in sources:
-                table.add_row(role, source.topic, ", ".join(source.fields))
+        roles = {"observation": spec.observations, "action": spec.actions, "target": spec.targets}
+    for role, sources in roles.items():
+        for source in sources:
+            usual = choices.reasons.get(source.topic, "in the spec")
+            by_reason = defaultdict(list)
+            for name in source.fields:
+                by_reason[choices.reasons.get(f"{source.topic}/{name}", usual)].append(name)
+            for reason, fields in by_reason.items():
+                table.add_row(role, source.topic, describe_fields(source, fields), reason)
+    if spec:
         out.print(table)
         out.print(f"Period: {spec.period_s:g} s, timed by {spec.lead.topic}.")
         if not spec.actions:
             out.print("There are no commands, so the model predicts from readings alone.")
-    show_notes(out, notes)
+    left_out = defaultdict(list)
+    for name, reason in choices.left_out.items():
+        left_out[reason].append(name)
+    for reason, names in left_out.items():
+        shown = names if in_full else names[:MOST_NAMES]
+        more = f" and {len(names) - len(shown)} more, which 'psm inspect' lists" * (shown != names)
+        out.print(f"Left out ({reason}): {_abridged(shown)}{more}")
+    show_notes(out, choices.notes)
+
+
+def _abridged(names: list[str]) -> str:
+    """Neighbours with one topic, as `/odom/{linear.y, linear.z}`."""
+    parts = []
+    for topic, group in groupby(names, lambda name: name.rpartition("/")[0]):
+        own = list(group)
+        fields = ", ".join(name[len(topic) + 1 :] for name in own)
+        parts += [f"{topic}/{{{fields}}}"] if topic and own[1:] else own
+    return ", ".join(parts)
+
+
+def describe_fields(source: Source, fields: list[str]) -> str:
+    if components := getattr(source, "components", 0):
+        return f"frames, as {components} components"
+    relative = {*getattr(source, "unbounded", ()), *getattr(source, "wrapped", ())}
+    remarks = dict.fromkeys(relative, " (changes only)")
+    remarks |= {
+        name: f" (wraps at {turn:g})" for name, turn in getattr(source, "turns", {}).items()
+    }
+    return ", ".join(name + remarks.get(name, "") for name in fields)
 
 
 def show_notes(out: Console, notes: list[str]) -> None:
@@ -101,37 +135,7 @@ def show_notes(out: Console, notes: list[str]) -> None:
         out.print(f"Note: {note}")
 
 
-def show_scores(out: Console, title: str, model: Model, scores: Scores, as_json: bool) -> None:
-    """With `as_json`, the same figures also go to standard output as one object."""
-    from psm_ros.evaluation.summary import summary
-    from psm_ros.evaluation.verdict import verdict
-
-    spec = model.require_spec()
-    figures = summary(scores, spec)
-    findings = verdict(model, scores)
-    out.print(
-        f"\n{title} over {model.horizon} steps ({model.horizon * spec.period_s:.3g} s) from "
-        f"{scores.origins} starting points; mean square, in units of each channel's variance:"
-    )
-    table = _table(["Channel"], ["Model", "Hold last value", "Linear"])
-    for name, errors in figures["channels"].items():
-        table.add_row(name, *(f"{error:.3g}" for error in errors.values()))
-    totals = (f"{error:.4g}" for error in scores.error.values())
-    table.add_row(figures["total_of"], *totals, style="bold")
-    out.print(table, "")
-    if figures["targets"]:
-        table = _table(["Target"], ["RMS error", "Inside the 90% interval"])
-        for name, found in figures["targets"].items():
-            error = f"{found['rms_error']:.3g} {found['unit']}"
-            table.add_row(name, error, f"{found['coverage']:.0%}")
-        out.print(table, "")
-    for good, text in findings:
-        out.print(text if good else f"Take care: {text}", style=None if good else "yellow")
-    if as_json:
-        print(json.dumps(figures | {"cautions": [text for good, text in findings if not good]}))
-
-
-def _table(text: list[str], numbers: list[str]) -> Table:
+def new_table(text: list[str], numbers: list[str]) -> Table:
     table = Table(box=None, pad_edge=False)
     for title in text:
         table.add_column(title, overflow="fold")

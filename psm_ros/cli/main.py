@@ -3,12 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
 from typer import Argument, Option
 
 from psm_ros.cli import display
+from psm_ros.cli.scores import show_info, show_scores
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.outputs import check_replaceable, choose_output
 from psm_ros.core.processes.signals import unwind_on_signals
@@ -17,7 +19,7 @@ from psm_ros.models.registry import KINDS, kind_named
 from psm_ros.training.settings import Settings
 
 Bags = Annotated[
-    list[Path], Argument(metavar="BAG...", help="Bag folders, or .mcap, .db3, .bag or .csv files.")
+    list[Path], Argument(metavar="BAG...", help="Bags, .csv or .ulg logs, or LeRobot data sets.")
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from 'psm fit'.")]
 Device = Annotated[str, Option(help="cpu, cuda, cuda:N or auto.")]
@@ -42,6 +44,7 @@ def inspect(
     write_spec: Annotated[
         Path | None, Option(help="Write an editable spec to this new file.")
     ] = None,
+    spec: SpecPath = None,
 ) -> None:
     """Show each topic's rate, gaps and clock offset, and what a fit would choose."""
     from psm_ros.core import spec_file
@@ -49,15 +52,15 @@ def inspect(
 
     if write_spec and write_spec.exists(follow_symlinks=False):
         raise InputError(f"{write_spec} already exists and may hold your edits; remove it first")
-    summaries, spec, notes = inspect_bags(bags)
+    summaries, whole, choices = inspect_bags(bags, spec)
     console = display.console()
     for summary in summaries:
         display.show_bag(console, summary)
-    display.show_spec(console, spec, notes)
+    display.show_spec(console, whole, choices, in_full=True)
     if write_spec:
-        if spec is None:
+        if whole is None:
             raise InputError("no spec was written, as there is nothing to fit")
-        spec_file.write_spec(spec, write_spec)
+        spec_file.write_spec(whole, write_spec)
         console.print(f"Wrote {write_spec}")
 
 
@@ -95,15 +98,15 @@ def fit(
     most = 2 * job.settings.held_steps if job.settings.held_steps else MOST_MESSAGES
     found = survey(bags, spec, kind_named(kind).discrete == "always", most)
     console = display.console(as_json)
-    display.show_spec(console, found.spec, found.notes)
+    display.show_spec(console, found.spec, found.choices)
 
     from psm_ros.workflows.fit import fit_bags
 
     with display.stage_bars() as progress:
-        model, scores, frames, notes, path = fit_bags(found, target, job, progress, cache)
-    display.show_notes(console, notes)
+        model, _, frames, notes, path = fit_bags(found, target, job, progress, cache)
+    display.show_notes(console, [note for note in notes if note not in found.choices.notes])
     console.print(f"Wrote {path}, fitted on {frames} frames.")
-    display.show_scores(console, "Held-out error", model, scores, as_json)
+    _show_scores(console, "Held-out RMS error", model.scores or {}, as_json)
 
 
 @app.command("eval")
@@ -116,6 +119,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on bags, beside hold-last-value and a linear model."""
+    from psm_ros.evaluation.summary import summary
     from psm_ros.models.model import load
     from psm_ros.workflows.evaluate import REPORT_FILE, evaluate
 
@@ -126,9 +130,29 @@ def evaluate(
     title = f"{model.name} on {bags[0].name}" + (f" and {len(bags) - 1} more" if bags[1:] else "")
     scores, notes = evaluate(loaded, bags, report, title)
     display.show_notes(console, notes)
-    display.show_scores(console, "Error", loaded, scores, as_json)
+    _show_scores(console, "RMS error", summary(loaded, scores), as_json)
     if report:
         console.print(f"Wrote {report}")
+
+
+def _show_scores(console: Console, title: str, figures: dict[str, Any], as_json: bool) -> None:
+    show_scores(console, title, figures)
+    if as_json:
+        print(json.dumps(figures))
+
+
+@app.command()
+def info(
+    path: Annotated[Path, Argument(metavar="FILE", help="A model or a policy file.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show what a model or a policy holds: its topics, ranges, scores and cautions."""
+    from psm_ros.workflows.info import describe
+
+    found = describe(path)
+    show_info(display.console(as_json), path, found)
+    if as_json:
+        print(json.dumps(found))
 
 
 @app.command()
@@ -219,7 +243,7 @@ def clone_policy(
     target = choose_output(output, "policy.psm", POLICY_FILE, [*bags, spec])
     found = survey(bags, spec)
     console = display.console(as_json)
-    display.show_spec(console, found.spec, found.notes)
+    display.show_spec(console, found.spec, found.choices)
 
     from psm_ros.workflows.clone_policy import clone_policy
 

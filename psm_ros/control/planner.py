@@ -15,8 +15,9 @@ from psm_ros.core.episode import Floats, as_floats, as_vector
 from psm_ros.core.errors import InputError
 from psm_ros.data.messages import quantities
 from psm_ros.data.messages.quantities import POSITION, VELOCITY
-from psm_ros.models.live_filter import LiveFilter, Prediction
+from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.model import Model
+from psm_ros.models.results import Prediction
 
 SAMPLES = 12
 SHARES = np.array([1.0, 0.6, 0.3, 0.0])[:, None, None]  # to which a plan may be scaled back

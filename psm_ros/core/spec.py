@@ -67,6 +67,9 @@ class Source(_Section):
 class Sensor(Source):
     unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
     wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
+    turns: dict[
+        str, Annotated[float, Field(gt=0)]
+    ] = {}  # of wrapped fields that are not in radians
     components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these three are a camera's
     frame_id: str = ""
     frame_size: FrameSize | None = None  # of its thumbnails
@@ -166,6 +169,10 @@ class Spec(_Section):
     @property
     def action_names(self) -> list[str]:
         return _names(self.actions)
+
+    @property
+    def action_units(self) -> list[str]:
+        return _units(self.actions)
 
     @property
     def target_names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads and writes specs as the YAML files that users edit."""
 
+import os
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from psm_ros.core.spec import Spec
 
 MAX_BYTES = 100_000
 
+type SpecLike = Spec | dict[str, Any] | str | os.PathLike[str]
+
 PREAMBLE = """\
 # A psm_ros spec. Edit it, then run: psm fit BAG --spec THIS_FILE -o robot.psm
 #
@@ -24,6 +27,7 @@ PREAMBLE = """\
 #   fields      name: unit. Delete a line to leave the field out.
 #   unbounded   fields of which only changes matter, such as a wheel's angle
 #   wrapped     angles that jump by a whole turn
+#   turns       the size of that turn, where it is not 2 pi, as in heading: 360
 #   components  how many numbers a camera's frame is reduced to
 #   idle        a command's value before its first message and after its timeout (null: unknown)
 #   timeout_s   how long a command stays in force (null: until the next one)
@@ -47,10 +51,20 @@ def read_spec(path: Path) -> Spec:
         raise InputError(f"spec {path} is nested too deeply") from error
     if not isinstance(document, dict):
         raise InputError(f"spec {path} must hold 'observations:' and a list of topics")
+    return validated(document, f"spec {path}")
+
+
+def validated(document: dict[str, Any], place: str = "the spec") -> Spec:
     try:
         return Spec.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"spec {path}: {describe(error)}") from error
+        raise InputError(f"{place}: {describe(error)}") from error
+
+
+def as_spec(given: SpecLike) -> Spec:
+    if isinstance(given, Spec):
+        return given
+    return validated(given) if isinstance(given, dict) else read_spec(Path(given))
 
 
 def without_measurements(spec: Spec) -> dict[str, Any]:
@@ -65,6 +79,8 @@ def without_measurements(spec: Spec) -> dict[str, Any]:
         camera = entry["components"]
         for key in ("fields", "unbounded", "wrapped") if camera else ("components", "frame_id"):
             del entry[key]
+        if not entry["turns"]:
+            del entry["turns"]
     return document
 
 

@@ -2,7 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Sensor, Source
 from psm_ros.core.thumbnail import Thumbnail
-from psm_ros.data.bags.bag import Bag
+from psm_ros.data.bags.bag import Bag, Decoder
 from psm_ros.data.messages import defaults
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN, STRING, stamp_ns
 from psm_ros.data.messages.paths import MAX_FIELDS, require_few
@@ -26,12 +27,19 @@ ONE_BY_ONE = (*CAMERAS, JOINT_TRAJECTORY, LASER_SCAN)
 class TopicReader:
     """A message that cannot be used counts as missing."""
 
-    def __init__(self, bag: Bag, name: str, sources: Sequence[Source]) -> None:
-        """Reads what `sources` ask of the topic. Without any, it keeps times only."""
+    def __init__(self, bag: Bag, name: str, sources: Sequence[Source], guess: bool) -> None:
+        """Reads what `sources` ask of the topic. Without any, it keeps times only.
+
+        With `guess` nobody asked for it, so an unusual type that cannot be read is only a problem.
+        """
         self._place = f"{name} in {bag.path}"
         self._kind = bag.topics[name].type
         self._stamp_ns = bag.stamp_reader(name)
-        self._decoder = bag.decoder(name, self._kind in DEFAULT_TYPES) if sources else None
+        self._optional = guess and self._kind not in DEFAULT_TYPES
+        self._fault = ""
+        self._decoder: Decoder | None = None
+        with self._giving_up():
+            self._decoder = bag.decoder(name, self._kind in DEFAULT_TYPES) if sources else None
         sizes = {s.frame_size for s in sources if isinstance(s, Sensor) and s.frame_size}
         if len(sizes) > 1:
             raise InputError(f"{name} cannot be read with more than one frame_size at a time")
@@ -45,6 +53,16 @@ class TopicReader:
         self.waiting: list[Any] = []
         self._clear()
 
+    @contextmanager
+    def _giving_up(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not self._optional:
+                raise
+            self._fault = str(error.__cause__ if self._decoder is None else error)
+            self._decoder = None
+
     def _clear(self) -> None:
         self._unusable = 0
         self._times = array("q")  # each row's place, receive time and stamp, end to end
@@ -55,14 +73,21 @@ class TopicReader:
 
     def flush(self, first_frame_only: bool) -> None:
         """Decode the messages that wait."""
-        if not self.waiting:
-            return
+        if self.waiting:
+            with self._giving_up():
+                self._decode(first_frame_only)
+        if self.waiting:  # for their times
+            self._decode(first_frame_only)
+
+    def _decode(self, first_frame_only: bool) -> None:
         orders, receive_ns, rows = (self.waiting[k::3] for k in range(3))
         start = len(self._times) // 3
         stamps = np.zeros(len(rows), np.int64)
         remaining = np.ones(len(rows), bool)
         if self._decoder and self._first_message is None:
             self._first_message = self._decoder(rows[0])
+            if self._optional:
+                self._content(self._first_message)  # which may have too many numbers
         if self._decoder and self._kind not in ONE_BY_ONE:
             for group in _same_length(rows):
                 try:
@@ -104,10 +129,10 @@ class TopicReader:
             order,
             receive_ns,
             stamps,
-            fields=self._columns(count) or self._points(),
+            fields={} if self._fault else self._columns(count) or self._points(),
             frame_id=defaults.frame_id(self._first_message),
             items=[self._items.get(row) for row in range(count)] if self._items else (),
-            problem=self._problem if self._unusable == count else "",
+            problem=self._fault or (self._problem if self._unusable == count else ""),
             first_message=None if self._kind in CAMERAS else self._first_message,
         )
         self._clear()

@@ -1,12 +1,13 @@
 """A recording's topics in memory, and the measurement of their rates, gaps and clock offsets."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from psm_ros.core.episode import Floats, Integers
+from psm_ros.data.tables.runs import Place
+from psm_ros.data.tables.table import Table
 
 GAP_PERIODS = 3.0  # a longer silence is a gap
 
@@ -23,13 +24,15 @@ class Track(NamedTuple):
     items: Sequence[Any] = ()  # by row, a trajectory, or a thumbnail or None
     problem: str = ""  # why it could not be decoded
     first_message: Any = None  # its paths are suggested in place of a misspelt one
+    units: Mapping[str, str] = {}  # that a log states
 
 
 class Recording(NamedTuple):
-    path: Path
+    path: Place
     types: dict[str, str]  # of all topics, read or not
     tracks: dict[str, Track]
     notes: list[str]  # on what is damaged or missing
+    table: Table | None = None  # of a log that was read without a spec
 
 
 class Timing(NamedTuple):
@@ -41,7 +44,9 @@ class Timing(NamedTuple):
 
 def stamps_advance(track: Track) -> bool:
     """False for stamps that are absent, stuck, or only in whole seconds."""
-    return len(np.unique(track.stamp_ns)) > len(track.stamp_ns) / 8 and bool(track.stamp_ns.any())
+    stamps = track.stamp_ns
+    distinct = len(stamps) if (np.diff(stamps) > 0).all() else len(np.unique(stamps))
+    return distinct > len(stamps) / 8 and bool(stamps.any())
 
 
 def measure(track: Track, use_stamps: bool = True, fields: tuple[str, ...] = ()) -> Timing:

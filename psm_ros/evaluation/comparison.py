@@ -32,7 +32,7 @@ def _squares(model: Model, scores: Scores, predictor: str) -> dict[str, float]:
     """The mean squared error of each channel and target by name, in the data's units."""
     variances = _variances(model)
     shares = scores.by_channel(predictor)
-    targets = scores.by_target()[0] if predictor == "model" else model.weights.estimator.scale
+    targets = scores.targets.rms if predictor == "model" else model.weights.estimator.scale
     errors = [*(shares * list(variances.values())[: len(shares)]), *targets**2]
     pairs = zip(variances.items(), errors, strict=True)
     return {name: error for (name, variance), error in pairs if variance and np.isfinite(error)}

@@ -10,27 +10,36 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from psm_ros.core.episode import Floats
-from psm_ros.evaluation.charts import plot_beliefs, plot_calibration, plot_errors, plot_frames
+from psm_ros.evaluation.advice import ranges
+from psm_ros.evaluation.charts import (
+    TimeAxis,
+    plot_beliefs,
+    plot_calibration,
+    plot_coverage,
+    plot_errors,
+    plot_frames,
+)
 from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.evaluation.summary import summary
 from psm_ros.evaluation.traces import plot_traces, with_units
-from psm_ros.evaluation.verdict import verdict
 from psm_ros.models.model import Model
 
 SHOWN_STEPS = 400
 SHOWN_CHANNELS = 16
+SHOWN_RANGES = 12
 SHOWN_CODES = 4  # where there are only cameras
 
 
 def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, str]:
     """The scores, and the page as HTML."""
-    spec = model.require_spec()
+    spec = model.columns
+    time = TimeAxis.of(spec.period_s)
     busiest = _BusiestStretch()
     scores = score(model, busiest.watch(blocks, model.weights.units.gain))
     block, rows = busiest.found
-    times_s = (block.start + np.arange(1, len(block.actual) + 1, dtype=float)[rows]) * spec.period_s
-    ahead_s = model.horizon * spec.period_s
+    times = (block.start + np.arange(1, len(block.actual) + 1, dtype=float)[rows]) * time.step
+    ahead = model.horizon * time.step
     errors = scores.by_channel("model")[: len(spec.plain_columns)]
     shown = [spec.plain_columns[i] for i in _representative(errors)]
     shown = shown or list(range(min(block.std.shape[2], SHOWN_CODES)))
@@ -39,28 +48,33 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
     tables = block.actual, block.predicted["model"], block.std
     actual, mean, std = (table[rows, -1][:, shown] for table in tables)
     figures = {
-        "errors": plot_errors(scores, spec.period_s),
-        "traces": plot_traces(labels, times_s + ahead_s - spec.period_s, actual, mean, std),
-        "calibration": plot_calibration(scores, spec.period_s),
-        "beliefs": plot_beliefs(times_s, block.beliefs[rows]),
+        "errors": plot_errors(scores, time),
+        "traces": plot_traces(
+            labels, times + ahead - time.step, actual, mean, std, time_unit=time.unit
+        ),
+        "calibration": plot_calibration(scores, time),
+        "beliefs": plot_beliefs(times, block.beliefs[rows], time.unit),
     }
-    if spec.targets:
+    if spec.target_names:
         labels = with_units(spec.target_names, spec.target_units)[:SHOWN_CHANNELS]
         actual, mean, std = (x[rows] for x in (block.truth, block.estimated, block.estimated_std))
-        figures["targets"] = plot_traces(labels, times_s, actual, mean, std, "estimated")
+        figures["targets"] = plot_traces(labels, times, actual, mean, std, "estimated", time.unit)
+    if found := ranges(model, scores):
+        chosen = sorted(found, key=lambda r: (not r.is_command, -r.outside, -r.thin.sum()))
+        figures["coverage"] = plot_coverage(chosen[:SHOWN_RANGES])
     frames = {topic: plot_frames(model, topic, block, rows) for topic in spec.cameras}
     template = files("psm_ros.evaluation").joinpath("report.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     return scores, page.render(
         title=title,
         kind=model.kind,
-        ahead_s=ahead_s,
+        ahead=f"{ahead:.3g} {time.unit}",
+        cameras=spec.cameras,
         shown=len(shown),
         scored=int(np.isfinite(errors).sum()),
         frames={topic: _data_url(figure) for topic, figure in frames.items() if figure},
-        findings=verdict(model, scores),
         images={name: _data_url(figure) for name, figure in figures.items()},
-        **summary(scores, spec),
+        **summary(model, scores),
     )
 
 

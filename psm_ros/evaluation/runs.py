@@ -1,6 +1,6 @@
 """Predicts from every step of some episodes, by a model's live filter and by two baselines."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,22 +14,27 @@ from psm_ros.models.model import Model
 from psm_ros.models.protocols import Window
 from psm_ros.numerics.ops import mat, vec
 from psm_ros.numerics.units import fill_forward, restore, to_signals
+from psm_ros.numerics.wild import run_lengths, without_wild
 from psm_ros.training.cleaning import without_glitches
 
 BLOCK = 1024
+PREDICTORS = ("model", "hold", "linear")
 
 
 class Block(NamedTuple):
     """Consecutive origins of one episode. An origin is the first step of a prediction."""
 
     start: int  # the first origin's step in the episode
-    actual: Floats  # these three are (origins, horizon, channels)
+    actual: Floats  # these four are (origins, horizon, channels)
     predicted: dict[str, Floats]  # by predictor
     std: Floats
+    trusted: NDArray[np.bool_]  # false where a wild reading is predicted, or predicted from
+    signals: Floats  # the standardised readings and actions of each origin's step; NaN if wild
     beliefs: Floats  # (origins, state size)
-    truth: Floats  # these three are (origins, targets), at the end of each origin's step
+    truth: Floats  # these four are (origins, targets), at the end of each origin's step
     estimated: Floats
     estimated_std: Floats
+    estimated_linearly: Floats
     pictures: Mapping[str, NDArray[np.object_]]  # from step `start` - 1 to the last predicted
 
 
@@ -41,18 +46,19 @@ def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
             f"and the longest run has {longest}"
         )
     for episode in episodes:
-        yield from _blocks(model, with_codes(episode, model.require_spec(), model.cameras))
+        encoded = with_codes(episode, model.spec, model.cameras) if model.spec else episode
+        yield from _blocks(model, encoded)
 
 
 def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
     """The model's predictions come from its live filter, so they are what a robot would get."""
     live = model.filter()
-    baselines = _baselines(model, episode)
+    history = _History(model, episode)
     actions = fill_forward(episode.actions, model.weights.units.action_mean)
     targets = len(model.weights.estimator.mean)
-    truth = episode.targets
-    if truth is None:
-        truth = np.full((episode.steps, targets), np.nan)
+    truth = np.full((episode.steps, targets), np.nan)
+    if episode.targets is not None:
+        truth = without_wild(episode.targets)
     for t in range(min(model.window, episode.steps)):
         live.update(actions[t], episode.observations[t])
     stop = episode.steps - model.horizon + 1
@@ -68,35 +74,75 @@ def _blocks(model: Model, episode: Episode) -> Iterator[Block]:
             if targets:
                 estimates[:, t - start] = live.estimate()
         mean, std = np.swapaxes(predictions, 0, 1)
-        predicted = {"model": mean} | baselines(origins)
-        actual = episode.observations[origins[:, None] + np.arange(model.horizon)]
-        pictures = episode.cut(start - 1, origins[-1] + model.horizon).pictures
-        true_and_estimated = truth[origins], estimates[0], estimates[1]
-        yield Block(start, actual, predicted, std, np.array(beliefs), *true_and_estimated, pictures)
+        yield Block(
+            start,
+            episode.observations[origins[:, None] + np.arange(model.horizon)],
+            {"model": mean} | history.baselines(origins),
+            std,
+            history.trusted(origins),
+            history.steps[origins],
+            np.array(beliefs),
+            truth[origins],
+            estimates[0],
+            estimates[1],
+            history.estimates(origins),
+            episode.cut(start - 1, origins[-1] + model.horizon).pictures,
+        )
 
 
-def _baselines(model: Model, episode: Episode) -> Callable[[Integers], dict[str, Floats]]:
-    """From origins to predictions. The linear one uses cameras only where the model does."""
-    assert model.baseline is not None, "a model with a spec has a baseline"
-    linear = model.baseline.linear
-    units = model.weights.units
-    levels = fill_forward(episode.observations, units.mean)
-    signals, commands, *_ = to_signals(units, episode)
-    # The linear model was fitted on data without glitches, so it would be unfair to feed it any.
-    signals = fill_forward(without_glitches(signals, units))
-    if model.blind:
-        blind, (columns, sighted, _) = model.blind
-        unaided = _baselines(blind, episode._replace(observations=episode.observations[:, columns]))
+class _History:
+    """An episode as the baselines see it. They were fitted without glitches, so they get none."""
 
-    def predict(origins: Integers) -> dict[str, Floats]:
-        past = origins[:, None] - 1 - np.arange(model.window)
-        future = origins[:, None] + np.arange(model.horizon)
-        window = Window(vec(signals[past]), vec(commands[past]), model.window)
-        inputs = linear_inputs(window, vec(commands[future]))
-        direct = predict_linear(linear, inputs, len(linear.bias))
-        found = mat(restore(units, levels[origins - 1], direct), model.horizon)
+    def __init__(self, model: Model, episode: Episode) -> None:
+        self._model = model
+        units = model.weights.units
+        self._levels = fill_forward(episode.observations, units.mean)
+        raw, self._commands, *_ = to_signals(units, episode)
+        clean = without_glitches(raw, units)
+        self._wild = np.isnan(clean) & ~np.isnan(raw)
+        self._signals = fill_forward(clean)
+        self.steps = np.hstack([clean, self._commands])
+        # A wild value spoils a window of predictions. If there are many, only bursts count.
+        spoilt = self._wild.any(1)
+        if spoilt.mean() * model.window > 0.25:
+            spoilt &= run_lengths(spoilt) > units.glitch_steps
+        self._spoilt_before = np.cumsum(np.r_[0, spoilt])
         if model.blind:
-            found[..., columns] = np.where(sighted, found[..., columns], unaided(origins)["linear"])
-        return {"hold": np.broadcast_to(levels[origins - 1, None], found.shape), "linear": found}
+            plain = episode.observations[:, model.blind[1].columns]
+            self._unaided = _History(model.blind[0], episode._replace(observations=plain))
 
-    return predict
+    def _past(self, origins: Integers, steps: int) -> Window:
+        rows = origins[:, None] - 1 - np.arange(steps)
+        return Window(vec(self._signals[rows]), vec(self._commands[rows]), steps)
+
+    def baselines(self, origins: Integers) -> dict[str, Floats]:
+        """Their predictions. The linear one uses cameras only where the model does."""
+        model = self._model
+        assert model.baseline is not None, "only a model with a baseline is scored"
+        linear = model.baseline.linear
+        last = self._levels[origins - 1]
+        future = vec(self._commands[origins[:, None] + np.arange(model.horizon)])
+        inputs = linear_inputs(self._past(origins, model.window), future)
+        direct = predict_linear(linear, inputs, len(linear.bias))
+        found = mat(restore(model.weights.units, last, direct), model.horizon)
+        if model.blind:
+            columns, sighted, _ = model.blind[1]
+            unaided = self._unaided.baselines(origins)["linear"]
+            found[..., columns] = np.where(sighted, found[..., columns], unaided)
+        return {"hold": np.broadcast_to(last[:, None], found.shape), "linear": found}
+
+    def estimates(self, origins: Integers) -> Floats:
+        """The linear estimate of the targets at the end of each origin's step."""
+        if not self._model.reference:
+            return np.full((len(origins), self._model.sizes[2]), np.nan)
+        weights = self._model.reference.target_weights
+        past = self._past(origins + 1, (len(weights) - 1) // self.steps.shape[1])
+        return np.hstack(past[:2]) @ weights[:-1] + weights[-1]
+
+    def trusted(self, origins: Integers) -> NDArray[np.bool_]:
+        model = self._model
+        wild = self._wild[origins[:, None] + np.arange(model.horizon)]
+        # A wild change of an unbounded channel shifts all that follows.
+        wild = np.where(model.weights.units.unbounded, wild.cumsum(1) > 0, wild)
+        calm = self._spoilt_before[origins] == self._spoilt_before[origins - model.window]
+        return ~(wild | self._wild[origins - 1, None]) & calm[:, None, None]

@@ -12,12 +12,14 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
-from psm_ros.evaluation.runs import Block
+from psm_ros.evaluation.channels import ChannelErrors, TargetErrors, ratio
+from psm_ros.evaluation.runs import PREDICTORS, Block
 from psm_ros.models.cameras.step import Projection
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.intervals import NINETY_PERCENT
+from psm_ros.models.reference.stored import BINS, histograms
+from psm_ros.numerics.motion import LAG, motion
 
-PREDICTORS = ("model", "hold", "linear")
 WIDTHS = NINETY_PERCENT * np.arange(33) / 16  # of intervals, in standard deviations
 
 
@@ -25,13 +27,17 @@ class Scores:
     """Sums over origins."""
 
     def __init__(self, model: Model) -> None:
-        spec = model.require_spec()
+        spec = model.columns
         self.origins = 0
         self.counts = np.zeros((model.horizon, len(spec.channel_names)))
         self.squares = {name: self.counts.copy() for name in PREDICTORS}
         self.covered = np.zeros((len(WIDTHS), model.horizon))  # readings inside each interval
         self.judged = np.zeros(model.horizon)  # readings, inside or not
-        self.targets = np.zeros((3, len(model.weights.estimator.mean)))  # see `by_target`
+        self.channels = ChannelErrors(model)
+        self.targets = TargetErrors(model)
+        self.histograms = np.zeros((sum(model.weights.widths), BINS + 2))
+        self.motion_sums = np.zeros(2)  # of steps, and of their motion
+        self.wild_values = 0
         self.main = slice(len(spec.plain_columns) or None)  # totals omit cameras, if there is more
 
     @property
@@ -44,23 +50,27 @@ class Scores:
         """The share of readings inside their 90% interval."""
         return float(self.covered[len(WIDTHS) // 2].sum() / self.judged.sum())
 
+    @property
+    def motion(self) -> float:
+        """How much the robot moves, as a share of how much it did in training; 1 if unknown."""
+        steps, total = self.motion_sums
+        return float(total / steps) if steps else 1.0
+
     def by_channel(self, predictor: str) -> Floats:
         """NaN for a channel that is left out."""
-        return _ratio(self.squares[predictor].sum(0), self.counts.sum(0))
+        return ratio(self.squares[predictor].sum(0), self.counts.sum(0))
 
     def by_step(self, predictor: str) -> Floats:
+        """For a chart: of the predictable readings, or else of the cameras."""
+        if len(self.channels.predictable):
+            return self.channels.by_step(predictor)
         squares = self.squares[predictor][:, self.main]
-        return _ratio(squares.sum(1), self.counts[:, self.main].sum(1))
-
-    def by_target(self) -> tuple[Floats, Floats]:
-        """The root mean square error in the data's units, and the coverage. NaN without truth."""
-        counts, squares, covered = self.targets
-        return np.sqrt(_ratio(squares, counts)), _ratio(covered, counts)
+        return ratio(squares.sum(1), self.counts[:, self.main].sum(1))
 
 
 def score(model: Model, blocks: Iterable[Block]) -> Scores:
-    assert model.baseline is not None, "a model with a spec has a baseline"
-    spec = model.require_spec()
+    assert model.baseline is not None, "only a model with a baseline is scored"
+    spec = model.columns
     plain = spec.plain_columns
     spread = np.where(model.baseline.spread > 0, model.baseline.spread, np.nan)
     scores = Scores(model)
@@ -79,12 +89,25 @@ def score(model: Model, blocks: Iterable[Block]) -> Scores:
         misses = np.where(np.isnan(spread), np.nan, misses)[..., plain or slice(None)]
         scores.covered += [(misses <= width).sum((0, 2)) for width in WIDTHS]
         scores.judged += (~np.isnan(misses)).sum((0, 2))
-        errors = block.estimated - block.truth
-        inside = np.abs(errors) <= NINETY_PERCENT * block.estimated_std
-        scores.targets += np.nansum([np.isfinite(errors), errors**2, inside], 1)
+        scores.channels.add(block)
+        scores.targets.add(block)
+        _add_data(scores, model, block)
     if not scores.counts[:, scores.main].any():
         raise InputError("too little data: none of the readings to be scored are there")
     return scores
+
+
+def _add_data(scores: Scores, model: Model, block: Block) -> None:
+    """What the data is like, whatever was predicted."""
+    scores.histograms += histograms(model.weights.monitor.intervals, block.signals)
+    readings = block.actual[:, 0]
+    # An unbounded channel has no signal after a missing reading either.
+    expected = ~np.isnan(readings) & ~np.isnan(np.roll(readings, 1, 0))
+    wild = np.isnan(block.signals[:, : readings.shape[1]]) & expected
+    scores.wild_values += int(wild[:, model.columns.plain_columns].sum())
+    if model.reference and model.reference.motion_gain.any():
+        moving = motion(np.where(wild, np.nan, readings), model.reference.motion_gain)[LAG:]
+        scores.motion_sums += len(moving), moving.sum()
 
 
 def _pixel_errors(
@@ -112,7 +135,3 @@ def _pixel_errors(
         missed = np.square(predicted[..., columns] - actual[ahead]).sum(2)
         errors[name] = (missed + lost.clip(0)) / projection.variance
     return errors
-
-
-def _ratio(sums: Floats, counts: Floats) -> Floats:
-    return sums / np.where(counts > 0, counts, np.nan)

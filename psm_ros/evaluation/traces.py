@@ -14,6 +14,7 @@ def plot_traces(
     mean: Floats,
     std: Floats,
     mean_label: str = "predicted",
+    time_unit: str = "s",
 ) -> Figure:
     """One panel for each column of the (steps, channels) arrays."""
     rows = (len(labels) + 1) // 2
@@ -34,7 +35,7 @@ def plot_traces(
             panel.set_ylim(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low)
         panel.set_title(label, loc="left", fontsize=10, parse_math=False)
         if index >= len(labels) - columns:
-            panel.set_xlabel("time (s)")
+            panel.set_xlabel(f"time ({time_unit})")
     legend = figure.axes[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=3)
     return figure

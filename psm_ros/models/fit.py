@@ -6,24 +6,27 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from psm_ros.core import tree
+from psm_ros.core.columns import Columns
 from psm_ros.core.corpus import Corpus
+from psm_ros.core.dataset import Dataset
 from psm_ros.core.devices import has_gpu, torch_device
-from psm_ros.core.episode import Episode, Floats, Recordings, as_episodes
+from psm_ros.core.episode import Floats, Recordings
 from psm_ros.core.processes.workers import WorkerMap, open_workers
 from psm_ros.core.spec import Spec
+from psm_ros.core.spec_file import SpecLike
 from psm_ros.models.cameras.fit import balanced, fit_cameras, without_cameras
 from psm_ros.models.cameras.step import on_device, with_codes
 from psm_ros.models.coverage.excitation import excitation
 from psm_ros.models.coverage.ranges import Coverage, action_change, reading_range
-from psm_ros.models.heads.arx.fit import fit_arx
+from psm_ros.models.inputs import for_fit
 from psm_ros.models.job import Job
-from psm_ros.models.model import Baseline, Model
+from psm_ros.models.model import Model
 from psm_ros.models.monitor.fit import calibrate
 from psm_ros.models.recursion import Weights
+from psm_ros.models.reference.fit import fit_baseline, fit_reference
 from psm_ros.models.registry import fitter_of, kind_named, name_of
 from psm_ros.models.symbols.fit import is_discrete
 from psm_ros.models.targets.fit import fit_estimator
@@ -46,22 +49,27 @@ class Fitted(NamedTuple):
 
 
 def fit(
-    observations: Recordings,
+    observations: Recordings | Dataset,
     actions: Recordings | None = None,
     kind: str | type = "rff-psr",
     horizon: int = 10,
     seed: int = 0,
     *,
     targets: Recordings | None = None,
+    spec: SpecLike | None = None,
+    period_s: float | None = None,
     quick: bool = False,
-    unbounded: Sequence[int] = (),
+    unbounded: Sequence[int | str] = (),
     device: str = "cpu",
     settings: Settings | None = None,
     progress: Progress | None = None,
     workers: int = 0,
     scheduler: str | None = None,
 ) -> Model:
-    """Learn a model from one (steps, channels) array of each, or from lists of them.
+    """Learn a model from one (steps, channels) array or DataFrame of each, or lists of them.
+
+    In their place it takes the `Dataset` that `psm_ros.read` gives. A `spec`, or else `period_s`
+    and the names of the columns, say which topics they are, so that the nodes can run the model.
 
     Action t is in force during step t, and observation t is measured at its end. NaN marks a
     missing value. `unbounded` lists the observation columns of which only changes matter, such as
@@ -71,10 +79,12 @@ def fit(
     processes, or by the Dask cluster at the address `scheduler`.
     """
     job = Job(kind, horizon, seed, quick, device, settings or Settings(), workers, scheduler)
-    corpus = Corpus.of(as_episodes(observations, actions, targets))
+    episodes, columns, indices = for_fit(
+        (observations, actions, targets), spec, period_s, unbounded
+    )
     progress = progress or (lambda stage, done: None)
     with open_workers(workers, scheduler) as worker_map:
-        model, _ = fit_model(corpus, job, progress, unbounded=unbounded, worker_map=worker_map)
+        model, _ = fit_model(Corpus.of(episodes), job, progress, columns, indices, worker_map)
     for caution in model.cautions:
         warnings.warn(caution, stacklevel=2)
     return model
@@ -85,10 +95,11 @@ def fit_model(
     corpus: Corpus,
     job: Job,
     progress: Progress,
-    spec: Spec | None = None,
+    columns: Spec | Columns,
     unbounded: Sequence[int] = (),
     worker_map: WorkerMap = map,
 ) -> Fitted:
+    spec = columns if isinstance(columns, Spec) else None
     device = _device(job.device, corpus.steps)
     rng = Rng(int(job.seed), device)
     settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
@@ -124,15 +135,17 @@ def fit_model(
     weights = Weights(units, fitted.filter, fitted.head, monitor, estimator, timeline.window)
     weights = tree.apply(to_numpy, weights)
 
-    learned, cautions = excitation(timeline, spec)
+    learned, cautions = excitation(timeline, columns.action_names)
     model = Model(
         kind=name_of(job.kind),
         spec=spec,
+        names=columns if isinstance(columns, Columns) else None,
         cameras=cameras,
         weights=weights,
         coverage=Coverage(*reading_range(weights), action_change(episodes), learned),
         cautions=fitted.cautions + cautions,
-        baseline=_baseline(episodes, fold, weights) if spec else None,
+        baseline=fit_baseline(episodes, fold, weights),
+        reference=fit_reference(episodes, fold, weights, corpus.steps),
     )
     errors = to_numpy(channel_errors(fitted))
 
@@ -149,11 +162,6 @@ def _device(name: str, steps: int) -> torch.device:
     if name == "auto":
         name = "cuda" if steps > GPU_STEPS and has_gpu() else "cpu"
     return torch_device(name)
-
-
-def _baseline(episodes: list[Episode], fold: Timeline, weights: Weights) -> Baseline:
-    spread = np.nanstd(np.concatenate([episode.observations for episode in episodes]), 0)
-    return Baseline(tree.apply(to_numpy, fit_arx(fold)), spread * (weights.units.gain > 0))
 
 
 def _as_blind(progress: Progress, stage: str, done: float) -> None:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from psm_ros import __version__
 from psm_ros.core import tree
+from psm_ros.core.columns import Columns, numbered
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.model_file import POLICY, read_model_file, write_model_file
@@ -33,6 +35,32 @@ class Learned(ABC):
     spec: Spec | None = None  # None if it knows no topics
     cameras: dict[str, Projection] = field(default_factory=dict)  # by topic, in the spec's order
     coverage: Coverage | None = None  # of the recordings that it was learned from
+    names: Columns | None = None  # of its columns, if it has no spec
+    release: str = __version__  # that made it
+
+    @property
+    @abstractmethod
+    def sizes(self) -> tuple[int, int, int]:
+        """The number of its observations, actions and targets."""
+
+    @property
+    def columns(self) -> Spec | Columns:
+        """What names its observations, actions and targets."""
+        roles = zip(("observation", "action", "target"), self.sizes, strict=True)
+        observations, actions, targets = (numbered(*role) for role in roles)
+        return self.spec or self.names or Columns(observations, actions, targets)
+
+    @property
+    def observation_names(self) -> list[str]:
+        return self.columns.observation_names
+
+    @property
+    def action_names(self) -> list[str]:
+        return self.columns.action_names
+
+    @property
+    def target_names(self) -> list[str]:
+        return self.columns.target_names
 
     @property
     @abstractmethod
@@ -65,7 +93,12 @@ class Learned(ABC):
         write_model_file(Path(path), leaves, self.description() | {"layout": self.layout(sizes)})
 
     def description(self) -> dict[str, Any]:
-        return {"kind": self.kind, "spec": self.spec and self.spec.model_dump()}
+        return {
+            "kind": self.kind,
+            "release": self.release,
+            "spec": self.spec and self.spec.model_dump(),
+            "names": self.names and self.names[:3],
+        }
 
     def parts(self) -> dict[str, Any]:
         """Its named tuples, by the prefix of their names in a file."""
@@ -78,14 +111,13 @@ class Learned(ABC):
         for prefix, part in self.parts().items():
             if not prefix.startswith(("cameras.", "blind.")):
                 part.check_shapes(Shapes(part, sizes, prefix))
-        if self.spec is None:
-            return sizes
-        cameras = [sensor for sensor in self.spec.observations if sensor.components]
+        sensors = self.spec.observations if self.spec else []
+        cameras = [sensor for sensor in sensors if sensor.components]
         for index, sensor in enumerate(cameras):
             projection = self.cameras[sensor.topic]
             projection.check_shapes(Shapes(projection, sizes, f"cameras.{index}."), sensor)
         # The spec alone fixes the order of the columns, so it must have a name for each.
-        columns = {"observations": self.spec.observation_names, "actions": self.spec.action_names}
+        columns = {"observations": self.observation_names, "actions": self.action_names}
         for role, names in columns.items():
             if len(names) != sizes[role]:
                 raise InputError(f"its spec names {len(names)} {role}, its arrays {sizes[role]}")
@@ -106,7 +138,9 @@ def load_as[T: Learned](
         spec = description["spec"] and Spec.model_validate(description["spec"])
         topics = enumerate(spec.cameras if spec else ())
         cameras = {topic: tree.build(Projection, leaves, f"cameras.{i}.") for i, topic in topics}
-        learned = cls.from_file(leaves, description, own, spec=spec, cameras=cameras)
+        names = Columns(*description["names"]) if description.get("names") else None
+        shared = {"spec": spec, "cameras": cameras, "names": names}
+        learned = cls.from_file(leaves, description, own, release=description["release"], **shared)
         learned.layout(description["layout"])
     except InputError as error:
         raise InputError(f"cannot open {wanted} {path}: {error}") from error

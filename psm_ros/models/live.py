@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from psm_ros.core.columns import by_name
 from psm_ros.core.episode import Floats, shaped
 from psm_ros.core.errors import InputError
 from psm_ros.models.engines.protocol import Engine, Recursion
@@ -23,6 +24,8 @@ class Live[Parameters: Recursion[Any]](ABC):
         self._weights = weights
         self._engine = engine
         self._d_o, self._d_a = weights.widths
+        self._observation_names: list[str] = []
+        self._action_names: list[str] = []
         self._belief_size = readable_size(weights.filter)
         self._streams = engine.state.steps.shape[:-1]
         self._action_shape = (*self._streams, self._d_a)
@@ -41,6 +44,10 @@ class Live[Parameters: Recursion[Any]](ABC):
 
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
         """Take the action in force during a step and the observation at its end; NaN is missing."""
+        if hasattr(observation, "keys"):
+            observation = by_name(observation, self._observation_names, "observation")
+        if hasattr(action, "keys"):
+            action = by_name(action, self._action_names, "action")
         self._engine.update(
             shaped(self._no_action if action is None else action, self._action_shape, "action"),
             shaped(observation, self._observation_shape, "observation"),

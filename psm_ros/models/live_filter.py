@@ -2,17 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psm_ros.core import tree
+from psm_ros.core.columns import Columns, by_name
 from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
 from psm_ros.models.engines.protocol import Engine
 from psm_ros.models.live import Live
 from psm_ros.models.monitor import widening
@@ -20,6 +22,7 @@ from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
 from psm_ros.models.monitor.surprise import Surprise, surprise
 from psm_ros.models.protocols import DiscreteHead
 from psm_ros.models.recursion import Weights
+from psm_ros.models.results import Estimate, Prediction
 from psm_ros.models.state import State
 from psm_ros.numerics.ops import mat, vec
 
@@ -32,25 +35,14 @@ MAX_STEPS_AHEAD = 1_000_000
 FAR_MORE = 2.0  # times the usual error
 
 
-class Prediction(NamedTuple):
-    """Both of shape (steps, observations), in the data's units."""
-
-    mean: Floats
-    std: Floats
-
-
-class Estimate(NamedTuple):
-    """Both of shape (targets,), in the data's units."""
-
-    mean: Floats
-    std: Floats
-
-
 class LiveFilter(Live[Weights]):
     """Made by `Model.filter` or `Model.filters`."""
 
-    def __init__(self, weights: Weights, engine: Engine[State]) -> None:
+    def __init__(self, weights: Weights, engine: Engine[State], columns: Spec | Columns) -> None:
         super().__init__(weights, engine)
+        self._observation_names = columns.observation_names
+        self._action_names = columns.action_names
+        self._target_names = columns.target_names
         self._horizon = len(weights.monitor.intervals.usual)
         self.plan_shape = *self._streams, self._horizon, self._d_a
 
@@ -83,7 +75,7 @@ class LiveFilter(Live[Weights]):
         if not len(estimator.mean):
             raise InputError("this model was fitted without targets")
         mean = estimator.mean + estimator.scale * state.targets
-        return Estimate(mean, widening.of_estimates(self._weights, state))
+        return Estimate.of(mean, widening.of_estimates(self._weights, state), self._target_names)
 
     def adopt(self, model: "Model") -> None:
         """Go on, from the present state, with an adapted copy of this filter's model."""
@@ -103,9 +95,10 @@ class LiveFilter(Live[Weights]):
         found = self._forecast(actions) if near else self._chain(actions)
         state = self._engine.state
         steps_seen = state.steps.min() if self._streams else state.steps[0]
+        std = found[1]
         if np.count_nonzero(state.age) or steps_seen < self._weights.window:
-            return Prediction(found[0], widening.with_gaps(self._weights, state, found[1]))
-        return Prediction(found[0], found[1])
+            std = widening.with_gaps(self._weights, state, std)
+        return Prediction.of(found[0], std, self._observation_names)
 
     def probabilities(self, next_actions: ArrayLike | None = None) -> Floats:
         """Of a discrete model: (steps, symbols), in the order of `Model.symbols`."""
@@ -123,6 +116,10 @@ class LiveFilter(Live[Weights]):
     def _plan(self, next_actions: ArrayLike | None) -> Floats:
         if next_actions is None and not self._d_a:
             return np.zeros(self.plan_shape)
+        if isinstance(next_actions, Mapping):  # of a sequence for each command
+            next_actions = np.transpose(by_name(next_actions, self._action_names, "next_actions"))
+        elif hasattr(next_actions, "columns"):
+            next_actions = by_name(next_actions, self._action_names, "next_actions")
         actions = as_floats(next_actions, "next_actions")
         shape = actions.shape
         rows = shape[:-2] == self._streams if self._streams else 2 <= len(shape) <= 3

@@ -2,34 +2,23 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import check_whole
 from psm_ros.core.files.model_file import MODEL_FILE
-from psm_ros.core.shapes import Shapes, Sizes
+from psm_ros.core.shapes import Sizes
 from psm_ros.models.cameras.balance import Balance, BalancedFilter
 from psm_ros.models.coverage.ranges import Coverage
 from psm_ros.models.engines.choice import make_engine
-from psm_ros.models.heads.arx.step import Linear
 from psm_ros.models.learned import Learned, Leaves, load_as, optional
 from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest_device
 from psm_ros.models.recursion import Weights
+from psm_ros.models.reference.stored import Baseline, Reference
 from psm_ros.models.registry import kind_named
 
 MAX_STREAMS = 100_000
-
-
-class Baseline(NamedTuple):
-    """What scoring needs of the training data, kept so that it can be done without that data."""
-
-    linear: Linear  # ARX on the signals of the model's `Units`
-    spread: Floats  # each channel's standard deviation
-
-    def check_shapes(self, shapes: Shapes) -> None:
-        shapes.check("linear")
-        shapes.vectors("observations", "spread")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,14 +26,21 @@ class Model(Learned):
     """Tracks a robot and predicts what commands will do. `psm_ros.fit` makes one."""
 
     FILE_TYPE = MODEL_FILE
-    NO_SPEC = "this model was fitted on arrays, so it names no topics; fit one with 'psm fit'"
+    NO_SPEC = "this model was fitted on arrays, so it names no topics; give its fit a spec"
     NOT_ONE = "is a policy, which acts but does not predict; it is no model"
 
     weights: Weights
     coverage: Coverage = field()
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
-    baseline: Baseline | None = None  # if it has a spec
+    # What scoring needs of the training data. A model from before 0.4 may lack either.
+    baseline: Baseline | None = None
+    reference: Reference | None = None
+    scores: dict[str, Any] | None = None  # on held-out data, as `psm fit --json` prints them
     blind: "tuple[Model, Balance] | None" = None  # if it has cameras and other sensors
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return *self.weights.widths, len(self.weights.estimator.mean)
 
     @property
     def horizon(self) -> int:
@@ -85,9 +81,11 @@ class Model(Learned):
     def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
         engine = make_engine(self.weights, self.library, device, streams)
         if not self.blind:
-            return LiveFilter(self.weights, engine)
+            return LiveFilter(self.weights, engine, self.columns)
         blind, balance = self.blind
-        return BalancedFilter(self.weights, engine, blind._filter(device, streams), balance)
+        return BalancedFilter(
+            self.weights, engine, self.columns, blind._filter(device, streams), balance
+        )
 
     def __repr__(self) -> str:
         d_o, d_a = self.weights.widths
@@ -96,12 +94,14 @@ class Model(Learned):
         )
 
     def description(self) -> dict[str, Any]:
-        return super().description() | {"cautions": self.cautions}
+        return super().description() | {"cautions": self.cautions, "scores": self.scores}
 
     def parts(self) -> dict[str, Any]:
         found = {"": self.weights} | super().parts()
         if self.baseline:
             found["baseline."] = self.baseline
+        if self.reference:
+            found["reference."] = self.reference
         if self.blind:
             blind, found["balance."] = self.blind
             found |= {f"blind.{prefix}": part for prefix, part in blind.parts().items()}
@@ -126,6 +126,8 @@ class Model(Learned):
             coverage=tree.build(Coverage, leaves, "coverage."),
             cautions=tuple(description["cautions"]),
             baseline=optional(Baseline, leaves, "baseline."),
+            reference=optional(Reference, leaves, "reference."),
+            scores=description.get("scores"),
             **shared,
         )
 

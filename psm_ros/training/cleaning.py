@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from psm_ros.core.episode import Episode, Floats
-from psm_ros.core.errors import InputError, check_whole
+from psm_ros.core.errors import InputError
 from psm_ros.numerics.units import Units, fill_forward, to_signals
 from psm_ros.numerics.wild import without_wild
 from psm_ros.training.settings import GLITCH_STEPS
@@ -32,9 +32,7 @@ def standardise(
     relative = np.nanmax(observations, 0) == np.nanmin(observations, 0)
     if relative.all():
         raise InputError("no observation ever changes, so there is nothing to learn")
-    for column in unbounded:
-        check_whole("an unbounded column", column, 0, len(relative) - 1)
-        relative[column] = True
+    relative[list(unbounded)] = True
     relative &= not discrete
 
     zeros = np.zeros(len(relative))

@@ -149,7 +149,7 @@ def _hold_out_blocks(
     stride = Fraction(corpus.steps, count)
 
     def blocks_at(shift: int) -> Blocks:
-        earlier = max(stride - length - WINDOW, 0) * shift // (SHIFTS - 1)
+        earlier = max(math.floor(stride) - length - WINDOW, 0) * shift // (SHIFTS - 1)
         return spread(corpus.steps, length, stride, -length - earlier)
 
     blocks = blocks_at(typical_shift(blocks_at, SHIFTS, moving))

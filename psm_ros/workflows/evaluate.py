@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from psm_ros.core.episode import Episode
 from psm_ros.core.files.atomic import write_atomically
 from psm_ros.core.files.outputs import marked
 from psm_ros.data.frames import all_episodes
@@ -21,11 +22,15 @@ def evaluate(
     """The scores, and notes on damage to the bags. Targets are scored in bags that hold them."""
     spec = model.require_spec()
     recordings = read_for(spec, bags, spec.targets)
-    blocks = run(model, all_episodes(recordings, spec))
+    return score_episodes(model, all_episodes(recordings, spec), page, title), damage(recordings)
+
+
+def score_episodes(model: Model, episodes: list[Episode], page: Path | None, title: str) -> Scores:
+    blocks = run(model, episodes)
     if page is None:
-        return score(model, blocks), damage(recordings)
+        return score(model, blocks)
     from psm_ros.evaluation.report import report  # matplotlib is slow to import
 
     scores, html = report(model, blocks, title)
     write_atomically(page, html.encode(errors="replace"))
-    return scores, damage(recordings)
+    return scores

@@ -1,6 +1,7 @@
 """`psm fit`: fits a model to bags, writes its file, and scores it on held-out data."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from psm_ros.core.processes.workers import open_workers
 from psm_ros.data.frames import all_episodes
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
+from psm_ros.evaluation.summary import summary
 from psm_ros.models.fit import fit_model
 from psm_ros.models.job import Job
 from psm_ros.models.model import Model
@@ -51,9 +53,11 @@ def fit_bags(
         training, held_out = split
         model = fit_model(training, job, progress, spec, worker_map=worker_map).model
     path = output.destination()
-    model.save(path)
+    model.save(path)  # so that an interruption from here on does not lose the fit
     progress("Scoring (the first run compiles the filter)", 0.0)
     scores = score(model, run(model, held_out))
+    model = replace(model, scores=summary(model, scores))
+    model.save(path)
     progress("Scoring (the first run compiles the filter)", 1.0)
     return FitResult(model, scores, training.steps, notes, path)
 

@@ -12,24 +12,25 @@ from psm_ros.data.bags.bag import Bag, Topic
 from psm_ros.data.episode_cache import Cached, cache
 from psm_ros.data.frames import episodes_in
 from psm_ros.data.messages.defaults import CAMERAS
-from psm_ros.data.messages.readers import DEFAULT_TYPES
-from psm_ros.data.recording import is_csv, read_pieces, read_recording, require_readable
+from psm_ros.data.messages.readers import worth_reading
+from psm_ros.data.recording import read_pieces, read_recording, require_readable
+from psm_ros.data.tables.runs import Place, is_table, size_in_bytes
 from psm_ros.data.track import Recording
 
 PIECE_MESSAGES = 100_000
 MESSAGES_PER_IMAGE = 10  # how many others a camera's message counts as
-ROW_BYTES = 50  # of a CSV log, at a guess
+ROW_BYTES = 50  # of a log, at a guess
 MAX_LISTED = 10  # bad bags in one error
 
-Index = dict[Path, dict[str, Topic]]
-"""Each bag's topics. A CSV log has none."""
+Index = dict[Place, dict[str, Topic]]
+"""Each bag's topics. A log has none."""
 
 
-def index_of(bags: Sequence[Path]) -> Index:
+def index_of(bags: Sequence[Place]) -> Index:
     """Opens every bag, but reads no message."""
 
-    def topics(path: Path) -> dict[str, Topic]:
-        if is_csv(path):
+    def topics(path: Place) -> dict[str, Topic]:
+        if not isinstance(path, Path) or is_table(path):
             return {}
         with Bag(path) as bag:
             return bag.topics
@@ -38,25 +39,28 @@ def index_of(bags: Sequence[Path]) -> Index:
 
 
 def size_of(index: Index, topics: Sequence[str]) -> int:
-    """The number of messages on these topics, or if there are none, on those of default types."""
-    total = sum(bag.stat().st_size // ROW_BYTES for bag in index if is_csv(bag) and bag.is_file())
-    for name, (kind, count, _) in (entry for found in index.values() for entry in found.items()):
-        if name in topics if topics else kind in DEFAULT_TYPES:
+    """The number of messages on these topics, or if there are none, on those that may be of use."""
+    total = sum(size_in_bytes(bag) // ROW_BYTES for bag in index if is_table(bag))
+    for found in index.values():
+        wanted = topics or worth_reading({name: topic.type for name, topic in found.items()})
+        for kind, count, _ in (found[name] for name in found if name in wanted):
             total += count * (MESSAGES_PER_IMAGE if kind in CAMERAS else 1)
     return total
 
 
 def require_topics(index: Index, spec: Spec) -> None:
-    def check(bag: Path) -> None:
-        if is_csv(bag):
-            read_recording(bag, [*spec.sources, *spec.targets])
+    def check(bag: Place) -> None:
+        if is_table(bag):
+            read_recording(bag, [*spec.sources, *spec.targets], period_s=spec.period_s)
         for source in [*spec.sources, *spec.targets] if index[bag] else ():
             require_readable(bag, index[bag], source)
 
     _for_each(check, index)
 
 
-def _for_each[Result](work: Callable[[Path], Result], bags: Collection[Path]) -> dict[Path, Result]:
+def _for_each[Result](
+    work: Callable[[Place], Result], bags: Collection[Place]
+) -> dict[Place, Result]:
     """Goes on after a refusal, so that one error names every bad bag."""
     results = {}
     faults = []
@@ -75,7 +79,7 @@ def _for_each[Result](work: Callable[[Path], Result], bags: Collection[Path]) ->
 
 
 def cached(
-    bags: Sequence[Path],
+    bags: Sequence[Place],
     spec: Spec,
     folder: Path,
     worker_map: WorkerMap,
@@ -96,7 +100,7 @@ def cached(
     return Corpus.of(episodes), notes
 
 
-def _cache_bag(spec: Spec, job: tuple[Path, Path]) -> tuple[list[Cached], list[str]]:
+def _cache_bag(spec: Spec, job: tuple[Place, Path]) -> tuple[list[Cached], list[str]]:
     bag, stem = job
     notes: list[str] = []
     lacking = {source.topic: set(source.fields) for source in spec.sources}
@@ -108,8 +112,9 @@ def _cache_bag(spec: Spec, job: tuple[Path, Path]) -> tuple[list[Cached], list[s
             names -= set(names if track.type in CAMERAS and track.items else track.fields)
         return piece
 
+    sources = [*spec.sources, *spec.targets]
     size = PIECE_MESSAGES // (MESSAGES_PER_IMAGE if spec.cameras else 1)
-    pieces = map(checked, read_pieces(bag, [*spec.sources, *spec.targets], size=size))
+    pieces = map(checked, read_pieces(bag, sources, period_s=spec.period_s, size=size))
     episodes = enumerate(episodes_in(pieces, spec))
     found = [cache(episode, stem.with_name(f"{stem.name}-{k}")) for k, episode in episodes]
     for topic, names in lacking.items():

@@ -23,7 +23,9 @@ def replay(model: Model, bag: Path, output: Path, device: str = "cpu") -> tuple[
     types = _output_types()
     steps = 0
     with bag_writer(output, types) as write:
-        [recording] = read_for(spec, [bag])
+        recording, *others = read_for(spec, [bag])
+        if others:
+            raise InputError(f"{bag} holds {len(others) + 1} runs; replay one at a time")
         tracker = Tracker(model, device)
         for topic, stamp_ns, receive_ns, values in samples(recording, spec):
             for frame in tracker.push(topic, stamp_ns, receive_ns, values):

@@ -1,5 +1,6 @@
 """The trainer's fit: a new model from recorded episodes, kept only if it beats the running one."""
 
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -9,13 +10,14 @@ from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import read_spec, without_measurements
 from psm_ros.data.frames import all_episodes
+from psm_ros.data.infer_spec.choices import Choices
 from psm_ros.data.infer_spec.complete import complete_spec
 from psm_ros.data.recording import read_recording
 from psm_ros.data.track import Recording
 from psm_ros.evaluation.comparison import compare_models
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
-from psm_ros.evaluation.verdict import verdict
+from psm_ros.evaluation.summary import summary
 from psm_ros.models.fit import fit_model
 from psm_ros.models.job import Job
 from psm_ros.models.model import Model, load
@@ -47,12 +49,13 @@ def retrain(
         typed = typed.model_copy(update={"period_s": typed.period_s or old_spec.period_s})
     assert typed is not None, "the trainer has a spec or a model"
     recordings, notes = _read(bags, typed, old_spec, progress)
-    spec, left_out = complete_spec(typed, recordings)
+    spec = complete_spec(typed, recordings, Choices(notes=notes))
     training, held_out = _split(recordings, spec, job.horizon)
     model = fit_model(training, job, progress, spec).model
     progress("Scoring", 0.0)
     scores = score(model, run(model, held_out))
-    notes += left_out + [text for good, text in verdict(model, scores) if not good]
+    figures = summary(model, scores)
+    notes += figures["cautions"]
     outcome = f"a held-out error of {scores.error['model']:.3g}"
     if old and old_spec:
         old_scores = score(old, run(old, _split(recordings, old_spec, job.horizon)[1]))
@@ -61,7 +64,7 @@ def retrain(
         if not new < running:
             return None, " ".join([f"Kept the running model: the new one has {outcome}.", *notes])
     path = folder.new_model()
-    model.save(path)
+    replace(model, scores=figures).save(path)
     if keep_latest or not folder.make_latest(path):
         notes.insert(0, f"{folder.latest} is yours, so it is left as it was.")
     return path, " ".join([f"Wrote {path}, with {outcome}.", *notes])

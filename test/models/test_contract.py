@@ -89,7 +89,7 @@ def test_a_batch_equals_its_streams_one_by_one(model, data):
 
 
 def torch_filter(model):
-    return LiveFilter(model.weights, make_engine(model.weights, "torch"))
+    return LiveFilter(model.weights, make_engine(model.weights, "torch"), model.columns)
 
 
 def test_torch_and_compiled_filters_agree(model, data):

@@ -22,7 +22,7 @@ def test_format_1(tmp_path):
     scores, _ = evaluate(model, [bags.write(tmp_path / "bag", bags.rover(200, 7))])
     assert scores.error == pytest.approx({"model": 3.71e-4, "hold": 0.252, "linear": 8.37e-3}, 0.02)
     assert scores.coverage == pytest.approx(0.93, abs=0.02)
-    assert scores.by_target()[0] == pytest.approx([7.04e-3], 0.02)
+    assert scores.targets.rms == pytest.approx([7.04e-3], 0.02)
 
 
 def test_format_2(tmp_path):
@@ -31,7 +31,7 @@ def test_format_2(tmp_path):
     bag = bags.write(tmp_path / "bag", images.with_cameras(bags.rover(200, 7)))
     scores, _ = evaluate(model, [bag])
     assert scores.by_channel("model") == pytest.approx([4.90e-4, 0.215], 0.02)
-    assert scores.by_target()[0] == pytest.approx([2.25e-3], 0.02)
+    assert scores.targets.rms == pytest.approx([2.25e-3], 0.02)
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,10 @@ class Policy(Learned):
     network: Network
 
     @property
+    def sizes(self) -> tuple[int, int, int]:
+        return *self.network.widths, 0
+
+    @property
     def action_range(self) -> tuple[Floats, Floats]:
         return self.network.low, self.network.high
 

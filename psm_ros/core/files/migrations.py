@@ -27,6 +27,8 @@ _RENAMED_IN_3 = {
 def migrated(
     arrays: Arrays, description: dict[str, Any], version: int
 ) -> tuple[Arrays, dict[str, Any]]:
+    if version < 3:
+        description = description | {"release": "0.1.0" if version < 2 else "0.2.0 or 0.3.0"}
     if version < 2:
         arrays = arrays | _zero_anchor(arrays)
     if version < 3 and "spec" in description:  # a checkpoint has none, and has not changed

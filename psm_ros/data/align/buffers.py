@@ -73,6 +73,7 @@ class SensorBuffer(_Buffer):
         self._whole_ns = LONG_AGO
         self._missing = [math.nan] * len(sensor.fields)
         self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
+        self._turns = [sensor.turns.get(field, math.tau) for field in sensor.fields]
         self.unwrap_offsets = [0.0] * len(sensor.fields)
 
     def add(self, time_ns: int, values: list[float]) -> None:
@@ -118,7 +119,8 @@ class SensorBuffer(_Buffer):
             angle = row[index]
             if not math.isnan(angle):
                 if not math.isnan(last):
-                    self.unwrap_offsets[index] -= math.tau * round((angle - last) / math.tau)
+                    turn = self._turns[index]
+                    self.unwrap_offsets[index] -= turn * round((angle - last) / turn)
                 self._angles[index] = angle
                 row[index] = angle + self.unwrap_offsets[index]
         return row

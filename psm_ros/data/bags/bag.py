@@ -15,7 +15,7 @@ from rosbags.typesys.store import Typestore
 from psm_ros.core.errors import InputError
 from psm_ros.data.bags.columns import decode_columns
 from psm_ros.data.bags.definitions import standard_types, starts_with_header, types_for
-from psm_ros.data.bags.files import FileReader, bag_files, open_file
+from psm_ros.data.bags.files import ROS1_SUFFIXES, FileReader, bag_files, open_file
 
 
 class Topic(NamedTuple):
@@ -56,7 +56,7 @@ class Bag:
         self.notes: list[str] = []  # on what is damaged or missing
         with self._reading():
             self._files = bag_files(path, self.notes)
-        self._ros1 = self._files[0].suffix == ".bag"
+        self._ros1 = self._files[0].name.endswith(ROS1_SUFFIXES)
         self._readers: list[FileReader] = []
         self._stack = ExitStack()
 

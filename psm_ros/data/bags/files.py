@@ -2,20 +2,22 @@
 
 import shutil
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import apsw
 import zstandard
 from rosbags import rosbag1, rosbag2
 from ruamel.yaml import YAML, YAMLError
 
 from psm_ros.core.errors import InputError
-from psm_ros.data.bags.cut_mcap import CutMcap, is_cut
+from psm_ros.data.bags.scanned_mcap import ENCODINGS, ScannedMcap, is_cut
 
-SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+ROS1_SUFFIXES = (".bag", ".bag.active")
+SUFFIXES = (".mcap", ".db3", *ROS1_SUFFIXES, ".mcap.zstd", ".db3.zstd")
 
-FileReader = rosbag1.Reader | rosbag2.Reader | CutMcap
+FileReader = rosbag1.Reader | rosbag2.Reader | ScannedMcap
 
 
 def bag_files(path: Path, notes: list[str]) -> list[Path]:
@@ -24,7 +26,10 @@ def bag_files(path: Path, notes: list[str]) -> list[Path]:
         raise InputError(f"bag {path} does not exist")
     folder = path.parent if path.name == "metadata.yaml" else path
     if not folder.is_dir() and not path.name.endswith(SUFFIXES):
-        raise InputError(f"{path} is not a bag: expected a folder, or a .mcap, .db3 or .bag file")
+        raise InputError(
+            f"{path} is not a bag or a log: expected a folder, or a .mcap, .db3, .bag, .csv or "
+            ".ulg file"
+        )
     files = (_listed(folder, notes) or _found(folder)) if folder.is_dir() else [path]
     # A recorder that died just after a split leaves its last file with nothing in it.
     if not (filled := [file for file in files if file.stat().st_size]):
@@ -66,15 +71,48 @@ def open_file(file: Path, stack: ExitStack, notes: list[str]) -> FileReader:
         file = _scratch(stack) / file.stem
         with zstandard.open(name) as packed, file.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
-    if file.suffix == ".bag":
-        return stack.enter_context(rosbag1.Reader(file))
+    if file.name.endswith(ROS1_SUFFIXES):
+        return _open_ros1(file, stack)
     if file.suffix == ".db3":
-        file = _with_journal_applied(file, _scratch(stack) / "bag.db3")
-    elif is_cut(file):
-        reader = CutMcap(file)
+        return _open_sqlite(_with_journal_applied(file, _scratch(stack) / "bag.db3"), stack)
+    if not (cut := is_cut(file)):
+        with suppress(KeyError, UnicodeError):  # as a schema of an unusual encoding gives
+            indexed = stack.enter_context(rosbag2.Reader(file))
+            if all(chunk.message_index_offsets for chunk in indexed.storage.chunks):  # type: ignore[attr-defined]
+                return indexed
+    reader = ScannedMcap(file)
+    if cut or not reader.is_whole:
         notes.append(f"{name} is cut short. {reader.loss}")
-        return reader
-    return stack.enter_context(rosbag2.Reader(file))
+    return reader
+
+
+def _open_ros1(file: Path, stack: ExitStack) -> FileReader:
+    try:
+        return stack.enter_context(rosbag1.Reader(file))
+    except rosbag1.ReaderError as error:
+        if "index" not in str(error):
+            raise
+        raise InputError(
+            f"bag {file} is cut short, and has no index; run 'rosbag reindex' on it first"
+        ) from error
+
+
+def _open_sqlite(file: Path, stack: ExitStack) -> FileReader:
+    """rosbags fails on a definition of unknown encoding, so a view hides those from it."""
+
+    def hide_unknown(connection: apsw.Connection) -> None:
+        connection.execute(
+            "CREATE TEMP VIEW message_definitions AS "
+            f"SELECT * FROM main.message_definitions WHERE encoding IN {ENCODINGS}"
+        )
+
+    with suppress(KeyError):
+        return stack.enter_context(rosbag2.Reader(file))
+    apsw.connection_hooks.append(hide_unknown)
+    try:
+        return stack.enter_context(rosbag2.Reader(file))
+    finally:
+        apsw.connection_hooks.remove(hide_unknown)
 
 
 def _with_journal_applied(database: Path, copy: Path) -> Path:

@@ -7,8 +7,14 @@ from psm_ros.core.episode import MAX_CHANNELS
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import MAX_PERIOD_S, SLOW_HZ, Sensor, Source, Spec, clock_sensors
 from psm_ros.core.spec_file import describe
+from psm_ros.data.infer_spec.choices import Choices
+from psm_ros.data.infer_spec.columns import choose_columns
 from psm_ros.data.infer_spec.command_entries import with_entries
+from psm_ros.data.infer_spec.evidence import Evidence
 from psm_ros.data.infer_spec.sources import complete_source
+from psm_ros.data.infer_spec.timing import repeats, with_timeouts
+from psm_ros.data.infer_spec.topics import choose_topics, is_px4
+from psm_ros.data.infer_spec.width import within_limit
 from psm_ros.data.messages.defaults import CAMERAS
 from psm_ros.data.track import Recording, offset_from
 
@@ -19,14 +25,21 @@ COMPONENTS = 32  # for all cameras together
 MIN_COMPONENTS = 8  # for each
 
 
-def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, list[str]]:
-    """The whole spec, and notes on what was left out."""
-    notes: list[str] = []
+def infer_spec(recordings: list[Recording], choices: Choices) -> tuple[list[Recording], Spec]:
+    """For recordings that were read without a spec: them as the spec reads them, and that spec."""
+    by_column = all(recording.table and not is_px4(recording) for recording in recordings)
+    recordings, topics = (choose_columns if by_column else choose_topics)(recordings, choices)
+    return recordings, complete_spec(topics, recordings, choices)
+
+
+def complete_spec(partial: Spec, recordings: list[Recording], choices: Choices) -> Spec:
+    """The whole spec. What is chosen or left out is added to `choices`."""
+    notes = choices.notes
     cameras = sum(recordings[0].tracks[s.topic].type in CAMERAS for s in partial.observations)
     components = max(COMPONENTS // max(cameras, 1), MIN_COMPONENTS)
 
     def completed[AnySource: Source](sources: list[AnySource]) -> list[AnySource]:
-        whole = [complete_source(source, recordings, components, notes) for source in sources]
+        whole = [complete_source(source, recordings, components, choices) for source in sources]
         return [source for source in whole if source is not None]
 
     sensors = completed(partial.observations)
@@ -37,12 +50,18 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
     targets = completed(partial.targets)
     if len(targets) < len(partial.targets):
         raise InputError("a target cannot be learned. " + " ".join(notes))
-    count = sum(len(source.fields) for source in [*sensors, *commands, *targets])
-    if count > MAX_CHANNELS:
-        raise InputError(
-            f"{count} fields is past the limit of {MAX_CHANNELS}; list fewer in a spec"
-        )
-    period_s = partial.period_s or period_for(sensors)
+    tracks = recordings[0].tracks
+    counts = [repeats(tracks[sensor.topic], sensor.fields)[0] for sensor in sensors]
+    fresh = [
+        s.model_copy(update={"rate_hz": s.rate_hz / n})
+        for s, n in zip(sensors, counts, strict=True)
+    ]
+    period_s = partial.period_s or period_for(fresh)
+    for sensor, count in zip(sensors, counts, strict=True):
+        if count > 1 and not partial.period_s:
+            notes.append(
+                f"{sensor.topic} repeats each value {count:.3g} times; it is that much slower."
+            )
     if period_s > MAX_PERIOD_S:
         raise InputError(
             f"readings come {period_s:g} s apart, past the limit of {MAX_PERIOD_S:g} s; "
@@ -56,6 +75,11 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
             f"the least period_s is {least:.3g}"
         )
     lead = Spec(period_s=period_s, observations=sensors).lead
+    evidence = Evidence(recordings, lead.topic, period_s)
+    room = MAX_CHANNELS - sum(len(source.fields) for source in [*commands, *targets])
+    sensors = within_limit(sensors, partial, room, commands, evidence, choices)
+    lead = Spec(period_s=period_s, observations=sensors).lead
+    commands = with_timeouts(commands, partial, sensors, evidence, choices)
 
     def with_offset[AnySource: Source](source: AnySource) -> AnySource:
         tracks = recordings[-1].tracks
@@ -70,7 +94,7 @@ def complete_spec(partial: Spec, recordings: list[Recording]) -> tuple[Spec, lis
         spec = Spec(period_s=period_s, observations=sensors, actions=commands, targets=targets)
     except ValidationError as error:
         raise InputError(describe(error)) from error
-    return spec, notes
+    return spec
 
 
 def period_for(sensors: list[Sensor]) -> float:

@@ -1,5 +1,6 @@
 """Completes one topic's part of a spec. What the user stated stays; the rest is chosen."""
 
+import math
 import re
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.core.spec import MAX_RATE_HZ, Command, Sensor, Source, Target
 from psm_ros.data.frames import require_fields
+from psm_ros.data.infer_spec.choices import Choices
 from psm_ros.data.infer_spec.fields import Fields
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, TWISTS, unit
 from psm_ros.data.messages.paths import matching
+from psm_ros.data.messages.presets import preset_name
 from psm_ros.data.messages.readers import require_same_sort
 from psm_ros.data.track import Recording, Track, measure, stamps_advance
 
@@ -19,7 +22,7 @@ _ZERO_AT_REST = re.compile("velocity|effort|torque|force", re.IGNORECASE)
 
 
 def complete_source[AnySource: Source](
-    source: AnySource, recordings: list[Recording], components: int, notes: list[str]
+    source: AnySource, recordings: list[Recording], components: int, choices: Choices
 ) -> AnySource | None:
     """None, with a note, if the topic is of no use. `components` is a camera's default."""
     tracks = [recording.tracks[source.topic] for recording in recordings]
@@ -47,14 +50,16 @@ def complete_source[AnySource: Source](
     else:
         choose = {Sensor: fields.readings, Command: fields.commands, Target: fields.bounded}
         names = list(units) or choose[type(source)]()
+        unused = fields.left_out(names) if names and not units else {}
+        choices.left_out |= {f"{topic}/{name}": why for name, why in unused.items()}
     if not names:
-        notes.append(f"{topic} is left out, as its values never change.")
+        choices.notes.append(f"{topic} is left out, as its values never change.")
         return None
     # A headerless type keeps `use_stamps`, which then costs nothing.
     use_stamps = source.use_stamps and all(stamps_advance(t) for t in tracks if t.stamp_ns.any())
     rate_hz = float(np.median([measure(t, use_stamps, tuple(names)).rate_hz for t in tracks]))
     if not rate_hz and not isinstance(source, Command):
-        notes.append(f"{topic} is left out, as it has too few messages.")
+        choices.notes.append(f"{topic} is left out, as it has too few messages.")
         return None
     if rate_hz > MAX_RATE_HZ and not isinstance(source, Command):
         raise InputError(
@@ -69,11 +74,16 @@ def complete_source[AnySource: Source](
             chosen[key] = [name for name in names if test(name)]
             if key in stated:
                 stated[key] = _field_names(stated[key], topic, tracks[0])
+        _field_names([*source.turns], topic, tracks[0])
+        wrapped = dict.fromkeys([*stated.get("wrapped", chosen["wrapped"]), *source.turns])
+        turns = {name: fields.least_turn(name) for name in wrapped if name in names}
+        stated["wrapped"] = list(wrapped)
+        stated["turns"] = {n: t for n, t in turns.items() if t > math.tau} | source.turns
     else:
         chosen = {"frame_id": tracks[0].frame_id}
     measured = {
         "type": kind,
-        "fields": {name: units.get(name) or unit(kind, name) for name in names},
+        "fields": {n: units.get(n) or tracks[0].units.get(n) or unit(kind, n) for n in names},
         "use_stamps": use_stamps,
         "rate_hz": rate_hz,
     }
@@ -111,4 +121,5 @@ def silence(topic: str, kind: str, names: list[str], rate_hz: float) -> dict[str
         timeout_s = max(TWIST_TIMEOUT_S, round(1.5 / rate_hz, 2) if rate_hz >= 0.9 else 0)
         return {"idle": 0.0, "timeout_s": timeout_s}
     at_rest = all(_ZERO_AT_REST.search(topic + name.partition(".")[0]) for name in names)
+    at_rest |= preset_name(kind).startswith("ackermann")
     return {"idle": 0.0 if at_rest else None}

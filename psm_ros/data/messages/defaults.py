@@ -14,6 +14,7 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
+TWIST_MEASURED = "geometry_msgs/msg/TwistWithCovarianceStamped"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 ARRAY = "std_msgs/msg/Float64MultiArray"
 WRENCH_STAMPED = "geometry_msgs/msg/WrenchStamped"
@@ -26,10 +27,6 @@ DISCRETE = re.compile(r"std_msgs/msg/(Bool|String|Byte|Char|U?Int\d+(MultiArray)
 TWISTS = (TWIST, TWIST_STAMPED)
 CAMERAS = (IMAGE, COMPRESSED_IMAGE)
 
-COMMAND_WORDS = re.compile(
-    r"(?<![a-z])(cmd|commands?|commanded|targets?|goals?|desired|setpoints?|references?|teleop)(?![a-z])",
-    re.IGNORECASE,
-)
 SECTORS = 16  # of a laser scan
 
 
@@ -130,6 +127,7 @@ READERS = {
     ODOMETRY: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
     TWIST: Reader(_twist, _TWIST_UNITS),
     TWIST_STAMPED: Reader(lambda message: _twist(message.twist), _TWIST_UNITS),
+    TWIST_MEASURED: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
     POSE_STAMPED: Reader(_pose, {"position": "m", "up": ""}),
     ARRAY: Reader(_array, {"data": ""}),
     WRENCH_STAMPED: Reader(_wrench, {"force": "N", "torque": "N m"}),

@@ -15,6 +15,11 @@ def up(q: Any) -> Values:
     size = q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w
     if not 1e-6 < size < math.inf:
         return {}
+    return up_axis(q, size)
+
+
+def up_axis(q: Any, size: Any) -> dict[str, Any]:
+    """Of one quaternion or of arrays of them, given the squared length."""
     return {
         "up.x": 2 * (q.x * q.z - q.w * q.y) / size,
         "up.y": 2 * (q.y * q.z + q.w * q.x) / size,

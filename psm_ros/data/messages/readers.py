@@ -1,6 +1,7 @@
 """Chooses how a topic's messages are read, for bags and live topics alike."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -8,15 +9,47 @@ from typing import Any
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import FrameSize, Source
 from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.data.messages import defaults, names
 from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, READERS, STRING, TWISTS
 from psm_ros.data.messages.orientation import Values
 from psm_ros.data.messages.paths import dotted, read_paths
+from psm_ros.data.messages.presets import preset_name
 from psm_ros.data.messages.trajectories import Trajectory, read_trajectory
 
 CSV = "csv"
 DEFAULT_TYPES = (*READERS, *CAMERAS, JOINT_TRAJECTORY)
+SENSOR_TYPES = (
+    defaults.IMU,
+    defaults.ODOMETRY,
+    defaults.JOINT_STATE,
+    defaults.WRENCH_STAMPED,
+    defaults.TWIST_MEASURED,
+)
+_PLAIN_NUMBERS = re.compile(r"std_msgs/msg/Float\d+(MultiArray)?")
+_NO_SIGNALS = re.compile(
+    r"(action|actionlib|diagnostic|lifecycle|nav|nav2|rosgraph|tf|tf2|visualization)_msgs/.*"
+    r"|(psm_ros|rcl_interfaces|bond|dynamic_reconfigure)/.*|.*/(action|srv)/.*"
+    r"|.*/(String|Empty|CameraInfo|PointCloud2?|\w*Action(Goal|Result|Feedback))"
+)
 
 Content = Values | Trajectory | Thumbnail
+
+
+def worth_reading(types: dict[str, str]) -> list[str]:
+    """The topics that may be sensors or commands, given each topic's type."""
+    any_sensor = any(kind in SENSOR_TYPES or preset_name(kind) for kind in types.values())
+    hints = names.is_command, names.is_actuator, names.is_motion
+
+    def hinted(topic: str, kind: str) -> bool:
+        own = topic, kind.rpartition("/")[2]
+        named = preset_name(kind) or any(hint(name) for hint in hints for name in own)
+        return bool(named or _PLAIN_NUMBERS.fullmatch(kind) or not any_sensor)
+
+    return [
+        topic
+        for topic, kind in types.items()
+        if kind in DEFAULT_TYPES or (not _NO_SIGNALS.fullmatch(kind) and hinted(topic, kind))
+    ]
 
 
 def reader(

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from psm_ros.core.columns import Columns, by_name
 from psm_ros.core.episode import Floats, Integers, shaped
 from psm_ros.core.shapes import Shapes
+from psm_ros.core.spec import Spec
 from psm_ros.models.engines.protocol import Engine
-from psm_ros.models.live_filter import Estimate, LiveFilter, Prediction
+from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.monitor.surprise import Surprise
 from psm_ros.models.recursion import Weights
+from psm_ros.models.results import Estimate, Prediction
 from psm_ros.models.state import State
 
 if TYPE_CHECKING:
@@ -34,9 +37,14 @@ class Balance(NamedTuple):
 
 class BalancedFilter(LiveFilter):
     def __init__(
-        self, weights: Weights, engine: Engine[State], blind: LiveFilter, balance: Balance
+        self,
+        weights: Weights,
+        engine: Engine[State],
+        columns: Spec | Columns,
+        blind: LiveFilter,
+        balance: Balance,
     ) -> None:
-        super().__init__(weights, engine)
+        super().__init__(weights, engine, columns)
         self._blind = blind
         self._balance = balance
 
@@ -57,7 +65,8 @@ class BalancedFilter(LiveFilter):
 
     def estimate(self) -> Estimate:
         sighted = self._balance.sighted_targets
-        return Estimate(*np.where(sighted, super().estimate(), self._blind.estimate()))
+        mean, std = np.where(sighted, super().estimate(), self._blind.estimate())
+        return Estimate.of(mean, std, self._target_names)
 
     def reset(self, streams: ArrayLike | None = None) -> None:
         super().reset(streams)
@@ -69,12 +78,15 @@ class BalancedFilter(LiveFilter):
         self._blind.adopt(model.blind[0])
 
     def update(self, action: ArrayLike | None, observation: ArrayLike) -> None:
+        action = by_name(action, self._action_names, "action")
+        observation = by_name(observation, self._observation_names, "observation")
         values = shaped(observation, self._observation_shape, "observation")
         super().update(action, values)
         self._blind.update(action, values[..., self._balance.columns])
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         columns, sighted, _ = self._balance
+        next_actions = self._plan(next_actions)
         whole = super().predict(next_actions)
         for table, blind in zip(whole, self._blind.predict(next_actions), strict=True):
             table[..., columns] = np.where(sighted, table[..., columns], blind)

@@ -5,7 +5,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from psm_ros.core.spec import Spec
 from psm_ros.numerics.regression import ridge
 from psm_ros.training.timeline import Timeline, subsample
 
@@ -21,9 +20,8 @@ CURES = {
 }
 
 
-def excitation(timeline: Timeline, spec: Spec | None) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+def excitation(timeline: Timeline, names: list[str]) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
     """Whether each command's effect can be learned, and a sentence for each way that some fail."""
-    names = spec.action_names if spec else [f"action {i}" for i in range(timeline.widths[1])]
     if not names:
         return np.zeros(0, bool), ()
     real = timeline.position > 0

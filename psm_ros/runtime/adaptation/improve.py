@@ -68,7 +68,7 @@ def adapted_model(
     with one_thread(), suppress(torch.linalg.LinAlgError):  # wild data costs only this round
         if better := _better_parts(original, running, recent, held_out):
             weights = running.weights._replace(filter=better.filter, head=better.head)
-            model = replace(running, weights=weights)
+            model = replace(running, weights=weights, scores=None)
     if original.blind and running.blind:
         balance = running.blind[1]
         plain = [e._replace(observations=e.observations[:, balance.columns]) for e in recent]

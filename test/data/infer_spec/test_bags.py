@@ -66,14 +66,21 @@ def test_competing_commands_are_refused_unless_one_is_cmd_vel(tmp_path):
         [bags.write(tmp_path / "bag", bags.rover(50, topics=("/cmd_vel", "/cmd_vel_nav")))]
     )
     assert [command.topic for command in found.spec.actions] == ["/cmd_vel"]
-    assert "/cmd_vel_nav" in found.notes[0]
+    assert "/cmd_vel_nav" in found.choices.notes[0]
 
 
-def test_a_topic_of_unclear_role_is_left_out_with_a_note(tmp_path):
-    found = survey([bags.write(tmp_path / "bag", bags.rover(50, topics=("/gps/vel",)))])
-    assert not found.spec.actions
-    assert "/gps/vel" in found.notes[0]
-    assert "--spec" in found.notes[0]
+def test_a_twist_that_moves_in_steps_and_drives_the_robot_is_its_command(tmp_path):
+    found = survey([bags.write(tmp_path / "bag", bags.rover(400, topics=("/key_vel",)))])
+    assert found.spec.action_names == ["/key_vel/linear.x", "/key_vel/angular.z"]
+
+
+def test_a_topic_of_unclear_role_is_left_out_with_the_lines_that_settle_it(tmp_path):
+    bag = bags.write(tmp_path / "bag", bags.rover(400, topics=("/cmd_vel", "/gps/vel")))
+    found = survey([bag])
+    [note] = found.choices.notes
+    assert "/gps/vel" not in [source.topic for source in found.spec.sources]
+    (tmp_path / "spec.yaml").write_text(note.partition("\n")[2])
+    assert survey([bag], tmp_path / "spec.yaml").spec.observations[0].topic == "/gps/vel"
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])

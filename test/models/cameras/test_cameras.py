@@ -71,7 +71,7 @@ def test_joints_are_estimated_through_a_camera_alone(tmp_path):
     psm("record-demo", tmp_path / "b", "--seconds", 20, "--seed", 3)
     psm("fit", tmp_path / "a", "--spec", spec, "-o", model)
     loaded = psm_ros.load(model)
-    errors = evaluate(loaded, [tmp_path / "b"], tmp_path / "r.html")[0].by_target()[0]
+    errors = evaluate(loaded, [tmp_path / "b"], tmp_path / "r.html")[0].targets.rms
     assert (errors / loaded.weights.estimator.scale < [0.15, 0.3, 0.6, 0.8]).all()
 
 
@@ -115,7 +115,7 @@ def test_an_unreadable_camera_is_left_out_unless_a_spec_wants_it(tmp_path):
         message.format = "16UC1; compressedDepth rvl"
     found = survey([bag := bags.write(tmp_path / "bag", rows)])
     assert not found.spec.cameras
-    assert "RVL" in found.notes[0]
+    assert "RVL" in found.choices.notes[0]
     (tmp_path / "spec.yaml").write_text(f"observations: {CAMERA}")
     with pytest.raises(InputError, match="RVL"):
         survey([bag], tmp_path / "spec.yaml")

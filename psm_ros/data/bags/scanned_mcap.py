@@ -1,4 +1,8 @@
-"""Reads an MCAP file that a killed recorder, a full disk or a power loss left without an end."""
+"""Reads an MCAP file from start to end, without its index.
+
+This is for a file that a killed recorder, a full disk or a power loss left without an end, and for
+one that rosbags cannot take: it has no index of messages, or a schema of an unusual encoding.
+"""
 
 import struct
 from collections import Counter
@@ -15,6 +19,7 @@ from mcap.records import Channel, Schema
 from rosbags import interfaces
 from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition
 
+ENCODINGS = ("ros2msg", "ros2idl")  # of the definitions that can be read
 MAGIC = b"\x89MCAP0\r\n"
 PREFIX = struct.Struct("<BQ")  # of every record: its opcode and length
 CHUNK = struct.Struct("<16xQ4xI")  # the size unpacked, and the length of the compression's name
@@ -30,12 +35,13 @@ def is_cut(path: Path) -> bool:
         return MAGIC.startswith(start) and file.read() != MAGIC
 
 
-class CutMcap:
+class ScannedMcap:
     """Gives every whole message in the file's order, even from a chunk that is not whole."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._end = _written_length(path)
+        self.is_whole = False  # whether the records lead to the end of the data
         schemas = {}
         channels = {}
         counts = Counter[int]()
@@ -76,6 +82,9 @@ class CutMcap:
                 if opcode == Opcode.CHUNK:
                     data = _unpacked(body)
                     yield from ((o, b) for o, b, kept in _walk(BytesIO(data), len(data)) if kept)
+                elif opcode == Opcode.DATA_END:
+                    self.is_whole = True
+                    return
                 elif whole:
                     yield opcode, body
 
@@ -83,7 +92,7 @@ class CutMcap:
 def _walk(stream: IO[bytes], end: int) -> Iterator[tuple[int, bytes, bool]]:
     while stream.tell() + PREFIX.size <= end:
         opcode, length = PREFIX.unpack(stream.read(PREFIX.size))
-        if not opcode or opcode == Opcode.DATA_END or length > MAX_RECORD_BYTES:
+        if not opcode or length > MAX_RECORD_BYTES:
             return
         body = stream.read(min(length, end - stream.tell()))
         yield opcode, body, len(body) == length
@@ -115,6 +124,7 @@ def _written_length(path: Path) -> int:
 
 
 def _connection(channel: Channel, schema: Schema, count: int) -> Connection:
-    definition = MessageDefinition(interfaces.MessageDefinitionFormat.MSG, schema.data.decode())
+    text = schema.data.decode() if schema.encoding in ENCODINGS else ""
+    definition = MessageDefinition(interfaces.MessageDefinitionFormat.MSG, text)
     details = ConnectionExtRosbag2(channel.message_encoding, [])
     return Connection(channel.id, channel.topic, schema.name, definition, "", count, details, None)

@@ -1,0 +1,1 @@
+"""Reads logs that are tables of numbers: CSV, ULog and LeRobot."""

@@ -1,0 +1,1 @@
+"""What a model keeps of its training data, so that it can be judged without that data."""
