@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support.cli import psm
 from support.logs import TIME, motor, write_csv
+from support.systems import pendulum
 
 import psm_ros
 from psm_ros.core.corpus import Corpus
@@ -101,8 +102,7 @@ def test_the_advice_names_thin_and_missing_ranges():
 
 
 def test_more_data_is_advised_only_where_it_would_help(model):
-    readings, commands = arrays(0, 400)
-    short = psm_ros.fit(np.sin(3 * readings[["speed"]]), commands, quick=True)
+    short = psm_ros.fit(*pendulum(400, 0), quick=True)
     assert short.reference.half_data_error > 1.1 > model.reference.half_data_error
     assert "would help little" in psm_ros.evaluate(model, *arrays(1))["advice"][0]
 

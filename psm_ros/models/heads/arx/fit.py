@@ -149,7 +149,7 @@ def direct(linear: Linear, timeline: Timeline, origins: Tensor) -> Tensor:
 
 
 def fit_arx(timeline: Timeline) -> Linear:
-    """The baseline: the whole window, and for each step the penalty that validates best."""
+    """The baseline: the whole window, and the best penalty for each step and channel."""
     d_o = timeline.widths[0]
     hold = timeline.observations.new_ones(timeline.horizon * d_o)
     more = (
@@ -158,6 +158,6 @@ def fit_arx(timeline: Timeline) -> Linear:
     regression = Regression(timeline, hold, more)
     candidates = [(timeline.window, penalty) for penalty in PENALTIES]
     errors = regression.errors(timeline.window, list(range(timeline.horizon)), PENALTIES)
-    best = torch.stack(list(errors)).mean(2).argmin(0)
-    shares = torch.nn.functional.one_hot(best, len(candidates)).mT[..., None].expand(-1, -1, d_o)
+    best = torch.stack(list(errors)).argmin(0)
+    shares = torch.nn.functional.one_hot(best, len(candidates)).permute(2, 0, 1)
     return regression.mixture(candidates, shares)
