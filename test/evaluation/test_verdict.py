@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from support.cli import psm
 from support.logs import TIME, motor, write_csv
-from support.systems import pendulum
 
 import psm_ros
 from psm_ros.core.corpus import Corpus
@@ -102,7 +102,9 @@ def test_the_advice_names_thin_and_missing_ranges():
 
 
 def test_more_data_is_advised_only_where_it_would_help(model):
-    short = psm_ros.fit(*pendulum(400, 0), quick=True)
+    commands = np.column_stack([motor(seed, 600)[0] for seed in (3, 4)])
+    speed = lfilter([0.25], [1, -0.75], commands.prod(1))
+    short = psm_ros.fit(speed[:, None], commands, quick=True)
     assert short.reference.half_data_error > 1.1 > model.reference.half_data_error
     assert "would help little" in psm_ros.evaluate(model, *arrays(1))["advice"][0]
 

@@ -96,12 +96,12 @@ class Evidence:
         drives = ((self.drive(signals, one), one) for one in commands)
         return any(share > DRIVES and share > self.drive(one, signals) for share, one in drives)
 
-    def is_copy(self, signals: Floats, others: Sequence[Floats]) -> bool:
-        """Whether the others, at the same step, give nearly all of each signal."""
+    def is_copy(self, signals: Floats, others: Sequence[Floats], within: float = 0.02) -> bool:
+        """Whether the others, at the same step, leave at most this share of each signal."""
         if not self.enough or not others:
             return False
         x = np.hstack([_few(other) for other in others])[self._origins]
-        return bool(_validated(x, _few(signals)[self._origins]).max(initial=0) < 0.02)
+        return bool(_validated(x, _few(signals)[self._origins]).max(initial=0) < within)
 
     def worth(self, readings: Floats, commands: Sequence[Floats]) -> Floats:
         """For each of many readings: how much the commands explain, and how little is noise."""

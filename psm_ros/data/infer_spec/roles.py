@@ -96,17 +96,21 @@ class _Judge:
         return True
 
     def take_likely(self) -> None:
-        """Each must tell more about the readings than the commands before it, and follow none."""
+        """None may follow from a command before it.
+
+        Beside a command of a standard type, or one like it, each must also show its own effect.
+        """
         evidence = self._evidence
         found = self._found
         readings = self._readings()
         signals = {name: evidence.commands(name) for name in found.likely}
         ranks = {name: [*PRESETS, ""].index(preset) for name, preset in found.likely.items()}
         effects = {name: round(evidence.drive(readings, signals[name]), 2) for name in signals}
+        standard = bool(found.commands)
         for name in sorted(signals, key=lambda n: (ranks[n], not names.is_command(n), -effects[n])):
             commands = self._commands()
             preset = found.likely[name]
-            sure = preset or names.is_command(name) or not evidence.enough
+            alone = not standard and not evidence.is_copy(signals[name], commands, within=0.5)
             # A drone's thrust and torque are both commands, though one controller sets them.
             passed_on = evidence.is_copy(signals[name], commands) or (
                 preset in ("", CONTROLLER_STATE) and evidence.follows(signals[name], commands)
@@ -121,12 +125,8 @@ class _Judge:
                 self._choices.left_out[name] = "repeats the readings"
             elif passed_on:
                 self._doubt(name, "may be a command, but it follows from another")
-            elif evidence.drive(readings, signals[name], commands) > LEAST_EFFECT or (
-                sure and not commands
-            ):
-                self._take(
-                    name, found.commands, "its type" if preset else "its name and its effect"
-                )
+            elif alone or evidence.drive(readings, signals[name], commands) > LEAST_EFFECT:
+                self._take(name, found.commands, "its type" if preset else "named like a command")
                 if preset == CONTROLLER_STATE:
                     self._drop_trajectory(name)
             else:

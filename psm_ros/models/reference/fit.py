@@ -18,7 +18,7 @@ from psm_ros.training.timeline import Timeline, subsample, to_numpy
 PENALTIES = (1e-7, 1e-5, 1e-3, 1e-1, 10.0)
 MOST_INPUTS = 300
 MOST_SAMPLES = 10_000
-FEATURES = 128
+FEATURES = 64
 
 
 def fit_baseline(episodes: list[Episode], fold: Timeline, weights: Weights) -> Baseline:
@@ -56,20 +56,28 @@ def _best_ridge(x: Tensor, y: Tensor, new_x: Tensor, new_y: Tensor) -> tuple[Ten
 
 
 def _half_data_error(fold: Timeline, steps: int) -> float:
-    """It is a regression of the readings at the horizon on random features, which is quick."""
+    """The trial model regresses the readings at the horizon on inputs of the sort that suits best.
+
+    Those are the commands and the last two steps, or more steps, or random features too.
+    """
     origins = subsample(fold.origins(), MOST_SAMPLES)
     both = torch.cat([origins, fold.validation])
     future, actions, _ = fold.future(both)
     d_o, d_a = fold.widths
-    plans = actions.view(len(both), fold.horizon, d_a).tensor_split(min(fold.horizon, 3), 1)
-    x = torch.cat([_recent(fold, both, 60), *(part.mean(1) for part in plans)], 1)
-    projection = Rng(0, fold.device).normal(x.shape[1], FEATURES) / x.shape[1] ** 0.5
-    x = torch.cat([x, (x @ projection).tanh()], 1)
+    parts = min(fold.horizon, max(60 // max(d_a, 1), 2))
+    plans = actions.view(len(both), fold.horizon, d_a).tensor_split(parts, 1)
+    plan = torch.cat([part.mean(1) for part in plans], 1)
+    short, long = (torch.cat([_recent(fold, both, n), plan], 1) for n in (2 * (d_o + d_a), 60))
+    projection = Rng(0, fold.device).normal(short.shape[1], FEATURES) / short.shape[1] ** 0.5
+    designs = short, long, torch.cat([short, (short @ projection).tanh()], 1)
     y = future[:, -d_o:] - fold.observations[both - 1]
     count = len(origins)
 
     def errors(rows: Tensor) -> Tensor:
-        return _best_ridge(x[:count][rows], y[:count][rows], x[count:], y[count:])[1] + 1e-12
+        each = (
+            _best_ridge(x[:count][rows], y[:count][rows], x[count:], y[count:]) for x in designs
+        )
+        return torch.stack([error for _, error in each]).amin(0) + 1e-12
 
     odd = torch.arange(count) * 4 // count % 2 == 1
     whole = errors(odd | ~odd)
