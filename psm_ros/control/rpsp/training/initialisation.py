@@ -28,6 +28,8 @@ from psm_ros.training.timeline import Timeline, subsample, to_numpy
 # Short windows, since a robot that is driven at random may fall within a few steps.
 RECIPE = Recipe(2, 2, bandwidth=2.0, linear_features=True, fixed_norm=True, filter_ridge=0.3)
 KALMAN_RIDGE = 1e-3  # keeps the gains small, so that a gradient step cannot wreck the filter
+# Without it the filter may sum a reading's changes in place of reading it, and then drifts.
+STATE_RIDGE = 0.1
 LEAST_WINDOWS = 100
 HIDDEN = 64
 INITIAL_STD = 0.7
@@ -87,7 +89,7 @@ def _first_filter(timeline: Timeline, settings: PolicySettings, rng: Rng) -> Rff
         stages = Stages(
             timeline, Settings(), rng, RECIPE.history, RECIPE.future, kalman.MOST_SAMPLES
         )
-        weights, _ = kalman.identify(stages, KALMAN_RIDGE)
+        weights, _ = kalman.identify(stages, KALMAN_RIDGE, STATE_RIDGE)
     return randomised(weights, learned_names(weights), rng) if settings.random_start else weights
 
 

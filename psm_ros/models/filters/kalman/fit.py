@@ -59,8 +59,8 @@ def _choose_history(fold: Timeline) -> int:
     return min(math.ceil(1.5 * (int(torch.stack(costs).argmin()) + 1)), most)
 
 
-def identify(stages: Stages, penalty: float = RIDGE) -> tuple[Kalman, LinearHead]:
-    """`penalty` is stage two's."""
+def identify(stages: Stages, penalty: float = RIDGE, on_state: float = RIDGE) -> tuple[Kalman, LinearHead]:
+    """`penalty` is stage two's on the observation and the action, and `on_state` on the state."""
     d_o, d_a = stages.fold.widths
     to_state = _state_map(stages)
 
@@ -76,7 +76,9 @@ def identify(stages: Stages, penalty: float = RIDGE) -> tuple[Kalman, LinearHead
         return [(inputs, state(observations, torch.cat([w.action, w.past_actions], 1)))]
 
     [(gram, moment)] = stages.moments(examples)
-    system = torch.cholesky_solve(moment, factor(gram, penalty))
+    penalties = torch.full_like(gram[0], on_state)
+    penalties[: d_o + d_a + 1] = penalty
+    system = torch.cholesky_solve(moment, factor(gram, penalties))
     gain, drive, bias, transition = system.float().split([d_o, d_a, 1, system.shape[1]])
     radius = float(torch.linalg.eigvals(transition.cpu()).abs().max())
     transition = transition / max(1, radius / LARGEST_POLE)
