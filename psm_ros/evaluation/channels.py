@@ -9,7 +9,9 @@ from psm_ros.models.model import Model
 from psm_ros.models.monitor.intervals import NINETY_PERCENT
 
 POOR = 0.8  # an error that leaves this much of the variance
-SAME_THING = 0.5  # of a target's variance, within which a reading measures it
+# A reading measures a target if it is within this share of its variance, or within all of it and
+# has the same field name.
+SAME_THING = 0.1
 
 
 def ratio(sums: Floats, counts: Floats) -> Floats:
@@ -125,10 +127,12 @@ class TargetErrors:
         columns = self._columns
         unit = columns.target_units[target]
         squares = ratio(self._sensors[1, target], self._sensors[0, target])
+        field = columns.target_names[target].rpartition("/")[2]
+        shares = [1 if x.endswith(f"/{field}") else SAME_THING for x in columns.observation_names]
         same = [
             index
             for index in columns.plain_columns
-            if squares[index] < SAME_THING * self._moments.variance[target]
+            if squares[index] < shares[index] * self._moments.variance[target]
             and _may_be_same(columns.observation_units[index], unit)
         ]
         best = min(same, key=squares.__getitem__, default=None)

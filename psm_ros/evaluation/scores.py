@@ -36,7 +36,9 @@ class Scores:
         self.channels = ChannelErrors(model)
         self.targets = TargetErrors(model)
         self.histograms = np.zeros((sum(model.weights.widths), BINS + 2))
-        self.motion_sums = np.zeros(2)  # of steps, and of their motion
+        self.moving_steps = 0
+        self.motion_sums = np.zeros(model.weights.widths[0])
+        self._usual_motion = model.reference.usual_motion if model.reference else self.motion_sums
         self.wild_values = 0
         self.main = slice(len(spec.plain_columns) or None)  # totals omit cameras, if there is more
 
@@ -53,8 +55,14 @@ class Scores:
     @property
     def motion(self) -> float:
         """How much the robot moves, as a share of how much it did in training; 1 if unknown."""
-        steps, total = self.motion_sums
-        return float(total / steps) if steps else 1.0
+        usual = self.moving_steps * self._usual_motion.sum()
+        return float(self.motion_sums.sum() / usual) if usual else 1.0
+
+    def stiller_than(self, share: float) -> list[int]:
+        """The channels that show motion well in training, and here move less than this share."""
+        telling = self._usual_motion > 0.5 * self._usual_motion.max()
+        still = self.motion_sums < share * self.moving_steps * self._usual_motion
+        return np.flatnonzero(telling & still).tolist()
 
     def by_channel(self, predictor: str) -> Floats:
         """NaN for a channel that is left out."""
@@ -105,9 +113,10 @@ def _add_data(scores: Scores, model: Model, block: Block) -> None:
     expected = ~np.isnan(readings) & ~np.isnan(np.roll(readings, 1, 0))
     wild = np.isnan(block.signals[:, : readings.shape[1]]) & expected
     scores.wild_values += int(wild[:, model.columns.plain_columns].sum())
-    if model.reference and model.reference.motion_gain.any():
+    if model.reference:
         moving = motion(np.where(wild, np.nan, readings), model.reference.motion_gain)[LAG:]
-        scores.motion_sums += len(moving), moving.sum()
+        scores.moving_steps += len(moving)
+        scores.motion_sums += moving.sum(0)
 
 
 def _pixel_errors(

@@ -13,6 +13,7 @@ from psm_ros.models.model import Model
 TIE = 0.05  # errors within this share of each other count as the same
 FAR_WORSE = 1.5  # times a baseline's error, for one channel
 UNLIKE_MOTION = 2.0  # times more or less than in training
+STILL = 0.3  # of a channel's motion in training
 FEW_ORIGINS = 100
 MOST_NAMED = 6
 RIVALS = {"linear": "a linear model", "hold": "holding the last value"}
@@ -41,6 +42,9 @@ def verdict(model: Model, scores: Scores) -> list[Finding]:
             f"The scored data does not have the motion of the training data: the robot moves "
             f"{scores.motion:.2g} times as much. Score it on a recording like those it will meet."
         )
+    elif still := scores.stiller_than(STILL):
+        names = _listed([columns.observation_names[index] for index in still])
+        cautions.append(f"The scored data lacks the motion that training has in {names}.")
     if not len(model.weights.units.action_mean):
         cautions.append("The model knows no commands, so it cannot say what they would do.")
     if scores.origins < FEW_ORIGINS:

@@ -1,4 +1,4 @@
-"""One number for how much a robot moves, so that parts of a recording can be compared."""
+"""How much a robot moves, so that parts of a recording can be compared."""
 
 from collections.abc import Sequence
 
@@ -24,8 +24,8 @@ def motion_gain(tables: Sequence[Floats]) -> Floats:
 
 
 def motion(table: Floats, gain: Floats) -> Floats:
-    """At each step."""
-    return np.minimum(_changes(table, LAG) @ gain, LARGEST)
+    """Each channel's part of it, at each step."""
+    return np.minimum(_changes(table, LAG) * gain, LARGEST)
 
 
 def _changes(table: Floats, lag: int) -> Floats:

@@ -27,7 +27,7 @@ SAMPLE_BLOCKS = 200
 SAMPLE_STEPS = 200_000
 SAMPLE_VALUES = 8_000_000
 PICTURE_VALUES = 200  # that a thumbnail counts as
-NO_MOTION = np.zeros(1)  # under which no blocks are shifted
+NO_MOTION = np.zeros((1, 1))  # under which no blocks are shifted
 SHIFTS = 16  # that are tried
 LIKE_MOTION = 1.5  # times more or less
 
@@ -63,7 +63,7 @@ def divide(corpus: Corpus, blocks: Blocks, least: int, lead: int = 0) -> tuple[C
 
 
 def motion_of(tables: list[Floats]) -> Floats:
-    """At each step of these tables of readings, end to end."""
+    """Of each channel at each step of these tables of readings, end to end."""
     tables = [without_wild(table) for table in tables]
     gain = motion_gain(tables)
     return np.concatenate([motion(table, gain) for table in tables])
@@ -72,9 +72,11 @@ def motion_of(tables: list[Floats]) -> Floats:
 def typical_shift(blocks_at: Callable[[int], Blocks], count: int, moving: Floats) -> int:
     """0 if those blocks move about as much as the whole does, else the shift that comes nearest."""
 
+    usual = moving.mean(0)
+
     def mismatch(shift: int) -> float:
         taken = np.concatenate([moving[:0], *(moving[a:b] for a, b in blocks_at(shift))])
-        return abs(math.log((taken.sum() / max(len(taken), 1) + 1e-9) / (moving.mean() + 1e-9)))
+        return usual @ np.abs(np.log((taken.sum(0) / max(len(taken), 1) + 1e-9) / (usual + 1e-9)))
 
     return 0 if mismatch(0) < math.log(LIKE_MOTION) else min(range(count), key=mismatch)
 
@@ -82,6 +84,7 @@ def typical_shift(blocks_at: Callable[[int], Blocks], count: int, moving: Floats
 def validation_blocks(moving: Floats, horizon: int, folds: int) -> list[Blocks]:
     """For each fold. The first fold's do not depend on how many there are."""
     total = len(moving)
+    moving = moving.sum(1, keepdims=True)
     count = min(max(int(SHARE * total // (3 * horizon)), 1), MOST_VALIDATION_BLOCKS)
     length = max(2 * horizon, round(SHARE * total / count))
     stride = max(total // count, 1)

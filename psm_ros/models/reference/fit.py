@@ -9,7 +9,7 @@ from psm_ros.core.episode import Episode, Floats
 from psm_ros.models.heads.arx.fit import fit_arx
 from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.stored import Baseline, Reference, histograms
-from psm_ros.numerics.motion import motion_gain
+from psm_ros.numerics.motion import LAG, motion, motion_gain
 from psm_ros.numerics.regression import factor, gram_of
 from psm_ros.numerics.wild import without_wild
 from psm_ros.training.random_features import Rng
@@ -33,8 +33,11 @@ def fit_reference(
     fold = fold.on_cpu()
     signals = torch.cat([fold.observations.where(fold.known, torch.nan), fold.actions], 1)
     counts = histograms(weights.monitor.intervals, signals[fold.position >= 0].numpy())[:, 1:-1]
+    tables = [without_wild(episode.observations) for episode in episodes]
+    gain = motion_gain(tables)
     return Reference(
-        motion_gain([without_wild(episode.observations) for episode in episodes]),
+        gain,
+        np.concatenate([motion(table, gain)[LAG:] for table in tables]).mean(0),
         counts / counts.sum(1, keepdims=True).clip(1),
         np.array([_half_data_error(fold, steps)]),
         _target_weights(episodes, fold),

@@ -24,13 +24,14 @@ class Baseline(NamedTuple):
 
 class Reference(NamedTuple):
     motion_gain: Floats  # see `numerics.motion`, (d_o,)
+    usual_motion: Floats  # each channel's mean part of it, (d_o,)
     shares: Floats  # of the steps in each bin of each reading and action, (d_o + d_a, BINS)
     half_data_error: Floats  # of a small model on half the data, over that on all of it, (1,)
     target_weights: Floats  # a linear estimate from the last steps, (lags·(d_o + d_a) + 1, d_t)
 
     def check_shapes(self, shapes: Shapes) -> None:
         channels = shapes["observations"] + shapes["actions"]
-        shapes.vectors("observations", "motion_gain")
+        shapes.vectors("observations", "motion_gain", "usual_motion")
         shapes.require(shares=(channels, BINS), half_data_error=(1,))
         lags = min((len(self.target_weights) - 1) // channels, shapes["window"])
         shapes.require(target_weights=(lags * channels + 1, "targets"))

@@ -59,7 +59,9 @@ def _choose_history(fold: Timeline) -> int:
     return min(math.ceil(1.5 * (int(torch.stack(costs).argmin()) + 1)), most)
 
 
-def identify(stages: Stages, penalty: float = RIDGE, on_state: float = RIDGE) -> tuple[Kalman, LinearHead]:
+def identify(
+    stages: Stages, penalty: float = RIDGE, on_state: float = RIDGE
+) -> tuple[Kalman, LinearHead]:
     """`penalty` is stage two's on the observation and the action, and `on_state` on the state."""
     d_o, d_a = stages.fold.widths
     to_state = _state_map(stages)
