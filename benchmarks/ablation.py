@@ -63,6 +63,8 @@ def sets() -> Iterator[tuple[str, Episodes, Score]]:
             split[name] = [tuple(x[:cut] for x in episode)], [tuple(x[cut:] for x in episode)]
         elif name == "servo":
             split[name] = train[::2], train[1::2]
+            # Every third run lifts the pendulum, and then switches the motor off.
+            split["motor off"] = train[1::3] + train[2::3], train[::3]
     for name, (train, test) in split.items():
         yield name, train, partial(error, train=train, test=test)
 

@@ -66,10 +66,10 @@ def labels_of(values: Any) -> list[str]:
 def by_name(values: Any, names: Sequence[str], role: str) -> Any:
     """Labelled values in the order of `names`. If no label is among those, the order stays."""
     labels = labels_of(values)
-    if not labels or labels == names:
+    if not labels or not names or labels == names:
         return list(values.values()) if isinstance(values, Mapping) else values
     found = [[n] if n in labels else [x for x in labels if stands_for(x, n)] for n in names]
-    if names and not any(found) and not isinstance(values, Mapping):
+    if not any(found) and not isinstance(values, Mapping):
         return values
     for name, matches in zip(names, found, strict=True):
         if len(matches) != 1 or (matches != [name] and found.count(matches) > 1):

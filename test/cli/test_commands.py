@@ -23,7 +23,7 @@ def test_inspect_then_fit_with_the_written_spec(rover_bag, rover_model, tmp_path
     ]
     assert read_spec(spec).actions[0].timeout_s == 0.5
     printed = psm("fit", rover_bag, "--spec", spec, "-o", tmp_path / "m.psm", "--quick").stdout
-    for text in ("/cmd_vel", "Period: 0.05 s", "Held-out error", "Hold last value", "Linear"):
+    for text in ("/cmd_vel", "Period: 0.05 s", "Held-out RMS error", "Hold last value", "Linear"):
         assert text in printed
     assert (tmp_path / "m.psm").read_bytes() == rover_model.read_bytes()
 

@@ -94,6 +94,9 @@ def _roles(
         elif sure and measured and not _acts(evidence, places[name], np.hstack(measured), sure):
             commands.remove(name)
             reasons[name] = "shows no effect beside the commands, so it is measured"
+    if commands >= places.keys():
+        commands -= {*doubtful}
+        return dict.fromkeys(doubtful, "there is no other reading")
     if not commands and 1 < len(readings) <= MOST_TRIED:
         reasons |= _unnamed_commands(evidence, places, commands, choices)
     return reasons

@@ -13,6 +13,8 @@ from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, TWISTS
 from psm_ros.data.messages.presets import CONTROLLER_STATE, PRESETS
 from psm_ros.data.track import Recording
 
+LEAST_MESSAGES = 50  # fewer may be goals or requests, and not commands
+
 
 @dataclass
 class Candidates:
@@ -98,7 +100,7 @@ class _Judge:
     def take_likely(self) -> None:
         """None may follow from a command before it.
 
-        Beside a command of a standard type, or one like it, each must also show its own effect.
+        Each must also show an effect of its own, unless it is surely a command and has no rival.
         """
         evidence = self._evidence
         found = self._found
@@ -110,7 +112,12 @@ class _Judge:
         for name in sorted(signals, key=lambda n: (ranks[n], not names.is_command(n), -effects[n])):
             commands = self._commands()
             preset = found.likely[name]
-            alone = not standard and not evidence.is_copy(signals[name], commands, within=0.5)
+            sure = preset or (
+                len(self._tracks[name].order) >= LEAST_MESSAGES and self._is_plain(name)
+            )
+            alone = (
+                sure and not standard and not evidence.is_copy(signals[name], commands, within=0.5)
+            )
             # A drone's thrust and torque are both commands, though one controller sets them.
             passed_on = evidence.is_copy(signals[name], commands) or (
                 preset in ("", CONTROLLER_STATE) and evidence.follows(signals[name], commands)
@@ -131,6 +138,10 @@ class _Judge:
                     self._drop_trajectory(name)
             else:
                 self._doubt(name, "may be a command, but it shows no effect of its own")
+
+    def _is_plain(self, name: str) -> bool:
+        """Named like a command, or bare numbers that are named like an actuator."""
+        return names.is_command(name) or self._tracks[name].type.startswith("std_msgs/")
 
     def _drop_trajectory(self, state: str) -> None:
         """A controller's reference also shows the goals that came through its action."""

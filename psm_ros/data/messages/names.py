@@ -15,23 +15,26 @@ _COMMAND = _any_of(
 _COMMAND_COLUMN = _any_of(r"^u \d+|actions?|controls?|ctrl")
 _ACTUATOR = _any_of(
     "^u|inputs?|pwm|throttle|thrust|thrusters?|rudder|steer|steering|elevator|aileron|brake|duty",
-    "actuators?|drive|des|ref|sp|demand|request|requested",
+    "actuators?|drive$|des|ref|sp|demand|request|requested",
 )
 _MOTION = _any_of(
     "imu|gyro|gyroscope|accel|accelerometer|acceleration|odom|odometry|vel|velocity|twist|speed",
     "dvl|encoders?|rpm|depth|attitude|heading|compass|airspeed|joints?",
 )
 _TRUTH = _any_of("truth|mocap|vicon|optitrack|qualisys|vrpn")
-_BOOKKEEPING = _any_of(
-    "header|stamp|timestamp|seq|sequence|index|idx|id|crc|checksum|covariance|variance|cov",
-    "nanosec|nsecs?|^unnamed|^episode$|^frame$",
+_MEASURED = _any_of(
+    "meas|measured|actual|feedback|fb|sensor|state|status|report|speed|rpm|current|temp|temperature"
 )
+_BOOKKEEPING = _any_of("header|stamp|timestamp|crc|checksum|covariance|variance|nanosec|nsecs?")
+_COUNTER = _any_of("(seq|sequence|index|idx|id|frame)$|^unnamed")
 _HOUSEKEEPING = _any_of(
     "tick|time|dt|counter|version|reserved?|mode|status|flags?|fault|lost|valid|temp|temperature",
     "bms|wireless|clipping|calibration|quality",
 )
-_HEADING = _any_of("yaw|heading|hdg|course|cog|azimuth|bearing|psi")
-_RATE = _any_of("rate|vel|velocity|speed|acc|accel|dot|d|error|err|std|accuracy|torque|pressure")
+_HEADING = _any_of(
+    r"(yaw|heading|hdg|course|azimuth|bearing|^cog|^psi)( (angle|true|mag|magnetic))?"
+    r"( (deg|degrees?|rad|radians?))?$"
+)
 
 
 @lru_cache(2**14)
@@ -51,7 +54,7 @@ def is_command_column(name: str) -> bool:
 
 def is_actuator(name: str) -> bool:
     """Such as `rudder`, which may be what was commanded or what was measured."""
-    return bool(_ACTUATOR.search(words(name)))
+    return bool(_ACTUATOR.search(words(name)) and not _MEASURED.search(words(name)))
 
 
 def is_motion(name: str) -> bool:
@@ -67,10 +70,14 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.search(words(name)))
 
 
+def is_counter(name: str) -> bool:
+    return bool(_COUNTER.search(words(name)))
+
+
 def is_housekeeping(name: str) -> bool:
     """In a vendor's message, it describes the device and not its motion."""
-    return is_bookkeeping(name) or bool(_HOUSEKEEPING.search(words(name)))
+    return is_bookkeeping(name) or is_counter(name) or bool(_HOUSEKEEPING.search(words(name)))
 
 
 def is_heading(name: str) -> bool:
-    return bool(_HEADING.search(words(name)) and not _RATE.search(words(name)))
+    return bool(_HEADING.search(words(name)))

@@ -25,7 +25,9 @@ def not_offered(table: Table) -> dict[str, str]:
     twists = {c.topic for c in table.columns.values() if c.field.startswith("twist.twist.")}
     found = {}
     for name, column in table.columns.items():
-        if names.is_bookkeeping(column.field) or is_episode(column.field) or _is_clock(column):
+        counts = names.is_counter(column.field) or is_episode(column.field)
+        counts = counts and not (column.values[:MOST_ROWS] % 1 > 0).any()  # or it is a finger
+        if counts or names.is_bookkeeping(column.field) or _is_clock(column):
             found[name] = "a clock, a counter or the like"
         elif column.topic in twists and column.field.startswith("pose."):
             found[name] = "a pose, which says where a robot is and not how it behaves"
@@ -50,8 +52,12 @@ def named_commands(table: Table) -> set[str]:
     return {
         name
         for name, column in table.columns.items()
-        if is_surely_command(column) or any(map(names.is_actuator, column[:2]))
+        if is_surely_command(column) or _is_actuator(column)
     }
+
+
+def _is_actuator(column: Column) -> bool:
+    return names.is_actuator(column.field) or names.is_actuator(f"{column.topic}/{column.field}")
 
 
 def is_surely_command(column: Column) -> bool:

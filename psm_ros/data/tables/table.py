@@ -58,9 +58,11 @@ def read_table(place: Place, period_s: float = 0.0) -> Table:
     notes: list[str] = []
     for log, time_ns in zip(logs, times_ns(logs, period_s, notes), strict=True):
         if np.mean(np.diff(time_ns) < -0.25e9) > 0.05 and log.clock:
-            raise InputError(
-                f"{log.place}: the rows are not in the order of '{log.clock.name}'; sort them by it"
-            )
+            fault = f"the rows are not in the order of '{log.clock.name}'"
+            if not log.topic:
+                raise InputError(f"{log.place}: {fault}; sort them by it")
+            table.left_out[log.topic] = fault
+            continue
         for name, values in (*log.columns.items(), *_up_axes(log, table.left_out)):
             flaw = log.flaws.get(name) and f"{log.place}: {log.flaws[name]}"
             found = *_topic_and_field(log, name), time_ns, values, log.units.get(name, "")

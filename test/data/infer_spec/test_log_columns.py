@@ -23,6 +23,8 @@ NOISE = np.random.default_rng(0).normal(0, 0.01, STEPS)
         ({"cmd_a": COMMAND, "brake": OTHER, "a": SPEED, "b": OTHER_SPEED}, ["cmd_a", "brake"]),
         ({"V1": COMMAND, "V2": SPEED}, ["V1"]),
         ({"a": SPEED, "b": OTHER_SPEED}, []),
+        ({"hand_index": SPEED, "drive_speed": OTHER_SPEED, "brake_temp": NOISE}, []),
+        ({"steering_angle": SPEED}, []),
     ],
     ids=lambda value: "-".join(value),
 )
@@ -53,7 +55,13 @@ def test_an_angle_in_any_unit_is_unwrapped(tmp_path, name, turn, start):
 
 
 def test_a_heading_that_never_passed_north_will_still_be_unwrapped(tmp_path):
-    log = write_csv(tmp_path / "log.csv", time=TIME, course=200 + 20 * SPEED, yaw_rate=90 * SPEED)
+    log = write_csv(
+        tmp_path / "log.csv",
+        time=TIME,
+        course=200 + 20 * SPEED,
+        yaw_rate=90 * SPEED,
+        tank_psi=50 + SPEED,
+    )
     assert read(log)[0].spec.observations[0].turns == {"course": 360}
 
 

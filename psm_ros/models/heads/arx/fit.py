@@ -149,13 +149,13 @@ def direct(linear: Linear, timeline: Timeline, origins: Tensor) -> Tensor:
 
 
 def fit_arx(timeline: Timeline) -> Linear:
-    """The baseline: the whole window, and the best penalty for each step and channel."""
+    """The baseline: the whole window, and the best penalty for each step and channel.
+
+    Of data beyond memory it takes only the sample, which is ample for a linear model.
+    """
     d_o = timeline.widths[0]
     hold = timeline.observations.new_ones(timeline.horizon * d_o)
-    more = (
-        timeline.remainder.total("the baseline", partial(_sums, hold)) if timeline.remainder else []
-    )
-    regression = Regression(timeline, hold, more)
+    regression = Regression(timeline, hold, [])
     candidates = [(timeline.window, penalty) for penalty in PENALTIES]
     errors = regression.errors(timeline.window, list(range(timeline.horizon)), PENALTIES)
     best = torch.stack(list(errors)).argmin(0)
