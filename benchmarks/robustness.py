@@ -60,9 +60,9 @@ def hostile_steps() -> None:
             hurt.update(commands[t], observation)
             plan, actual = commands[t + 1 : t + 11], readings[t + 1 : t + 11]
             outputs = *hurt.predict(plan), hurt.belief, hurt.surprise.score
-            broken += (
-                not all(np.isfinite(output).all() for output in outputs) or not hurt.belief.any()
-            )
+            broken += not all(np.isfinite(output).all() for output in outputs)
+            # A belief that starts afresh is zero, which during a burst is right.
+            broken += t >= first + burst + RECOVERY and not hurt.belief.any()
             if t + 1 == first + burst + RECOVERY:
                 errors.append(
                     [

@@ -83,8 +83,8 @@ def advice(model: Model, scores: Scores) -> list[str]:
 def _more_data(ratio: float) -> str:
     if ratio > WORTH_MORE:
         return (
-            "More data of the same kind would probably help: with half of it, a small trial model has "
-            f"{ratio - 1:.0%} more error."
+            "More data of the same kind would probably help: with half of it, a small trial "
+            f"model has {ratio - 1:.0%} more error."
         )
     return (
         "More data of the same kind would help little: a small trial model does about as well "

@@ -82,7 +82,14 @@ class LiveFilter(Live[Weights]):
         self._weights = model.weights
         self._engine.adopt(model.weights)
         state = self._engine.state
-        self._engine.state = state._replace(record=0 * state.record)  # it was the old head's
+        # The belief and the record were the old model's, so the new filter reads the window anew.
+        weights = model.weights
+        belief = weights.filter.initial + 0 * state.belief
+        readings = mat(state.past_observations, weights.window)
+        actions = mat(state.past_actions, weights.window)
+        for step in reversed(range(weights.window)):
+            belief = weights.filter.update(belief, actions[..., step, :], readings[..., step, :])
+        self._engine.state = state._replace(belief=belief, record=0 * state.record)
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         """What will be observed if these actions, one row a step, are applied from now on.

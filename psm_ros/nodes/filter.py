@@ -156,7 +156,8 @@ class FilterNode(ManagedNode):
         self._outputs.publish_state(tracker, frame.stamp_ns)
         self._predictions_due = self.shedder.skips_predictions()
         if not self._predictions_due:
-            self._outputs.publish_predictions(tracker, self._steps_ahead)
+            with self.shedder.predicting():
+                self._outputs.publish_predictions(tracker, self._steps_ahead)
         if self._adapter:
             self._adapter.add(frame)
         if tracker.alarm.cause and not self._alarmed:

@@ -6,9 +6,11 @@ after a stall that was not the filter's doing it catches up without leaving anyt
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 PREDICTIONS_S = 0.01  # of work in one round, after which only its last step gets predictions
-SHED_S = 0.05  # after which its other steps are not filtered
+SHED_S = 0.05  # of other work than predicting, after which its other steps are not filtered
 SHOWN_S = 2.0  # for which the warning stays
 
 
@@ -18,12 +20,14 @@ class LoadShedder:
         self.skipped_predictions = self.shed_steps = 0
         self._began_s = math.inf
         self._steps = 0  # in this round
+        self._predicting_s = 0.0  # likewise
         self._remedy = ""
         self._overloaded_s = -math.inf
 
     def begin(self, full: bool) -> None:
         self._began_s = time.thread_time()
         self._steps = 0
+        self._predicting_s = 0.0
         if full:
             self._warn("a queue was full, so messages may be lost")
 
@@ -35,10 +39,17 @@ class LoadShedder:
         """Do not count the work since this thread time, as it will not recur with each step."""
         self._began_s += time.thread_time() - since_s
 
+    @contextmanager
+    def predicting(self) -> Iterator[None]:
+        """However long a prediction takes, it costs only other predictions, and never a step."""
+        start_s = time.thread_time()
+        yield
+        self._predicting_s += time.thread_time() - start_s
+
     def skips_step(self) -> bool:
         """Whether to leave out the step in hand. The first of a round is always taken."""
         self._steps += 1
-        if self._steps == 1 or time.thread_time() - self._began_s < SHED_S:
+        if self._steps == 1 or time.thread_time() - self._began_s - self._predicting_s < SHED_S:
             return False
         self.shed_steps += 1
         self._warn("steps are left out, and the belief restarts after each gap")

@@ -49,7 +49,7 @@ def test_a_filter_adopts_it_in_mid_run(arm_model, loaded, adapted):
         for found in (untouched, live.predict(plan))
     )
     assert after < 0.5 * before
-    # The old filter's belief and the record of errors fade, and then the two are one.
+    # What came before the window fades, and then the two are one.
     live, fresh = (run(one, *loaded.cut(5100, 6400)[:2]) for one in (live, fresh))
     np.testing.assert_allclose(live.predict(plan).mean, fresh.predict(plan).mean, atol=1e-4)
     np.testing.assert_array_equal(run(arm_model.filter(), *head).predict(plan), untouched)

@@ -7,6 +7,7 @@ import pytest
 from psm_ros import LiveFilter, load
 from psm_ros.data.frames import samples
 from psm_ros.runtime.tracking.health import Health, Level
+from psm_ros.runtime.tracking.load_shedding import LoadShedder
 from psm_ros.runtime.tracking.tracker import Tracker
 from psm_ros.workflows.survey import read_for
 
@@ -28,6 +29,18 @@ def test_steps_are_shed_only_past_the_budget(rover_model, rover_bag, monkeypatch
         assert counts == [1, 1] and tracker.steps == 1  # the belief does not bridge the gap
         assert (status.level, status.values["steps left out"]) == (Level.WARN, "198")
         assert "overloaded" in status.message
+
+
+def test_a_long_prediction_costs_other_predictions_but_no_step(monkeypatch):
+    spent_s = [0.0]
+    monkeypatch.setattr(time, "thread_time", lambda: spent_s[0])
+    shedder = LoadShedder()
+    shedder.begin(False)
+    assert not shedder.skips_step()
+    with shedder.predicting():
+        spent_s[0] += 1
+    assert not shedder.skips_step()
+    assert shedder.skips_predictions()
 
 
 def test_the_search_for_unheard_setpoints_is_no_overload(sagging_model, monkeypatch):
