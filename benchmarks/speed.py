@@ -1,6 +1,6 @@
 """The speed table. Usage: python benchmarks/speed.py [SECTION...]
 
-`scale`, `workers` and `endurance` take up to a quarter of an hour each, and run only when named.
+`scale`, `workers` and `endurance` take about ten minutes each, and run only when named.
 """
 
 import sys

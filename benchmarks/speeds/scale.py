@@ -29,8 +29,8 @@ def _fit(folder: Path, count: int, *words: object) -> tuple[float, float]:
 
 
 def scale(model: Path) -> Iterator[Row]:
-    (short, low), (long, high) = (_fit(model.parent, count) for count in (10, 100))
-    yield Row("`psm fit`, ten million steps in 100 bags (s)", long, "one million", short)
+    (short, low), (long, high) = (_fit(model.parent, count) for count in (10, 30))
+    yield Row("`psm fit`, three million steps in 30 bags (s)", long, "one million", short)
     yield Row("The same: peak memory (MB)", high, "one million", low)
 
 

@@ -13,7 +13,8 @@ from psm_ros.data.tables.times import may_be_time
 MISSING = ("", "-", "na", "n/a", "#n/a", "null", "none")
 _WORDS = dict.fromkeys(MISSING, math.nan) | {"true": 1.0, "false": 0.0}
 _GROUPED = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
-_LIST = re.compile(r"(?:array\('\w', )?[\[(]([^\[\]()]*)[\])]\)?")
+# In round brackets it needs a comma and a space, as a spreadsheet writes a negative number so.
+_LIST = re.compile(r"(?:array\('\w', )?(?:\[|\((?=.*, ))([^\[\]()]*)[\])]\)?")
 
 
 class Cells:

@@ -85,6 +85,7 @@ def test_however_it_is_saved_it_gives_the_same_frames(tmp_path, content):
         (CLEAN.replace("\n1.00,", "\n,"), "line 22: '' in column 'time' is not a time"),
         (CLEAN.replace("\n1.00,", "\n1.00,7,"), "line 22 has 5 cells"),
         (CLEAN.replace("\n1.00,", "\n"), "line 22 has 3 cells"),
+        (re.sub(r"-([\d.]+)", r"(\1)", CLEAN), r"'\(.*\)' in column .* is not a number"),
         (CLEAN.replace("speed", "angle"), "two columns are named 'angle'"),
         (CLEAN.replace(",", ";").replace(".", ",", 40), "both points and commas"),
         (re.sub(r",-?(\d)\.(\d+)\n", r',"1,00\1.\2"\n', CLEAN), "thousands separator"),
