@@ -74,11 +74,20 @@ def typical_shift(blocks_at: Callable[[int], Blocks], count: int, moving: Floats
 
     usual = moving.mean(0)
 
-    def mismatch(shift: int) -> float:
+    def shares(shift: int) -> tuple[Floats, Floats]:
+        """Each channel's motion in the blocks and outside them, as shares of its usual motion."""
         taken = np.concatenate([moving[:0], *(moving[a:b] for a, b in blocks_at(shift))])
-        return usual @ np.abs(np.log((taken.sum(0) / max(len(taken), 1) + 1e-9) / (usual + 1e-9)))
+        inside = taken.sum(0) / max(len(taken), 1)
+        outside = (moving.sum(0) - taken.sum(0)) / max(len(moving) - len(taken), 1)
+        return (inside + 1e-9) / (usual + 1e-9), (outside + 1e-9) / (usual + 1e-9)
 
-    return 0 if mismatch(0) < math.log(LIKE_MOTION) else min(range(count), key=mismatch)
+    def cost(shift: int) -> float:
+        """A rare motion is better missed by the blocks than lost to the fit."""
+        inside, outside = shares(shift)
+        return usual @ (abs(np.log(inside.clip(0.1))) - 4 * np.log(outside.clip(0.01, 1)))
+
+    is_like = usual @ abs(np.log(shares(0)[0])) < math.log(LIKE_MOTION)
+    return 0 if is_like else min(range(count), key=cost)
 
 
 def validation_blocks(moving: Floats, horizon: int, folds: int) -> list[Blocks]:

@@ -86,6 +86,15 @@ def test_the_held_out_part_moves_though_the_robot_ends_parked(horizon):
     assert scored.std() > 0.6 * speed.std()
 
 
+def test_a_motion_that_happens_once_stays_in_training():
+    speeds = np.column_stack(
+        [motor(0, 1200)[1], motor(1, 1200)[1] * (abs(np.arange(1200) - 700) < 15)]
+    )
+    training, _ = hold_out(Corpus.of([Episode(speeds, speeds)]), 10, 0.05)
+    kept = sum(np.count_nonzero(episode.observations[:, 1]) for episode in training.load())
+    assert kept > 20
+
+
 def test_the_verdict_says_when_the_scored_robot_moves_less(model):
     readings, commands = arrays(1)
     figures = psm_ros.evaluate(model, readings * [0.2, 1], commands * 0.2)

@@ -35,7 +35,7 @@ MOST_SCORED = 3000  # origins
 LEAST_MOTION = 0.1  # of that in training; a robot at rest teaches nothing
 SIMULATED_STEPS = 600
 MOST_DRIFT = 30.0  # times the error that has been seen, by which other predictions may change
-FILTER_STEPS = 60  # of refinement
+FILTER_STEPS = 100  # of refinement in each round, which goes on from the running filter
 CPU = torch.device("cpu")
 
 
@@ -110,7 +110,7 @@ def _better_parts(
         [fold] = Timeline(window, horizon, CPU, window=whole.window).folds(1)
         moving = fold.observations.var(0).mean().sqrt() > LEAST_MOTION
         if moving and len(fold.validation) and len(fold.origins()) > 5 * horizon:
-            tuned = first.tuned(fold)
+            tuned = first._replace(filter=present.filter).tuned(fold)
             drift = reference - tuned.predict(simulated, probes)
             seen_error = errors(first, earlier[earlier >= start]).median()
             if drift.square().mean(1).median() < MOST_DRIFT * seen_error:
