@@ -13,6 +13,12 @@
     # about one step of 10^s.
     surprise_threshold: 5.0
 
+    # true publishes the transform from odom to base_link. Another node usually owns it.
+    publish_tf: false
+
+    # For how many seconds odometry goes on without a reading of the velocity.
+    max_silence_s: 10.0
+
     # true keeps learning from the last two minutes, in a second process. The model file is never
     # changed.
     adapt: false

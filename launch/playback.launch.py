@@ -26,6 +26,9 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("bag", description="An MCAP, SQLite or ROS 1 bag"),
             DeclareLaunchArgument("rate", default_value="1.0", description="Playback speed"),
             DeclareLaunchArgument(
+                "prediction_steps", default_value="", description="In each prediction and path"
+            ),
+            DeclareLaunchArgument(
                 "namespace",
                 default_value="playback",
                 description="Keeps the bag's commands away from a real robot",

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from psm_ros.models.live_filter import LiveFilter as LiveFilter
     from psm_ros.models.model import Model as Model
     from psm_ros.models.model import load as load
+    from psm_ros.models.odometry.odometer import Odometer as Odometer
     from psm_ros.models.results import Estimate as Estimate
     from psm_ros.models.results import Prediction as Prediction
     from psm_ros.training.settings import Settings as Settings
@@ -36,6 +37,7 @@ _HOMES = {
     "Limits": "control.limits",
     "LiveFilter": "models.live_filter",
     "Model": "models.model",
+    "Odometer": "models.odometry.odometer",
     "Planner": "control.planner",
     "Policy": "control.rpsp.policy",
     "Prediction": "models.results",

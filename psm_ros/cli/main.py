@@ -160,13 +160,16 @@ def replay(
     model: ModelPath,
     bag: Annotated[Path, Argument(metavar="BAG", help="The bag or CSV log to filter.")],
     output: Annotated[Path, Option("--output", "-o", help="The new bag folder.")],
+    prediction_steps: Annotated[
+        int, Option(help="In each prediction and path.", show_default="the model's horizon")
+    ] = 0,
     device: Device = "cpu",
 ) -> None:
-    """Write a bag of the beliefs and predictions that the filter node would publish."""
+    """Write a bag of the beliefs, predictions and odometry that the filter node would publish."""
     from psm_ros.models.model import load
     from psm_ros.workflows.replay import replay
 
-    steps, notes = replay(load(model), bag, output, device)
+    steps, notes = replay(load(model), bag, output, device, prediction_steps)
     display.show_notes(display.console(), notes)
     display.console().print(f"Wrote {steps} beliefs and predictions to {output}")
 

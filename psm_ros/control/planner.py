@@ -138,6 +138,11 @@ class Planner:
         self._regulate_still_joints(named, outcome)
         return self._mppi.plan[0].copy()
 
+    @property
+    def plan(self) -> Floats | None:
+        """The commands that the last `act` foresaw, its own first."""
+        return self._mppi.plan
+
     def _begin(self, named: Flags, last: Floats) -> None:
         present = self._live.predict(np.tile(last, (self._horizon, 1))).mean[0]
         self._still = np.where(self._positions, present, 0.0)  # each reading's value at rest

@@ -35,7 +35,8 @@ class Dataset:
         import pandas as pd
 
         spec = self.spec
-        names = spec.observation_names + spec.action_names + spec.target_names
+        names = spec.observation_names + spec.action_names
+        names += [f"{name} (target)" if name in names else name for name in spec.target_names]
         frames = []
         for episode in self.episodes:
             table = np.hstack([part for part in episode[:3] if part is not None])

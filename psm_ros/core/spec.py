@@ -64,14 +64,18 @@ class Source(_Section):
     clock_offset_s: float = 0.0
 
 
-class Sensor(Source):
+class Measured(Source):
+    frame_id: str = ""  # that its fields are in
+    parent_frame_id: str = ""  # that an odometry's pose is in
+
+
+class Sensor(Measured):
     unbounded: Annotated[list[str], BeforeValidator(_as_list)] = []
     wrapped: Annotated[list[str], BeforeValidator(_as_list)] = []
     turns: dict[
         str, Annotated[float, Field(gt=0)]
     ] = {}  # of wrapped fields that are not in radians
-    components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these three are a camera's
-    frame_id: str = ""
+    components: int = Field(default=0, ge=0, le=MAX_COMPONENTS)  # these two are a camera's
     frame_size: FrameSize | None = None  # of its thumbnails
 
 
@@ -84,10 +88,8 @@ class Command(Source):
     sags: dict[str, float] = {}  # for positions, the usual setpoint less the measured value
 
 
-class Target(Source):
+class Target(Measured):
     """Recorded for training only. The filter estimates it from the other topics."""
-
-    frame_id: str = ""
 
 
 def clock_sensors(sensors: Sequence[Sensor]) -> list[Sensor]:
@@ -112,17 +114,12 @@ class Spec(_Section):
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:
-        """A target may share a sensor's topic, such as a velocity that only some robots report."""
+        """A target may share a sensor's topic, and its fields too."""
         for group in (self.sources, self.targets):
             topics = [source.topic for source in group]
             for topic in topics:
                 if topics.count(topic) > 1:
                     raise ValueError(f"topic {topic} is listed more than once")
-        for name in self.target_names:
-            if name in self.observation_names:
-                raise ValueError(
-                    f"{name} is both an observation and a target; list each one's fields"
-                )
         return self
 
     @property

@@ -77,10 +77,14 @@ def without_measurements(spec: Spec) -> dict[str, Any]:
     for entry in document["observations"]:
         del entry["frame_size"]
         camera = entry["components"]
-        for key in ("fields", "unbounded", "wrapped") if camera else ("components", "frame_id"):
+        for key in ("fields", "unbounded", "wrapped") if camera else ("components",):
             del entry[key]
         if not entry["turns"]:
             del entry["turns"]
+    for entry in (*document["observations"], *document["targets"]):
+        for key in ("frame_id", "parent_frame_id"):
+            if not entry[key]:
+                del entry[key]
     return document
 
 

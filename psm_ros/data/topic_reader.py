@@ -10,7 +10,7 @@ import numpy as np
 
 from psm_ros.core.episode import MAX_CHANNELS, Floats, Integers
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import Sensor, Source
+from psm_ros.core.spec import Sensor, Source, Target
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.bags.bag import Bag, Decoder
 from psm_ros.data.messages import defaults
@@ -18,6 +18,7 @@ from psm_ros.data.messages.defaults import CAMERAS, JOINT_TRAJECTORY, LASER_SCAN
 from psm_ros.data.messages.paths import MAX_FIELDS, require_few
 from psm_ros.data.messages.readers import DEFAULT_TYPES, Content, reader
 from psm_ros.data.messages.trajectories import Trajectory
+from psm_ros.data.poses import pose_paths, with_motion
 from psm_ros.data.track import Track
 
 MIN_COLUMN_ROWS = 24  # fewer messages of one length are decoded one by one
@@ -44,7 +45,9 @@ class TopicReader:
         if len(sizes) > 1:
             raise InputError(f"{name} cannot be read with more than one frame_size at a time")
         fields = [field for source in sources for field in source.fields or [""]]
-        self._read = reader(self._kind, fields, *sizes)
+        posed = any(isinstance(source, Target) for source in sources) and pose_paths(self._kind)
+        self._asked = set(fields) if posed else None
+        self._read = reader(self._kind, [*fields, *(posed or ())], *sizes)
         self.first_frame: Thumbnail | None = None  # of a camera
         self._first_message: Any = None
         self._problem = ""
@@ -130,13 +133,13 @@ class TopicReader:
             receive_ns,
             stamps,
             fields={} if self._fault else self._columns(count) or self._points(),
-            frame_id=defaults.frame_id(self._first_message),
+            frames=defaults.frames(self._first_message),
             items=[self._items.get(row) for row in range(count)] if self._items else (),
             problem=self._fault or (self._problem if self._unusable == count else ""),
             first_message=None if self._kind in CAMERAS else self._first_message,
         )
         self._clear()
-        return track
+        return track if self._asked is None else with_motion(track, self._asked)
 
     def _add(self, row: int, content: Content) -> None:
         if not isinstance(content, dict):

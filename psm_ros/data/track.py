@@ -20,7 +20,7 @@ class Track(NamedTuple):
     receive_ns: Integers
     stamp_ns: Integers  # 0 where there is none
     fields: dict[str, Floats]  # NaN where the message lacks the field; a trajectory's by point
-    frame_id: str = ""
+    frames: tuple[str, str] = ("", "")  # see `defaults.frames`
     items: Sequence[Any] = ()  # by row, a trajectory, or a thumbnail or None
     problem: str = ""  # why it could not be decoded
     first_message: Any = None  # its paths are suggested in place of a misspelt one

@@ -15,6 +15,11 @@ from psm_ros.evaluation.scores import WIDTHS, Scores
 from psm_ros.models.model import Model
 
 SHOWN_FRAMES = 5
+PATHS = {
+    "truth": ("true pose", "black"),
+    "model": ("model", "tab:orange"),
+    "readings": ("the twist as it was read", "tab:blue"),
+}
 STYLES = {
     "model": {"label": "model", "color": "tab:orange", "marker": "o"},
     "linear": {"label": "linear", "color": "tab:blue", "marker": "s"},
@@ -91,6 +96,26 @@ def plot_coverage(ranges: list[Range]) -> Figure:
         panel.set_ylabel("" if index % columns else "steps (%)")
     legend = figure.axes[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=3)
+    return figure
+
+
+def plot_paths(paths: dict[str, Floats]) -> Figure:
+    """Seen from above, and each one's distance from the truth."""
+    figure = Figure(figsize=(12, 4.6), layout="constrained")
+    plane, errors = figure.subplots(1, 2)
+    truth = paths["truth"]
+    distance = np.append(0, np.linalg.norm(np.diff(truth, axis=0), axis=1).cumsum())
+    for name, path in paths.items():
+        label, color = PATHS[name]
+        plane.plot(*path.T[:2], label=label, color=color, linewidth=1.3)
+        if name != "truth":
+            errors.plot(distance, np.linalg.norm(path - truth, axis=1), color=color)
+    plane.plot(0, 0, "ko", label="start")
+    plane.set(xlabel="x (m)", ylabel="y (m)")
+    plane.set_aspect("equal", "datalim")
+    errors.set(xlabel="distance travelled (m)", ylabel="error of the position (m)")
+    errors.grid(alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=4)
     return figure
 
 

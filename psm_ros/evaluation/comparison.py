@@ -24,8 +24,9 @@ def _variances(model: Model) -> dict[str, float]:
     spec = model.require_spec()
     readings = model.baseline.spread[spec.plain_columns] ** 2
     cameras = [projection.variance[0] for projection in model.cameras.values()]
+    targets = [f"target {name}" for name in spec.target_names]  # a reading may have the same name
     sizes = [*readings, *cameras, *model.weights.estimator.scale**2]
-    return dict(zip(spec.channel_names + spec.target_names, sizes, strict=True))
+    return dict(zip(spec.channel_names + targets, sizes, strict=True))
 
 
 def _squares(model: Model, scores: Scores, predictor: str) -> dict[str, float]:

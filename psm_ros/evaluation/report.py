@@ -18,7 +18,9 @@ from psm_ros.evaluation.charts import (
     plot_coverage,
     plot_errors,
     plot_frames,
+    plot_paths,
 )
+from psm_ros.evaluation.drift import Drift
 from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.evaluation.summary import summary
@@ -31,12 +33,13 @@ SHOWN_RANGES = 12
 SHOWN_CODES = 4  # where there are only cameras
 
 
-def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, str]:
+def report(model: Model, blocks: Iterable[Block], title: str, drift: Drift | None) -> tuple[Scores, str]:
     """The scores, and the page as HTML."""
     spec = model.columns
     time = TimeAxis.of(spec.period_s)
     busiest = _BusiestStretch()
     scores = score(model, busiest.watch(blocks, model.weights.units.gain))
+    scores.drift = drift
     block, rows = busiest.found
     times = (block.start + np.arange(1, len(block.actual) + 1, dtype=float)[rows]) * time.step
     ahead = model.horizon * time.step
@@ -62,6 +65,8 @@ def report(model: Model, blocks: Iterable[Block], title: str) -> tuple[Scores, s
     if found := ranges(model, scores):
         chosen = sorted(found, key=lambda r: (not r.is_command, -r.outside, -r.thin.sum()))
         figures["coverage"] = plot_coverage(chosen[:SHOWN_RANGES])
+    if drift:
+        figures["paths"] = plot_paths(drift.paths)
     frames = {topic: plot_frames(model, topic, block, rows) for topic in spec.cameras}
     template = files("psm_ros.evaluation").joinpath("report.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)

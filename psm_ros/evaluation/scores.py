@@ -13,6 +13,7 @@ import numpy as np
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.evaluation.channels import ChannelErrors, TargetErrors, ratio
+from psm_ros.evaluation.drift import Drift
 from psm_ros.evaluation.runs import PREDICTORS, Block
 from psm_ros.models.cameras.step import Projection
 from psm_ros.models.model import Model
@@ -40,6 +41,7 @@ class Scores:
         self.motion_sums = np.zeros(model.weights.widths[0])
         self._usual_motion = model.reference.usual_motion if model.reference else self.motion_sums
         self.wild_values = 0
+        self.drift: Drift | None = None  # if there is a true pose
         self.main = slice(len(spec.plain_columns) or None)  # totals omit cameras, if there is more
 
     @property

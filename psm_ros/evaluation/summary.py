@@ -25,6 +25,7 @@ def summary(model: Model, scores: Scores) -> dict[str, Any]:
         },
         "readings": _readings(model, scores),
         "targets": _targets(model, scores),
+        "drift": scores.drift and scores.drift.shares | {"stretch_m": scores.drift.stretch_m},
         "horizon": len(scores.counts),
         "period_s": columns.period_s or None,
         "origins": scores.origins,

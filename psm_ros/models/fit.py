@@ -131,7 +131,7 @@ def fit_model(
 
     # Calibrate the intervals and the surprise, and learn any targets.
     monitor = calibrate(fitted, timeline, units)
-    estimator = fit_estimator(episodes, fold, fitted, settings, rng, progress)
+    estimator = fit_estimator(episodes, fold, fitted, settings, rng, progress, spec)
     weights = Weights(units, fitted.filter, fitted.head, monitor, estimator, timeline.window)
     weights = tree.apply(to_numpy, weights)
 

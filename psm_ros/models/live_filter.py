@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
+from psm_ros.models.denoising import Denoiser
 from psm_ros.models.engines.protocol import Engine
 from psm_ros.models.live import Live
 from psm_ros.models.monitor import widening
@@ -33,6 +34,7 @@ ROUND_TRIP_S = 300e-6  # less than a GPU needs to launch the hundreds of kernels
 TRIALS = 9  # steps that are timed; a GPU's graph is captured within the first half
 MAX_STEPS_AHEAD = 1_000_000
 FAR_MORE = 2.0  # times the usual error
+SIGNS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]])  # of errors, with no two channels in step
 
 
 class LiveFilter(Live[Weights]):
@@ -43,6 +45,7 @@ class LiveFilter(Live[Weights]):
         self._observation_names = columns.observation_names
         self._action_names = columns.action_names
         self._target_names = columns.target_names
+        self._denoiser = Denoiser(weights)
         self._horizon = len(weights.monitor.intervals.usual)
         self.plan_shape = *self._streams, self._horizon, self._d_a
 
@@ -68,14 +71,63 @@ class LiveFilter(Live[Weights]):
         errors = np.exp(recent + mat(scale.usual, AVERAGES)[MEDIUM]) / scale.gain
         return float(np.where(recent > np.log(FAR_MORE), errors, 0).max())
 
-    def estimate(self) -> Estimate:
-        """The targets at the end of the last step."""
-        estimator = self._weights.estimator
-        state = self._engine.state
-        if not len(estimator.mean):
+    @property
+    def readings(self) -> Floats:
+        """The last observation, with its prediction in place of what was missing or a glitch."""
+        return self._engine.state.level
+
+    @property
+    def ages(self) -> Floats:
+        """For each reading, the steps since a usable one came."""
+        return self._engine.state.age
+
+    def filtered(self) -> Estimate:
+        """The readings at the end of the last step, with less noise where the belief tracks them."""
+        return Estimate.of(*self._denoiser(self._weights, self._engine.state), self._observation_names)
+
+    def estimate(self, next_actions: ArrayLike | None = None) -> Estimate:
+        """The targets at the end of the last step, or else after each of these actions."""
+        if not self._target_names:
             raise InputError("this model was fitted without targets")
-        mean = estimator.mean + estimator.scale * state.targets
-        return Estimate.of(mean, widening.of_estimates(self._weights, state), self._target_names)
+        now = self._estimate()
+        if next_actions is None:
+            return Estimate.of(*now, self._target_names)
+        mean, std = self.predict(next_actions)
+        targets = self.targets_along(next_actions, mean)
+        # The targets are as uncertain as readings that err by their standard deviations make them.
+        signs = SIGNS[:, np.arange(self._d_o) % len(SIGNS)]
+        others = [self.targets_along(next_actions, mean + one * std) for one in signs]
+        variance = np.square(np.subtract(others, targets)).mean(0) + now[1][..., None, :] ** 2
+        return Estimate.of(targets, np.sqrt(variance), self._target_names)
+
+    def targets_along(self, next_actions: ArrayLike | None, readings: Floats) -> Floats:
+        """The estimates after each action, if these were the readings. The filter stays as it is."""
+        actions = self._plan(next_actions)
+        if actions.shape[:-2] != self._streams:
+            return np.array(list(map(self.targets_along, actions, readings)))
+        saved = self.snapshot()
+        found = []
+        try:
+            for action, observation in zip(actions.swapaxes(0, -2), readings.swapaxes(0, -2), strict=True):
+                self.update(action, observation)
+                found.append(self._targets())
+        finally:
+            self.restore(saved)
+        return np.stack(found, -2)
+
+    def snapshot(self) -> Any:
+        """A copy of its whole state, for `restore`."""
+        return State._make(map(np.copy, self._engine.state))
+
+    def restore(self, snapshot: Any) -> None:
+        self._engine.state = State._make(map(np.copy, snapshot))
+
+    def _targets(self) -> Floats:
+        estimator = self._weights.estimator
+        return estimator.mean + estimator.scale * self._engine.state.targets
+
+    def _estimate(self) -> tuple[Floats, Floats]:
+        return self._targets(), widening.of_estimates(self._weights, self._engine.state)
 
     def adopt(self, model: "Model") -> None:
         """Go on, from the present state, with an adapted copy of this filter's model."""
@@ -151,7 +203,7 @@ class LiveFilter(Live[Weights]):
         """Past the horizon, take each stretch of predictions as observed and predict again."""
         if actions.shape[:-2] != self._streams:
             return np.stack([self._chain(plan) for plan in actions], 1)
-        saved = tree.apply(np.copy, self._engine.state)
+        saved = LiveFilter.snapshot(self)
         found = np.empty((2, *actions.shape[:-1], self._d_o))
         try:
             for start in range(0, actions.shape[-2], self._horizon):

@@ -21,6 +21,7 @@ from psm_ros.models.protocols import (
 )
 from psm_ros.models.state import State
 from psm_ros.models.targets.step import Estimator, estimate
+from psm_ros.models.targets.strapdown import STATE_SIZE, turned_and_filtered
 from psm_ros.numerics.ops import Array, clip, join, part, shift_in, tile, where, within
 from psm_ros.numerics.units import Units, restore
 
@@ -47,6 +48,7 @@ class Weights(NamedTuple):
         return State(
             belief=self.filter.initial,
             targets=np.zeros_like(self.estimator.limit),
+            attitude=np.zeros(STATE_SIZE * len(self.estimator.strapdown.rate)),
             past_observations=np.zeros(self.window * d_o),
             past_actions=np.zeros(self.window * d_a),
             unscreened=np.zeros(self.units.glitch_steps * d_o),
@@ -80,9 +82,12 @@ class Weights(NamedTuple):
         # The first step fills the window, as if the robot had been still.
         observations = shift_in(past.observations, reading.signal, state.steps)
         past = Window(observations, shift_in(past.actions, command, state.steps), self.window)
+        strapdown = self.estimator.strapdown
+        attitude = turned_and_filtered(strapdown, state.attitude, observation, reading.level)
         return State(
             belief,
-            estimate(self.estimator, state.targets, belief, past),
+            estimate(self.estimator, state.targets, attitude, belief, past),
+            attitude,
             past.observations,
             past.actions,
             part(join(reading.unscreened, state.unscreened), 0, state.unscreened.shape[-1]),

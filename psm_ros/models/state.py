@@ -10,6 +10,7 @@ class State(NamedTuple):
 
     belief: Array
     targets: Array  # their standardised estimates
+    attitude: Array  # see `targets/strapdown.py`
     past_observations: Array  # (window·d_o,)
     past_actions: Array  # (window·d_a,)
     unscreened: Array  # the newest part of the window as it came, (glitch_steps·d_o,)

@@ -12,10 +12,13 @@ from std_srvs.srv import Trigger
 from psm_ros.core.errors import InputError
 from psm_ros.data.align.aligner import Frame
 from psm_ros.data.messages.defaults import stamp_ns
+from psm_ros.data.messages.readers import Content
+from psm_ros.nodes.tracking.odometry import TF, OdometryOutputs
+from psm_ros.runtime.tracking.navigation import MAX_SILENCE_S, Navigation, navigation_for
 from psm_ros.models.model import load
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.msg import Plan
-from psm_ros.nodes.ros.interfaces import serve, steady_timer
+from psm_ros.nodes.ros.interfaces import message_class, serve, steady_timer
 from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.ros.parameters import declare, refuse_misspelt, setting
 from psm_ros.nodes.tracking.inputs import Inputs
@@ -31,6 +34,8 @@ PARAMETERS = (
     ("device", "cpu", "Where the filter runs: cpu, cuda, cuda:N, or auto for the faster."),
     ("prediction_steps", 0, f"Steps ahead, up to {MAX_STEPS}; 0 for the model's horizon."),
     ("surprise_threshold", ALARM, "The surprise score above which the node warns."),
+    ("publish_tf", False, "Publish the odometry's transform, which another node usually owns."),
+    ("max_silence_s", MAX_SILENCE_S, "How long odometry goes on without a reading of the velocity."),
     ("adapt", False, "Keep learning while running. The model file is never changed."),
 )
 
@@ -48,9 +53,12 @@ class FilterNode(ManagedNode):
         self._preloaded: Tracker | None = None  # by ~/load, for the configuring that follows it
         self._inputs: Inputs | None = None
         self._adapter: Adapter | None = None
+        self._navigation: Navigation | None = None
+        self._odometry: OdometryOutputs | None = None
         self._history = History()
         self._alarmed = self._predictions_due = False
         self._logged = ""
+        self._steps = 0
         self._waiting = autostart and wait and not setting(self, "model", str)
         self._outputs = Outputs(self)
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
@@ -79,7 +87,8 @@ class FilterNode(ManagedNode):
         assert self._tracker is not None
         self._tracker.shedder = self.shedder
         self._history.size_for(self._tracker.spec)
-        self._inputs = Inputs(self, self._tracker, self._history.add, self._on_frame)
+        self._inputs = Inputs(self, self._tracker, self._on_message, self._on_frame)
+        self._follow_odometry()
         self._reset()
         self._timer.reset()  # topics get a second to appear before they are reported silent
         self.get_logger().info(f"active, listening to {', '.join(self._inputs.names.values())}")
@@ -88,13 +97,14 @@ class FilterNode(ManagedNode):
         if self._inputs:
             self._inputs.close()
         self._inputs = None
+        self._follow_odometry()
 
     def clean_up(self) -> None:
         while self._model_services:
             self.destroy_service(self._model_services.pop())
         self._outputs.follow(None)
         self.close()
-        self._tracker = None
+        self._tracker = self._navigation = None
 
     def close(self) -> None:
         if self._adapter:
@@ -104,7 +114,7 @@ class FilterNode(ManagedNode):
     def caught_up(self) -> None:
         if self._predictions_due and self._inputs and self._inputs.tracker.frame:
             self.shedder.skipped_predictions -= 1
-            self._outputs.publish_predictions(self._inputs.tracker, self._steps_ahead)
+            self._publish_predictions(self._inputs.tracker)
         self._predictions_due = False
 
     def _load(self, path: str) -> Tracker:
@@ -121,6 +131,11 @@ class FilterNode(ManagedNode):
 
     def _use(self, tracker: Tracker) -> None:
         """Replace any running model. If that fails, nothing has changed."""
+        navigation = navigation_for(tracker, setting(self, "max_silence_s", float))
+        if setting(self, "publish_tf", bool):
+            if not navigation:
+                raise InputError("publish_tf needs a model with a body velocity, such as 'linear.x'")
+            message_class(TF)
         adapter = Adapter(tracker) if setting(self, "adapt", bool) else None
         try:
             if self._inputs:
@@ -133,6 +148,20 @@ class FilterNode(ManagedNode):
         self._tracker = tracker
         self._adapter = adapter
         self._outputs.follow(tracker)
+        if navigation and self._navigation:
+            navigation.take_over(self._navigation)
+        self._navigation = navigation
+        self._follow_odometry()
+
+    def _follow_odometry(self) -> None:
+        """Its topics stay from one model to the next, so that they keep their subscribers."""
+        if self._inputs and self._navigation:
+            options = setting(self, "publish_tf", bool), self._steps_ahead
+            self._odometry = self._odometry or OdometryOutputs(self, *options)
+            self._odometry.follow(self._inputs.tracker, self._navigation)
+        elif self._odometry:
+            self._odometry.close()
+            self._odometry = None
 
     def _swap(self, path: str) -> None:
         tracker = self._load(path)
@@ -151,15 +180,28 @@ class FilterNode(ManagedNode):
         response.message = self.refusal
         return response
 
+    def _on_message(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> None:
+        self._history.add(topic, stamp_ns, receive_ns, content)
+        if self._navigation:
+            self._navigation.hear(topic, stamp_ns, receive_ns, content)
+
+    def _publish_predictions(self, tracker: Tracker) -> None:
+        self._outputs.publish_predictions(tracker, self._steps_ahead)
+        if self._odometry:
+            self._odometry.publish_path()
+
     def _on_frame(self, frame: Frame) -> None:
         tracker = self._active().tracker
         self._outputs.publish_state(tracker, frame.stamp_ns)
+        if self._odometry:
+            self._odometry.publish_pose(frame)
         self._predictions_due = self.shedder.skips_predictions()
         if not self._predictions_due:
             with self.shedder.predicting():
-                self._outputs.publish_predictions(tracker, self._steps_ahead)
+                self._publish_predictions(tracker)
         if self._adapter:
-            self._adapter.add(frame)
+            self._adapter.add(frame._replace(first=frame.first or tracker.steps != self._steps + 1))
+        self._steps = tracker.steps  # ticks may have made others between
         if tracker.alarm.cause and not self._alarmed:
             self._report()  # at once, where the timer could take a second
         self._alarmed = bool(tracker.alarm.cause)
@@ -186,6 +228,8 @@ class FilterNode(ManagedNode):
         if self._inputs:
             self._inputs.tracker.reset()
             self._history.clear()
+        if self._navigation:
+            self._navigation.reset()
         return ""
 
     def _active(self) -> Inputs:
@@ -204,6 +248,8 @@ class FilterNode(ManagedNode):
             self.publish_status(self.inactive_status(state))
             return
         status = self._inputs.status()
+        if self._navigation and (remark := self._navigation.remark):
+            status = status._replace(message=f"{status.message}; {remark}")
         if self._adapter:
             status = self._adapter.annotate(status)
         # Two calls, as rclpy ties a severity to each line that logs.

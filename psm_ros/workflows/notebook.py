@@ -56,7 +56,7 @@ def evaluate(
     if page:
         check_replaceable(page, evaluation.REPORT_FILE)
     if files := _as_paths(data):
-        data = read(files, model.require_spec())
+        return summary(model, evaluation.evaluate(model, files, page, "Evaluation")[0])
     episodes = as_named((data, actions, targets), model.columns, targets_needed=False)
     scores = evaluation.score_episodes(model, Corpus.of(episodes).load(), page, "Evaluation")
     return summary(model, scores)

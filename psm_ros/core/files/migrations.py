@@ -72,11 +72,20 @@ def _to_version_3(arrays: Arrays, description: dict[str, Any]) -> tuple[Arrays, 
         own = {n.removeprefix(prefix): x for n, x in arrays.items() if n.startswith(prefix)}
         coverage = estimated_coverage(own, description["cautions"], names)
         arrays |= {f"{prefix}coverage.{name}": array for name, array in coverage.items()}
+        arrays |= {f"{prefix}estimator.{name}": x for name, x in _plain_estimator(own).items()}
         layout[f"{prefix}window"] = 20
         layout[f"{prefix}units.glitch_steps"] = 2
         for part in ("head", "estimator"):
             layout[f"{prefix}{part}.context_map.lags"] = _lags(arrays, prefix)
     return arrays, description | {"layout": layout}
+
+
+def _plain_estimator(arrays: Arrays) -> Arrays:
+    """Version 2 had no strap-down filter, and did not measure how long a target's errors last."""
+    vectors = "offsets", "rate", "weights", "delays", "target_offsets"
+    found = {f"strapdown.{name}": np.zeros(0) for name in vectors}
+    found |= {f"strapdown.{x}": np.zeros((0, 0)) for x in ("calibration", "mounting", "targets")}
+    return found | {"persistence": np.full(len(arrays["estimator.limit"]), 20.0)}
 
 
 def estimated_coverage(arrays: Arrays, cautions: list[str], names: list[str]) -> Arrays:

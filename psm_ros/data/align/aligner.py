@@ -35,7 +35,7 @@ def _command_buffer(command: Command) -> CommandBuffer:
 
 
 class Aligner:
-    """Reads no clock and starts no thread: frames depend only on the samples and their order."""
+    """Reads no clock and starts no thread: frames depend only on samples, ticks and their order."""
 
     def __init__(self, spec: Spec, allow_unknown_actions: bool = False) -> None:
         """If allowed, frames are made before every command is known, with NaN for those."""
@@ -68,6 +68,7 @@ class Aligner:
         # Messages to take once the clock has started, or once it is known whether it has jumped.
         self._held: deque[_Message] = deque(maxlen=HELD_MESSAGES)
         self._now_ns = self._due_ns = LONG_AGO
+        self._heard_ns = LONG_AGO  # the newest reading's time, which ticks do not move
         self._first = True
 
     @property
@@ -112,6 +113,18 @@ class Aligner:
             self._release()
         self._push_other(topic, stamp_ns, receive_ns, values)
         return self._frames() if topic in self._sensors else []
+
+    def is_silent(self, receive_ns: int) -> bool:
+        """Whether, at this receive time, no reading has come for longer than a frame waits."""
+        silence_ns = self._clock.estimate(receive_ns) - self._heard_ns
+        return self._clock.started and silence_ns > self._patience_ns
+
+    def tick(self, receive_ns: int, longest_s: float) -> list[Frame]:
+        """The frames that are due while `is_silent`, up to just past `longest_s` of that."""
+        last_ns = self._heard_ns + round(longest_s * 1e9) + 2 * self._period_ns
+        now_ns = min(self._clock.estimate(receive_ns) - self._period_ns, last_ns)
+        self._now_ns = max(self._now_ns, now_ns)
+        return self._frames()
 
     def _release(self) -> None:
         while self._held:
@@ -165,6 +178,8 @@ class Aligner:
                 sensor.expect_from(time_ns)
         if sure and time_ns > self._now_ns:
             self._now_ns = time_ns
+        if sure and time_ns > self._heard_ns:
+            self._heard_ns = time_ns
         sensor = self._sensors[topic]
         if sensor.is_late(time_ns):
             self.dropped[topic] += 1

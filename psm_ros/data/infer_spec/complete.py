@@ -3,9 +3,10 @@
 import numpy as np
 from pydantic import ValidationError
 
+from psm_ros.core.body import AXES, find_up
 from psm_ros.core.episode import MAX_CHANNELS
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import MAX_PERIOD_S, SLOW_HZ, Sensor, Source, Spec, clock_sensors
+from psm_ros.core.spec import MAX_PERIOD_S, SLOW_HZ, Sensor, Source, Spec, Target, clock_sensors
 from psm_ros.core.spec_file import describe
 from psm_ros.data.infer_spec.choices import Choices
 from psm_ros.data.infer_spec.columns import choose_columns
@@ -15,7 +16,7 @@ from psm_ros.data.infer_spec.sources import complete_source
 from psm_ros.data.infer_spec.timing import repeats, with_timeouts
 from psm_ros.data.infer_spec.topics import choose_topics, is_px4
 from psm_ros.data.infer_spec.width import within_limit
-from psm_ros.data.messages.defaults import CAMERAS
+from psm_ros.data.messages.defaults import CAMERAS, IMU
 from psm_ros.data.track import Recording, offset_from
 
 MIN_PERIOD_S = 1e-4
@@ -50,6 +51,9 @@ def complete_spec(partial: Spec, recordings: list[Recording], choices: Choices) 
     targets = completed(partial.targets)
     if len(targets) < len(partial.targets):
         raise InputError("a target cannot be learned. " + " ".join(notes))
+    if not commands and all(sensor.type == IMU for sensor in sensors):
+        pairs = zip(targets, partial.targets, strict=True)
+        targets = [target if typed.fields else _tilt_alone(target) for target, typed in pairs]
     tracks = recordings[0].tracks
     counts = [repeats(tracks[sensor.topic], sensor.fields)[0] for sensor in sensors]
     fresh = [
@@ -95,6 +99,12 @@ def complete_spec(partial: Spec, recordings: list[Recording], choices: Choices) 
     except ValidationError as error:
         raise InputError(describe(error)) from error
     return spec
+
+
+def _tilt_alone(target: Target) -> Target:
+    """Of a pose, since an IMU alone cannot tell a speed."""
+    fields = {name: unit for name, unit in target.fields.items() if name not in AXES}
+    return target.model_copy(update={"fields": fields}) if find_up([target]) else target
 
 
 def period_for(sensors: list[Sensor]) -> float:

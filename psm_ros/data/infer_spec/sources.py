@@ -79,8 +79,8 @@ def complete_source[AnySource: Source](
         turns = {name: fields.least_turn(name) for name in wrapped if name in names}
         stated["wrapped"] = list(wrapped)
         stated["turns"] = {n: t for n, t in turns.items() if t > math.tau} | source.turns
-    else:
-        chosen = {"frame_id": tracks[0].frame_id}
+    if not isinstance(source, Command):
+        chosen |= zip(("frame_id", "parent_frame_id"), tracks[0].frames, strict=True)
     measured = {
         "type": kind,
         "fields": {n: units.get(n) or tracks[0].units.get(n) or unit(kind, n) for n in names},

@@ -27,6 +27,14 @@ DISCRETE = re.compile(r"std_msgs/msg/(Bool|String|Byte|Char|U?Int\d+(MultiArray)
 TWISTS = (TWIST, TWIST_STAMPED)
 CAMERAS = (IMAGE, COMPRESSED_IMAGE)
 
+# For each type that holds a pose, the paths of its position and of its quaternion.
+POSE_PATHS = {
+    "geometry_msgs/msg/Pose": ("position", "orientation"),
+    POSE_STAMPED: ("pose.position", "pose.orientation"),
+    "geometry_msgs/msg/PoseWithCovarianceStamped": ("pose.pose.position", "pose.pose.orientation"),
+    "geometry_msgs/msg/TransformStamped": ("transform.translation", "transform.rotation"),
+    ODOMETRY: ("pose.pose.position", "pose.pose.orientation"),
+}
 SECTORS = 16  # of a laser scan
 
 
@@ -56,10 +64,12 @@ def stamp_ns(message: Any) -> int:
     return stamp.sec * 10**9 + stamp.nanosec if stamp and hasattr(stamp, "nanosec") else 0
 
 
-def frame_id(message: Any) -> str:
-    """The frame that the message's fields are in."""
-    own = getattr(getattr(message, "header", None), "frame_id", "")
-    return str(getattr(message, "child_frame_id", own))
+def frames(message: Any) -> tuple[str, str]:
+    """The frame of the body that the message is about, and that of any pose in it."""
+    own = str(getattr(getattr(message, "header", None), "frame_id", ""))
+    if hasattr(message, "child_frame_id") or hasattr(message, "pose"):
+        return str(getattr(message, "child_frame_id", "")), own
+    return own, ""
 
 
 def _vector(name: str, vector: Any) -> Values:
@@ -116,7 +126,7 @@ def _scan(message: Any) -> Values:
     return {f"nearest.{k}": x for k, x in enumerate(nearest.tolist()) if not math.isnan(x)}
 
 
-_TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}
+TWIST_UNITS = {"linear": "m/s", "angular": "rad/s"}
 
 # Odometry offers its body-frame twist only: a pose says where the robot is, not how it behaves.
 READERS = {
@@ -124,10 +134,10 @@ READERS = {
     JOINT_STATE: Reader(
         _joint_state, {"position": "rad or m", "velocity": "rad/s or m/s", "effort": "N m or N"}
     ),
-    ODOMETRY: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
-    TWIST: Reader(_twist, _TWIST_UNITS),
-    TWIST_STAMPED: Reader(lambda message: _twist(message.twist), _TWIST_UNITS),
-    TWIST_MEASURED: Reader(lambda message: _twist(message.twist.twist), _TWIST_UNITS),
+    ODOMETRY: Reader(lambda message: _twist(message.twist.twist), TWIST_UNITS),
+    TWIST: Reader(_twist, TWIST_UNITS),
+    TWIST_STAMPED: Reader(lambda message: _twist(message.twist), TWIST_UNITS),
+    TWIST_MEASURED: Reader(lambda message: _twist(message.twist.twist), TWIST_UNITS),
     POSE_STAMPED: Reader(_pose, {"position": "m", "up": ""}),
     ARRAY: Reader(_array, {"data": ""}),
     WRENCH_STAMPED: Reader(_wrench, {"force": "N", "torque": "N m"}),

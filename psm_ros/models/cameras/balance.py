@@ -5,7 +5,7 @@ other sensors is two: one sees everything, and one is blind. Each reading and ta
 blind one, unless the one that sees was clearly better on validation data.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -63,10 +63,35 @@ class BalancedFilter(LiveFilter):
             found = Surprise._make(np.where(seen.score > score, *pair) for pair in pairs)
         return found if self._streams else Surprise(float(found.score), int(found.channel))
 
-    def estimate(self) -> Estimate:
-        sighted = self._balance.sighted_targets
-        mean, std = np.where(sighted, super().estimate(), self._blind.estimate())
-        return Estimate.of(mean, std, self._target_names)
+    @property
+    def readings(self) -> Floats:
+        return self._merged(super().readings, self._blind.readings)
+
+    def filtered(self) -> Estimate:
+        mean, std = map(self._merged, super().filtered(), self._blind.filtered())
+        return Estimate.of(mean, std, self._observation_names)
+
+    def snapshot(self) -> Any:
+        return super().snapshot(), self._blind.snapshot()
+
+    def restore(self, snapshot: Any) -> None:
+        super().restore(snapshot[0])
+        self._blind.restore(snapshot[1])
+
+    def _targets(self) -> Floats:
+        return np.where(self._balance.sighted_targets, super()._targets(), self._blind._targets())
+
+    def _estimate(self) -> tuple[Floats, Floats]:
+        both = super()._estimate(), self._blind._estimate()
+        mean, std = np.where(self._balance.sighted_targets, *both)
+        return mean, std
+
+    def _merged(self, whole: Floats, blind: Floats) -> Floats:
+        """Of all the readings, with the blind model's wherever the cameras do not help."""
+        columns, sighted, _ = self._balance
+        whole = whole.copy()
+        whole[..., columns] = np.where(sighted, whole[..., columns], blind)
+        return whole
 
     def reset(self, streams: ArrayLike | None = None) -> None:
         super().reset(streams)
@@ -85,9 +110,6 @@ class BalancedFilter(LiveFilter):
         self._blind.update(action, values[..., self._balance.columns])
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
-        columns, sighted, _ = self._balance
-        next_actions = self._plan(next_actions)
-        whole = super().predict(next_actions)
-        for table, blind in zip(whole, self._blind.predict(next_actions), strict=True):
-            table[..., columns] = np.where(sighted, table[..., columns], blind)
-        return whole
+        actions = self._plan(next_actions)
+        mean, std = map(self._merged, super().predict(actions), self._blind.predict(actions))
+        return Prediction.of(mean, std, self._observation_names)

@@ -12,8 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from psm_ros.core.episode import Episode
+from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
+from psm_ros.core.spec import Spec
+from psm_ros.models.targets.fit_strapdown import fit_strapdown, no_strapdown
 from psm_ros.models.monitor.fit import robust_std
 from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import (
@@ -32,7 +34,7 @@ from psm_ros.training.random_features import Rng
 from psm_ros.training.result import KindFit
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import Progress, Settings
-from psm_ros.training.timeline import Timeline, subsample
+from psm_ros.training.timeline import Timeline, subsample, to_numpy
 
 NOISES = (0.3, 0.1, 0.03, 0.01)  # standard deviations
 LARGEST_DEPARTURE = 4.0  # from the anchor, in its root mean square errors
@@ -49,7 +51,7 @@ MOST_BELIEF = 64  # entries that are read
 def _no_estimator() -> Estimator:
     vector = np.zeros(0, np.float32)
     layer = Layer(vector.reshape(0, 0), vector, vector.reshape(0, 0), vector)
-    return Estimator(ContextMap(vector, vector, 1), layer, layer, vector, *np.zeros((3, 0)))
+    return Estimator(ContextMap(vector, vector, 1), layer, layer, vector, *np.zeros((4, 0)), no_strapdown())
 
 
 def fit_estimator(
@@ -59,6 +61,7 @@ def fit_estimator(
     settings: Settings,
     rng: Rng,
     progress: Progress,
+    spec: Spec | None,
 ) -> Estimator:
     tables = [episode.targets for episode in episodes if episode.targets is not None]
     if not tables:
@@ -109,9 +112,32 @@ def fit_estimator(
             break
     if anchor_error <= error:
         limit = torch.full_like(limit, 1e-12)
-    std = robust_std(trial.fed_back(anchor, limit, layer)).cpu().numpy() * scale + 1e-30
+    errors = trial.fed_back(anchor, limit, layer)
+    std = robust_std(errors).cpu().numpy() * scale + 1e-30
+    sizes = mean, scale, std, trial.persistence(errors, std / (scale + 1e-30))
+    estimator = Estimator(context_map, anchor, layer, limit, *sizes, no_strapdown())
+    estimator = _with_strapdown(estimator, episodes, fold, spec, 7 if settings.refinement_steps else 4)
     progress("Learning the targets", 1.0)
-    return Estimator(context_map, anchor, layer, limit, mean, scale, std)
+    return estimator
+
+
+def _with_strapdown(
+    estimator: Estimator, episodes: list[Episode], fold: Timeline, spec: Spec | None, rounds: int
+) -> Estimator:
+    """The strap-down filter takes over the direction of up, if it validates better."""
+    validating = to_numpy(fold.is_validation[fold.position >= 0])
+    if not (found := fit_strapdown(episodes, ~validating, spec, rounds)):
+        return estimator
+    strapdown, columns, errors = found
+    std = estimator.std.copy()
+    std[columns] = robust_std(torch.from_numpy(errors[validating])).numpy()
+    scale = estimator.scale[columns]
+    if np.square(std[columns]).sum() > np.square(estimator.std[columns]).sum() or not scale.all():
+        return estimator
+    targets = np.zeros((3, len(std)))
+    targets[range(3), columns] = 1 / scale
+    offsets = -estimator.mean[columns] @ targets
+    return estimator._replace(std=std, strapdown=strapdown._replace(targets=targets, target_offsets=offsets))
 
 
 def _measured_origins(fold: Timeline, known: Tensor) -> tuple[Tensor, Tensor]:
@@ -144,6 +170,12 @@ class _Trial:
         self._started = (fold.position[rows] > 1)[..., None]
         self._scored = torch.isin(rows[BURN_IN:], checks)
         self._truth = truth[rows[BURN_IN:]][self._scored]
+
+    def persistence(self, errors: Tensor, std: Floats) -> Floats:
+        """From the sum of the errors in each run."""
+        table = errors.new_zeros(*self._scored.shape, errors.shape[1])
+        table[self._scored] = errors
+        return (to_numpy(table.sum(0).square().sum(0)) / len(errors) / std**2).clip(0.01, RUN)
 
     def direct(self, anchor: Layer) -> Tensor:
         return apply_layer(anchor, self._contexts[BURN_IN:][self._scored]) - self._truth

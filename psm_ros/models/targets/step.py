@@ -6,7 +6,8 @@ from psm_ros.core.shapes import Shapes
 from psm_ros.models.protocols import Window
 from psm_ros.models.regressor.context import ContextMap, context
 from psm_ros.models.regressor.layer import Layer, apply_layer
-from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part
+from psm_ros.models.targets.strapdown import Strapdown
+from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part, single, vecmat, where, within
 
 
 class Estimator(NamedTuple):
@@ -22,10 +23,13 @@ class Estimator(NamedTuple):
     mean: Array  # these three are in the data's units, (d_t,)
     scale: Array
     std: Array
+    persistence: Array  # the variance of a long sum of errors, over that of as many independent ones
+    strapdown: Strapdown  # for targets that are the direction of up
 
     def check_shapes(self, shapes: Shapes) -> None:
-        shapes.vectors("targets", "limit", "mean", "scale", "std")
+        shapes.vectors("targets", "limit", "mean", "scale", "std", "persistence")
         targets = shapes["targets"]
+        shapes.check("strapdown")
         if not targets:
             return  # nothing else is read
         width = shapes.check("context_map")
@@ -52,9 +56,15 @@ def next_estimate(layer: Layer, limit: Array, anchor: Array, now: Array, last: A
 
 
 @equation
-def estimate(model: Estimator, last: Array, belief: Array, past: Window) -> Array:
+def estimate(model: Estimator, last: Array, attitude: Array, belief: Array, past: Window) -> Array:
     """The standardised targets at the end of the newest step in the windows."""
     if not last.shape[-1]:
         return last
     now = context(model.context_map, belief, past)
-    return next_estimate(model.layer, model.limit, apply_layer(model.anchor, now), now, last)
+    found = next_estimate(model.layer, model.limit, apply_layer(model.anchor, now), now, last)
+    if not attitude.shape[-1]:
+        return found
+    strapdown = model.strapdown
+    exact = vecmat(part(attitude, 0, 3), strapdown.targets) + strapdown.target_offsets
+    others = within(vecmat(part(attitude, 0, 3) * 0 + 1, strapdown.targets), 0.0)
+    return where(others, found, single(exact))

@@ -12,9 +12,9 @@ from rclpy.node import Node
 from psm_ros.core.processes.identity import interruption, life_of, own_identity
 from psm_ros.data.align.aligner import Frame
 from psm_ros.data.messages.readers import Content, reader
-from psm_ros.msg import GuardStatus
+from psm_ros.msg import GuardStatus, Plan
 from psm_ros.nodes.driving.commander import Commander
-from psm_ros.nodes.ros.interfaces import resolved_name, steady_timer
+from psm_ros.nodes.ros.interfaces import resolved_name, stamped, steady_timer
 from psm_ros.nodes.ros.parameters import setting
 from psm_ros.nodes.ros.subscriber import Callback, Subscriber
 from psm_ros.nodes.tracking.inputs import Inputs
@@ -48,6 +48,8 @@ class PilotLink:
                 subscriber = Subscriber(node, output, partial(self._output_reader, command.topic))
                 subscriber.subscribe(command.type)
                 self._relayed[command.topic] = subscriber
+        self._plans = node.create_publisher(Plan, "psm_filter/plan", 1)
+        self._plan_is_out = False
         self._timer = steady_timer(node, TICK_S, self._tick)
 
     def arm(self) -> None:
@@ -70,6 +72,8 @@ class PilotLink:
         self.stop(reason)
         self._node.destroy_timer(self._timer)
         self._node.destroy_subscription(self._guard_status)
+        self._share_plan()
+        self._node.destroy_publisher(self._plans)
         for subscriber in self._relayed.values():
             subscriber.close()
         self.inputs.close()
@@ -84,6 +88,20 @@ class PilotLink:
             messages = self.pilot.step()
             if self._preview.has_subscriber:
                 self._preview.send(messages, messages)
+        if stepped:
+            self._share_plan()
+
+    def _share_plan(self) -> None:
+        """A filter node beside this one then predicts, and draws the path, under the plan."""
+        pilot = self.pilot
+        plan = pilot.driver.plan if pilot.state is State.MOVING else None
+        frame = pilot.tracker.frame
+        if plan is not None and frame and self._plans.get_subscription_count():
+            fields = {"names": pilot.tracker.spec.action_names, "actions": plan.ravel()}
+            self._plans.publish(stamped(Plan, frame.stamp_ns, fields))
+        elif self._plan_is_out:
+            self._plans.publish(Plan())
+        self._plan_is_out = plan is not None
 
     def wake(self) -> None:
         """Act on a new goal without a frame: a lock-step simulator sends none until commanded."""

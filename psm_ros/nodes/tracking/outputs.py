@@ -5,19 +5,20 @@ from typing import Any
 from geometry_msgs.msg import TwistWithCovarianceStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import Image, Imu, JointState
 
+from psm_ros.core.body import AXES, find_up
+from psm_ros.runtime.tracking.geometry import Geometry
 from psm_ros.core.spec import Target
 from psm_ros.data.messages.defaults import JOINT_STATE
 from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.driving.command_messages import command_message
-from psm_ros.nodes.ros.interfaces import refilled, stamped
+from psm_ros.nodes.ros.interfaces import message_class, refilled, stamped
 from psm_ros.runtime.tracking import outputs
 from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 DEPTH = 100
 UNKNOWN_STD = 1e3  # of a twist's components that are not estimated
-AXES = [f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"]
 
 
 class Outputs:
@@ -34,7 +35,9 @@ class Outputs:
         if tracker:
             spec = tracker.spec
             if spec.targets:
-                wanted.append(("estimate", Estimate))
+                wanted += [("estimate", Estimate), ("prediction/targets", Prediction)]
+            self._up = find_up(spec.targets)
+            wanted += [("orientation", Imu)] * bool(self._up)
             wanted += [(f"estimate{t.topic}", _kind_of(t)) for t in spec.targets if _kind_of(t)]
             wanted += [(outputs.image_topic(s), Image) for s in spec.observations if s.components]
         for key in self._publishers.keys() - wanted:
@@ -54,12 +57,19 @@ class Outputs:
             for target in tracker.spec.targets:
                 if publisher := self._subscribed(f"estimate{target.topic}", _kind_of(target)):
                     publisher.publish(_standard_estimate(target, stamp_ns, fields))
+            if self._up and (publisher := self._subscribed("orientation", Imu)):
+                estimate = tracker.predictor.estimate()
+                publisher.publish(Geometry(message_class).orientation(stamp_ns, self._up, estimate))
 
     def publish_predictions(self, tracker: Tracker, steps_ahead: int) -> None:
         forecast = None
         if publisher := self._subscribed("prediction", Prediction):
             forecast = tracker.forecast(steps_ahead)
             publisher.publish(prediction(tracker, forecast))
+        if publisher := self._subscribed("prediction/targets", Prediction):
+            targets = tracker.forecast_targets(steps_ahead)
+            fields = outputs.prediction_fields(tracker.spec, targets, of_targets=True)
+            publisher.publish(stamped(Prediction, targets.stamp_ns, fields))
         for camera in tracker.cameras_seen() if tracker.pictures else ():
             if publisher := self._subscribed(outputs.image_topic(camera), Image):
                 forecast = forecast or tracker.forecast(steps_ahead)

@@ -33,6 +33,11 @@ class Driver:
         """The command after `last`, or None if the robot should stand still."""
         raise NotImplementedError
 
+    @property
+    def plan(self) -> Floats | None:
+        """The commands that it means to send, if it looks ahead."""
+        return None
+
 
 class PolicyDriver(Driver):
     name = "policy"
@@ -89,6 +94,10 @@ class PlannerDriver(Driver):
 
     def reset(self) -> None:
         self._planner.reset()
+
+    @property
+    def plan(self) -> Floats | None:
+        return self._planner.plan
 
     def act(self, last: Floats) -> Floats | None:
         frame = self._tracker.frame

@@ -55,12 +55,12 @@ def image_fields(
     }
 
 
-def prediction_fields(spec: Spec, forecast: StampedPrediction) -> dict[str, Any]:
+def prediction_fields(spec: Spec, forecast: StampedPrediction, of_targets: bool = False) -> dict[str, Any]:
     return {
         "period_s": spec.period_s,
         "steps": len(forecast.mean),
-        "names": spec.observation_names,
-        "units": spec.observation_units,
+        "names": spec.target_names if of_targets else spec.observation_names,
+        "units": spec.target_units if of_targets else spec.observation_units,
         "mean": forecast.mean.ravel(),
         "std": forecast.std.ravel(),
         "action_names": spec.action_names,

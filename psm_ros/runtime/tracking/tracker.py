@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,15 @@ class Tracker:
             code = encode(self._cameras, topic, [values])[0].tolist()
             self.pictures[topic] = values
             values = code
-        for frame in self.aligner.push(topic, stamp_ns, receive_ns, values):
+        return self.follow(self.aligner.push(topic, stamp_ns, receive_ns, values))
+
+    def values(self, topic: str, content: Content | list[float]) -> list[float]:
+        """A command's or a sensor's numbers, in the spec's order."""
+        return content if isinstance(content, list) else in_order(content, self.fields[topic])  # type: ignore[arg-type]
+
+    def follow(self, frames: list[Frame]) -> Iterator[Frame]:
+        """Step the filter on each of the aligner's frames."""
+        for frame in frames:
             self.assuming = math.isnan(sum(frame.action))
             if self.assuming or self._withheld_first:
                 start_s = time.thread_time()
@@ -111,6 +119,15 @@ class Tracker:
             self.frame = frame
             self.steps += 1
             yield frame
+
+    def go_back(self, aligner: Aligner, snapshot: Any, frame: Frame, steps: int) -> None:
+        """To how it was at an earlier frame. A plan that has started since then starts there."""
+        if self.frame and frame.stamp_ns < self._plan_start_ns <= self.frame.stamp_ns:
+            self._plan_start_ns = frame.stamp_ns
+        self.aligner = aligner
+        self.predictor.restore(snapshot)
+        self.frame = frame
+        self.steps = steps
 
     def take_over(self, old: "Tracker") -> None:
         """Carry on the old tracker's count of steps, and its plan where that still fits."""
@@ -140,14 +157,22 @@ class Tracker:
             self._plan_start_ns = start_ns or (self.frame.stamp_ns if self.frame else 0)
 
     def forecast(self, steps: int = 0) -> StampedPrediction:
-        """The prediction for the plan, whose last row holds, or else for the held command."""
+        return self._predict(self.coming_actions(steps))
+
+    def forecast_targets(self, steps: int = 0) -> StampedPrediction:
+        actions = self.coming_actions(steps)
+        mean, std = self.predictor.estimate(actions)
+        return StampedPrediction(self._last_frame().stamp_ns, actions, mean, std)
+
+    def coming_actions(self, steps: int = 0) -> Floats:
+        """The plan, whose last row holds, or else the held command."""
         frame = self._last_frame()
         actions = self.aligner.actions_after(frame, check_steps(steps) or self.horizon)
         done = round((frame.stamp_ns - self._plan_start_ns) / self._period_ns)
         if self._plan is not None and done < len(self._plan):
             index = done + np.arange(len(actions))
             actions = np.where(index[:, None] < 0, actions, self._plan.take(index, 0, mode="clip"))
-        return self._predict(actions)
+        return actions
 
     def what_if(
         self, names: Sequence[str], values: Sequence[float], steps: int = 0
