@@ -60,6 +60,15 @@ def coverage(mean: Floats, std: Floats, test: Episodes) -> Floats:
     return 100 * inside.mean((0, 2))[[0, -1]]
 
 
+def estimates(model: psm_ros.Model, observations: Floats, actions: Floats) -> Floats:
+    """Means and standard deviations, (2, steps, targets)."""
+    live, found = model.filter(), []
+    for action, observation in zip(actions, observations, strict=True):
+        live.update(action, observation)
+        found.append(live.estimate())
+    return np.swapaxes(found, 0, 1)
+
+
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(*arguments, **options), time.perf_counter() - start

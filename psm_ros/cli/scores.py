@@ -35,7 +35,11 @@ def show_scores(out: Console, title: str, figures: dict[str, Any]) -> None:
     if figures["targets"]:
         _show_targets(out, figures["targets"])
     if drift := figures.get("drift"):
-        plain = f", and {100 * drift['readings']:.2g} from the twist as read" if "readings" in drift else ""
+        plain = (
+            f", and {100 * drift['readings']:.2g} from the twist as read"
+            if "readings" in drift
+            else ""
+        )
         out.print(
             f"Odometry drifts {100 * drift['model']:.2g} cm for each metre{plain}, over stretches "
             f"of {drift['stretch_m']:g} m.\n"

@@ -35,7 +35,7 @@ class Track(NamedTuple):
 
 
 class Drift(NamedTuple):
-    """Each dict has `model`, and `readings` if a twist is read, which is then integrated as it is."""
+    """Each dict has `model`, and `readings` if a twist is read and can be integrated as it is."""
 
     shares: dict[str, float]  # the mean error at the end of a stretch, over its length
     stretch_m: float
@@ -43,7 +43,7 @@ class Drift(NamedTuple):
 
 
 def drift_of(model: Model, episodes: list[Episode], poses: list[Floats]) -> Drift | None:
-    """`poses` are each episode's true positions and quaternions, or NaN. None if it hardly moves."""
+    """`poses` are each episode's true positions and quaternions, or NaN. None without motion."""
     period_s = model.require_spec().period_s
     runs = []
     for episode, truth in zip(episodes, poses, strict=True):
@@ -57,7 +57,9 @@ def drift_of(model: Model, episodes: list[Episode], poses: list[Floats]) -> Drif
         return None
     stretch_m = float(f"{min(length_m / 3, LONGEST_STRETCH_M):.1g}")
     shares = {
-        name: float(np.concatenate([errors(run[name], run["truth"], stretch_m) for run in runs]).mean())
+        name: float(
+            np.concatenate([errors(run[name], run["truth"], stretch_m) for run in runs]).mean()
+        )
         for name in longest
         if name != "truth"
     }

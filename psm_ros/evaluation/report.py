@@ -33,7 +33,9 @@ SHOWN_RANGES = 12
 SHOWN_CODES = 4  # where there are only cameras
 
 
-def report(model: Model, blocks: Iterable[Block], title: str, drift: Drift | None) -> tuple[Scores, str]:
+def report(
+    model: Model, blocks: Iterable[Block], title: str, drift: Drift | None
+) -> tuple[Scores, str]:
     """The scores, and the page as HTML."""
     spec = model.columns
     time = TimeAxis.of(spec.period_s)

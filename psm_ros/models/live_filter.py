@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psm_ros.core import tree
 from psm_ros.core.columns import Columns, by_name
 from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats, as_floats
@@ -82,8 +81,10 @@ class LiveFilter(Live[Weights]):
         return self._engine.state.age
 
     def filtered(self) -> Estimate:
-        """The readings at the end of the last step, with less noise where the belief tracks them."""
-        return Estimate.of(*self._denoiser(self._weights, self._engine.state), self._observation_names)
+        """The readings at the end of the last step, less noisy where the belief tracks them."""
+        return Estimate.of(
+            *self._denoiser(self._weights, self._engine.state), self._observation_names
+        )
 
     def estimate(self, next_actions: ArrayLike | None = None) -> Estimate:
         """The targets at the end of the last step, or else after each of these actions."""
@@ -101,14 +102,16 @@ class LiveFilter(Live[Weights]):
         return Estimate.of(targets, np.sqrt(variance), self._target_names)
 
     def targets_along(self, next_actions: ArrayLike | None, readings: Floats) -> Floats:
-        """The estimates after each action, if these were the readings. The filter stays as it is."""
+        """The estimates after each action, if these were the readings. The filter is unchanged."""
         actions = self._plan(next_actions)
         if actions.shape[:-2] != self._streams:
             return np.array(list(map(self.targets_along, actions, readings)))
         saved = self.snapshot()
         found = []
         try:
-            for action, observation in zip(actions.swapaxes(0, -2), readings.swapaxes(0, -2), strict=True):
+            for action, observation in zip(
+                actions.swapaxes(0, -2), readings.swapaxes(0, -2), strict=True
+            ):
                 self.update(action, observation)
                 found.append(self._targets())
         finally:

@@ -13,8 +13,6 @@ from psm_ros.core.errors import InputError
 from psm_ros.data.align.aligner import Frame
 from psm_ros.data.messages.defaults import stamp_ns
 from psm_ros.data.messages.readers import Content
-from psm_ros.nodes.tracking.odometry import TF, OdometryOutputs
-from psm_ros.runtime.tracking.navigation import MAX_SILENCE_S, Navigation, navigation_for
 from psm_ros.models.model import load
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.msg import Plan
@@ -22,10 +20,12 @@ from psm_ros.nodes.ros.interfaces import message_class, serve, steady_timer
 from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
 from psm_ros.nodes.ros.parameters import declare, refuse_misspelt, setting
 from psm_ros.nodes.tracking.inputs import Inputs
+from psm_ros.nodes.tracking.odometry import TF, OdometryOutputs
 from psm_ros.nodes.tracking.outputs import Outputs, prediction
 from psm_ros.runtime.adaptation.adapter import Adapter
 from psm_ros.runtime.tracking.health import Level
 from psm_ros.runtime.tracking.history import History
+from psm_ros.runtime.tracking.navigation import MAX_SILENCE_S, Navigation, navigation_for
 from psm_ros.runtime.tracking.tracker import MAX_STEPS, Tracker, check_steps
 from psm_ros.srv import Load, Predict
 
@@ -35,7 +35,11 @@ PARAMETERS = (
     ("prediction_steps", 0, f"Steps ahead, up to {MAX_STEPS}; 0 for the model's horizon."),
     ("surprise_threshold", ALARM, "The surprise score above which the node warns."),
     ("publish_tf", False, "Publish the odometry's transform, which another node usually owns."),
-    ("max_silence_s", MAX_SILENCE_S, "How long odometry goes on without a reading of the velocity."),
+    (
+        "max_silence_s",
+        MAX_SILENCE_S,
+        "How long odometry goes on without a reading of the velocity.",
+    ),
     ("adapt", False, "Keep learning while running. The model file is never changed."),
 )
 
@@ -134,7 +138,9 @@ class FilterNode(ManagedNode):
         navigation = navigation_for(tracker, setting(self, "max_silence_s", float))
         if setting(self, "publish_tf", bool):
             if not navigation:
-                raise InputError("publish_tf needs a model with a body velocity, such as 'linear.x'")
+                raise InputError(
+                    "publish_tf needs a model with a body velocity, such as 'linear.x'"
+                )
             message_class(TF)
         adapter = Adapter(tracker) if setting(self, "adapt", bool) else None
         try:

@@ -47,7 +47,7 @@ class Pose(NamedTuple):
     @property
     def quaternion(self) -> Floats:
         (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self.rotation.tolist()
-        # Each row is the quaternion times four of one of its entries. The largest is the most exact.
+        # Each row is the quaternion times four of one of its entries. The largest is most exact.
         products = [
             [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
             [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],

@@ -8,11 +8,11 @@ from psm_ros.core.files.atomic import write_atomically
 from psm_ros.core.files.outputs import marked
 from psm_ros.data.frames import all_episodes
 from psm_ros.evaluation.drift import Drift, drift_of
-from psm_ros.workflows.truth import episodes_with_poses, true_pose_in
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.models.model import Model
 from psm_ros.workflows.survey import damage, read_for
+from psm_ros.workflows.truth import episodes_with_poses, true_pose_in
 
 # Reports of every release start with this style.
 REPORT_FILE = marked("psm_ros report", b"<!doctype html>", b"color: #1c1c1c; background: #fff;")

@@ -7,15 +7,15 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from psm_ros.core.body import find_up
-from psm_ros.data.align.aligner import Frame
-from psm_ros.runtime.tracking.geometry import Geometry
-from psm_ros.runtime.tracking.navigation import Navigation, navigation_for
 from psm_ros.core.errors import InputError
+from psm_ros.data.align.aligner import Frame
 from psm_ros.data.bags.writer import Write, bag_writer, header
 from psm_ros.data.frames import samples
 from psm_ros.data.messages.defaults import IMAGE
 from psm_ros.models.model import Model
 from psm_ros.runtime.tracking import outputs
+from psm_ros.runtime.tracking.geometry import Geometry
+from psm_ros.runtime.tracking.navigation import Navigation, navigation_for
 from psm_ros.runtime.tracking.tracker import Tracker, check_steps
 from psm_ros.workflows.survey import read_for
 
@@ -85,14 +85,18 @@ class _Node:
             messages["Estimate"] = outputs.estimate_fields(tracker)
         for name, fields in messages.items():
             message_class = self._types.types[f"psm_ros/msg/{name}"]
-            self._publish(name.lower(), message_class(header(self._types, frame.stamp_ns), **fields))
+            self._publish(
+                name.lower(), message_class(header(self._types, frame.stamp_ns), **fields)
+            )
         for camera in tracker.cameras_seen():
             due_ns, fields = outputs.image_fields(tracker, camera, forecast)
             image = self._types.types[IMAGE](header(self._types, due_ns, camera.frame_id), **fields)
             self._publish(outputs.image_topic(camera), image)
         if self._up:
             estimate = tracker.predictor.estimate()
-            self._publish("orientation", self._geometry.orientation(frame.stamp_ns, self._up, estimate))
+            self._publish(
+                "orientation", self._geometry.orientation(frame.stamp_ns, self._up, estimate)
+            )
         if self._navigation:
             self._publish_odometry(self._navigation, frame)
         self.beliefs += 1

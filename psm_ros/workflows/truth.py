@@ -20,7 +20,7 @@ from psm_ros.workflows.fleet import index_of
 def true_pose_in(paths: Sequence[Path], spec: Spec) -> Target | None:
     """The pose of the target that has the twist, or else one that is named like ground truth."""
     learned = find_twist(spec.targets)
-    if not (learned or find_twist(spec.observations)):
+    if learned is None and find_twist(spec.observations) is None:
         return None
     index = index_of(recordings_in(paths)).values()
     posed = sorted({name for topics in index for name in topics if topics[name].type in POSE_PATHS})

@@ -1,4 +1,4 @@
-"""Integrates a live filter's twist into a pose, and that twist's errors into the pose's covariance."""
+"""Integrates a live filter's twist into a pose, and its errors into the pose's covariance."""
 
 import math
 
@@ -33,7 +33,6 @@ class Odometer:
         if source is None:
             raise InputError("this model has no body velocity, such as a field 'linear.x'")
         self.source = source
-        self.pose = Pose()
         self.twist = np.zeros(6)
         self.twist_std = np.zeros(6)
         self.silence_s = math.inf  # since the last of the readings that the twist rests on
@@ -44,10 +43,7 @@ class Odometer:
         self._offset = np.zeros(6)
         self._last: Floats | None = None
         self._tilt_variance: float | None = None
-        # Errors add up as small motions of the world, in which they need not be carried along.
-        self._spread = np.zeros((6, 6))  # their covariance
-        self._memory = np.zeros((6, 6))  # and theirs with the twist's present error
-        self._bias = np.zeros((6, 6))  # and the effect of each axis's bias
+        self.restart()
 
         # A target's error lasts as long as it did on validation data. One that cancels counts less.
         steps = np.ones(6)
@@ -56,6 +52,14 @@ class Odometer:
         self._correlation = (steps.clip(1) - 1) / (steps.clip(1) + 1)
         self._size = np.sqrt(steps.clip(max=1))
         self._bias_size = np.sqrt(steps * spec.period_s / BIAS_S) * (source.targets >= 0)
+
+    def restart(self) -> None:
+        """Make the present pose the origin, with no uncertainty."""
+        self.pose = Pose()
+        # Errors add up as small motions of the world, in which they need not be carried along.
+        self._spread = np.zeros((6, 6))  # their covariance
+        self._memory = np.zeros((6, 6))  # and theirs with the twist's present error
+        self._bias = np.zeros((6, 6))  # and the effect of each axis's bias
 
     def update(self, live: LiveFilter, step_s: float | None = None) -> None:
         """`step_s` is the time since the last update, by default the model's period."""
@@ -66,10 +70,12 @@ class Odometer:
         targets = live.estimate() if self._learns else (None, None)
         twist = self.source.pick(readings[0], targets[0])
         self.twist_std = self.source.pick(readings[1], targets[1])
-        if self._reads:
+        if readings[0] is not None:
             # However the model errs, on average the twist is what was read.
             gaps = live.readings - readings[0]
-            self._offset = self._offset + OFFSET_RATE * (self.source.pick(gaps, None) - self._offset)
+            self._offset = self._offset + OFFSET_RATE * (
+                self.source.pick(gaps, None) - self._offset
+            )
             twist += self._offset
         if len(self.source.wheels) and not live.readings[self.source.wheels].any():
             twist[:] = 0  # wheels that stand still carry nothing away
@@ -85,7 +91,7 @@ class Odometer:
             self._add_errors(step_s, bool(ages.any() if self._learns else self.silence_s))
 
     def skip(self, gap_s: float) -> None:
-        """Nothing is known of this long. The pose stays, and could be as far off as the robot goes."""
+        """Nothing is known of this long. The pose stays, and may be as far off as the robot goes."""
         reach = self._to_world() * (np.abs(self.twist) + self.twist_std) * gap_s
         self._spread = self._spread + reach @ reach.T
         self._last = None
@@ -131,7 +137,7 @@ class Odometer:
         return matrix
 
     def _add_errors(self, step_s: float, coasting: bool) -> None:
-        """Each axis's error is its standard deviation times a first-order process of unit variance."""
+        """An axis's error is its standard deviation times a first-order process of variance 1."""
         effect = self._to_world() * (self.twist_std * step_s)
         if self._tilt_variance is not None:
             effect[:, 3:] *= np.abs(self.pose.rotation[2])  # only a turn about the vertical stays

@@ -15,7 +15,6 @@ from torch import Tensor
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
-from psm_ros.models.targets.fit_strapdown import fit_strapdown, no_strapdown
 from psm_ros.models.monitor.fit import robust_std
 from psm_ros.models.regressor.context import ContextMap
 from psm_ros.models.regressor.fit_context import (
@@ -27,6 +26,7 @@ from psm_ros.models.regressor.fit_context import (
 )
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.models.regressor.search import Budget, Judge, Samples, search
+from psm_ros.models.targets.fit_strapdown import fit_strapdown, no_strapdown
 from psm_ros.models.targets.step import Estimator, next_estimate, with_feedback
 from psm_ros.numerics.wild import without_wild
 from psm_ros.training.cleaning import centre
@@ -51,7 +51,8 @@ MOST_BELIEF = 64  # entries that are read
 def _no_estimator() -> Estimator:
     vector = np.zeros(0, np.float32)
     layer = Layer(vector.reshape(0, 0), vector, vector.reshape(0, 0), vector)
-    return Estimator(ContextMap(vector, vector, 1), layer, layer, vector, *np.zeros((4, 0)), no_strapdown())
+    sizes = (np.zeros(0),) * 4
+    return Estimator(ContextMap(vector, vector, 1), layer, layer, vector, *sizes, no_strapdown())
 
 
 def fit_estimator(
@@ -116,7 +117,9 @@ def fit_estimator(
     std = robust_std(errors).cpu().numpy() * scale + 1e-30
     sizes = mean, scale, std, trial.persistence(errors, std / (scale + 1e-30))
     estimator = Estimator(context_map, anchor, layer, limit, *sizes, no_strapdown())
-    estimator = _with_strapdown(estimator, episodes, fold, spec, 7 if settings.refinement_steps else 4)
+    estimator = _with_strapdown(
+        estimator, episodes, fold, spec, 7 if settings.refinement_steps else 4
+    )
     progress("Learning the targets", 1.0)
     return estimator
 
@@ -137,7 +140,9 @@ def _with_strapdown(
     targets = np.zeros((3, len(std)))
     targets[range(3), columns] = 1 / scale
     offsets = -estimator.mean[columns] @ targets
-    return estimator._replace(std=std, strapdown=strapdown._replace(targets=targets, target_offsets=offsets))
+    return estimator._replace(
+        std=std, strapdown=strapdown._replace(targets=targets, target_offsets=offsets)
+    )
 
 
 def _measured_origins(fold: Timeline, known: Tensor) -> tuple[Tensor, Tensor]:

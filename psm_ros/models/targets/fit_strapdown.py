@@ -1,4 +1,4 @@
-"""Calibrates a strap-down filter, where a target is the direction that is up and there is an IMU."""
+"""Calibrates a strap-down filter, where there is an IMU and a target is the direction of up."""
 
 from itertools import permutations
 from typing import NamedTuple
@@ -89,7 +89,7 @@ def _named(spec: Spec) -> Columns | None:
 
 
 def _searched(readings: Floats, truth: Floats) -> Columns | None:
-    """Three targets in a row of unit length, and the two such threes of readings that explain them."""
+    """Three targets in a row of unit length, and two threes of readings that explain them."""
     lengths = (np.linalg.norm(truth[:, k : k + 3], axis=1) for k in range(truth.shape[1] - 2))
     first = next((k for k, x in enumerate(lengths) if not (abs(x - 1) > 0.02).any()), None)
     if first is None or not 6 <= readings.shape[1] <= MOST_SEARCHED:
@@ -113,7 +113,7 @@ def _searched(readings: Floats, truth: Floats) -> Columns | None:
 
 
 def _best_rotation(source: Floats, target: Floats) -> Floats:
-    """The R for which source R is nearest to target (Kabsch). What they leave open is not turned."""
+    """The R for which source R is nearest to target (Kabsch). What they leave open stays."""
     products = source.T @ target
     left, _, right = np.linalg.svd(products + 1e-7 * np.abs(products).max() * np.eye(3))
     left[:, 2] *= np.linalg.det(left @ right)

@@ -7,7 +7,18 @@ from psm_ros.models.protocols import Window
 from psm_ros.models.regressor.context import ContextMap, context
 from psm_ros.models.regressor.layer import Layer, apply_layer
 from psm_ros.models.targets.strapdown import Strapdown
-from psm_ros.numerics.ops import Array, clip_each, equation, join, outer, part, single, vecmat, where, within
+from psm_ros.numerics.ops import (
+    Array,
+    clip_each,
+    equation,
+    join,
+    outer,
+    part,
+    single,
+    vecmat,
+    where,
+    within,
+)
 
 
 class Estimator(NamedTuple):
@@ -23,7 +34,7 @@ class Estimator(NamedTuple):
     mean: Array  # these three are in the data's units, (d_t,)
     scale: Array
     std: Array
-    persistence: Array  # the variance of a long sum of errors, over that of as many independent ones
+    persistence: Array  # the variance of a long sum of errors, over that of independent ones
     strapdown: Strapdown  # for targets that are the direction of up
 
     def check_shapes(self, shapes: Shapes) -> None:

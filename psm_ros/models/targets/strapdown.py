@@ -13,9 +13,9 @@ from psm_ros.numerics.ops import (
     clip,
     equation,
     join,
+    norm,
     part,
     positive,
-    sqrt,
     total,
     vecmat,
     where,
@@ -31,7 +31,7 @@ BIAS_GAIN = 0.2  # times the square of the rate
 class Strapdown(NamedTuple):
     """Its arrays are empty in a model that has no use for it."""
 
-    calibration: Array  # from the readings to the turn in a step and the force in gravities, (d_o, 6)
+    calibration: Array  # from the readings to the turn in a step and the force in g, (d_o, 6)
     offsets: Array  # (6,)
     rate: Array  # the share of each new force in the first mean, (1,)
     weights: Array  # of the first and the last mean, against the middle one, (2,)
@@ -70,12 +70,14 @@ def seen_after(vector: Array, turn: Array) -> Array:
 
 @equation
 def turned_and_filtered(model: Strapdown, state: Array, readings: Array, screened: Array) -> Array:
-    """The next state. `screened` readings stand in only for impossible ones, as motion can be sudden."""
+    """The next state. As motion can be sudden, `screened` readings replace only impossible ones."""
     if not model.rate.shape[-1]:
         return state
     imu = vecmat(where(within(readings, 1e100), readings, screened), model.calibration)
     imu = imu + model.offsets
-    sane = all_of(join(within(part(imu, 0, 3), LARGEST_TURN), within(part(imu, 3, 6), LARGEST_FORCE)))
+    sane = all_of(
+        join(within(part(imu, 0, 3), LARGEST_TURN), within(part(imu, 3, 6), LARGEST_FORCE))
+    )
     imu = clip(where(sane, imu, vecmat(screened, model.calibration) + model.offsets), LARGEST_FORCE)
     newest = part(imu, 0, 3)
     bias = part(state, 12, 15)
@@ -96,4 +98,4 @@ def turned_and_filtered(model: Strapdown, state: Array, readings: Array, screene
     up = middle + (first - middle) * part(model.weights, 0, 1)
     up = up + (final - middle) * part(model.weights, 1, 2)
     up = vecmat(seen_after(up, newest * part(model.delays, 2, 3)), model.mounting)
-    return join(up / sqrt(total(up * up) + 1e-30), first, middle, final, bias, newest, steps + 1)
+    return join(up / (norm(up) + 1e-15), first, middle, final, bias, newest, steps + 1)

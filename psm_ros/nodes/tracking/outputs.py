@@ -8,13 +8,13 @@ from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image, Imu, JointState
 
 from psm_ros.core.body import AXES, find_up
-from psm_ros.runtime.tracking.geometry import Geometry
 from psm_ros.core.spec import Target
 from psm_ros.data.messages.defaults import JOINT_STATE
 from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.driving.command_messages import command_message
 from psm_ros.nodes.ros.interfaces import message_class, refilled, stamped
 from psm_ros.runtime.tracking import outputs
+from psm_ros.runtime.tracking.geometry import Geometry
 from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 DEPTH = 100

@@ -15,18 +15,24 @@ NOT_ESTIMATED = np.array([-1.0, *[0] * 8])  # as the covariance of a part of an 
 
 
 class Geometry(NamedTuple):
-    message_class: Callable[[str], Any]  # of rclpy or of rosbags, from a name such as nav_msgs/msg/Path
+    message_class: Callable[
+        [str], Any
+    ]  # of rclpy or of rosbags, from a name such as nav_msgs/msg/Path
 
     def odometry(self, stamp_ns: int, odometer: Odometer) -> Any:
-        twist = self._make(
-            "Twist", linear=self._vector(odometer.twist[:3]), angular=self._vector(odometer.twist[3:])
+        twist = self._message(
+            "Twist",
+            linear=self._vector(odometer.twist[:3]),
+            angular=self._vector(odometer.twist[3:]),
         )
         pose = self._pose(odometer.pose)
         return self.message_class("nav_msgs/msg/Odometry")(
             header=self._header(stamp_ns, odometer.source.frame_id),
             child_frame_id=odometer.source.child_frame_id,
-            pose=self._make("PoseWithCovariance", pose=pose, covariance=odometer.covariance.ravel()),
-            twist=self._make(
+            pose=self._message(
+                "PoseWithCovariance", pose=pose, covariance=odometer.covariance.ravel()
+            ),
+            twist=self._message(
                 "TwistWithCovariance", twist=twist, covariance=odometer.twist_covariance.ravel()
             ),
         )
@@ -34,18 +40,20 @@ class Geometry(NamedTuple):
     def transform(self, stamp_ns: int, odometer: Odometer) -> Any:
         pose = odometer.pose
         parts = {"translation": self._vector(pose.position), "rotation": self._quaternion(pose)}
-        return self._make(
+        return self._message(
             "TransformStamped",
             header=self._header(stamp_ns, odometer.source.frame_id),
             child_frame_id=odometer.source.child_frame_id,
-            transform=self._make("Transform", **parts),
+            transform=self._message("Transform", **parts),
         )
 
     def path(self, stamp_ns: int, period_s: float, frame_id: str, poses: list[Pose]) -> Any:
         """Each pose is stamped with the time that it is for."""
-        headers = [self._header(stamp_ns + round(k * period_s * 1e9), frame_id) for k in range(len(poses))]
+        headers = [
+            self._header(stamp_ns + round(k * period_s * 1e9), frame_id) for k in range(len(poses))
+        ]
         stamped = [
-            self._make("PoseStamped", header=header, pose=self._pose(pose))
+            self._message("PoseStamped", header=header, pose=self._pose(pose))
             for header, pose in zip(headers, poses, strict=True)
         ]
         return self.message_class("nav_msgs/msg/Path")(header=headers[0], poses=stamped)
@@ -63,18 +71,18 @@ class Geometry(NamedTuple):
             linear_acceleration_covariance=NOT_ESTIMATED,
         )
 
-    def _make(self, name: str, **fields: Any) -> Any:
+    def _message(self, name: str, **fields: Any) -> Any:
         return self.message_class(f"geometry_msgs/msg/{name}")(**fields)
 
     def _vector(self, values: np.ndarray, name: str = "Vector3") -> Any:
-        return self._make(name, **dict(zip("xyzw", values.tolist(), strict=False)))
+        return self._message(name, **dict(zip("xyzw", values.tolist(), strict=False)))
 
     def _quaternion(self, pose: Pose) -> Any:
         return self._vector(pose.quaternion, "Quaternion")
 
     def _pose(self, pose: Pose) -> Any:
         position = self._vector(pose.position, "Point")
-        return self._make("Pose", position=position, orientation=self._quaternion(pose))
+        return self._message("Pose", position=position, orientation=self._quaternion(pose))
 
     def _header(self, stamp_ns: int, frame_id: str) -> Any:
         seconds, rest = divmod(stamp_ns, 10**9)

@@ -79,7 +79,9 @@ class Navigation:
         checkpoint = self._checkpoint
         if topic not in self._sensors:
             if checkpoint:
-                checkpoint.aligner.push(topic, stamp_ns, receive_ns, self._tracker.values(topic, content))
+                checkpoint.aligner.push(
+                    topic, stamp_ns, receive_ns, self._tracker.values(topic, content)
+                )
             return
         if checkpoint:
             coasted_ns = self._stamp_ns - checkpoint.frame.stamp_ns
@@ -104,7 +106,7 @@ class Navigation:
         yield from tracker.follow(tracker.aligner.tick(receive_ns, self._max_silence_s))
 
     def integrate(self, frame: Frame) -> bool:
-        """Add the step that the filter has just made. Returns whether there is odometry to publish."""
+        """Add the step that the filter has just made. Returns whether there is odometry."""
         step_s = (frame.stamp_ns - self._stamp_ns) / 1e9
         longest_s = max(LONGEST_STEP_S, 2 * self._tracker.spec.period_s)
         was_running = self.is_running

@@ -55,7 +55,9 @@ def image_fields(
     }
 
 
-def prediction_fields(spec: Spec, forecast: StampedPrediction, of_targets: bool = False) -> dict[str, Any]:
+def prediction_fields(
+    spec: Spec, forecast: StampedPrediction, of_targets: bool = False
+) -> dict[str, Any]:
     return {
         "period_s": spec.period_s,
         "steps": len(forecast.mean),
