@@ -1,13 +1,11 @@
 """The error of the position after some seconds without wheel odometry."""
 
-import copy
-
 import numpy as np
 from harness import geometric_mean
-from odometries import ekf
-from odometries.robots import Robot, Run
 
 import psm_ros
+from odometries import ekf
+from odometries.robots import Robot, Run
 from psm_ros.core import body
 from psm_ros.core.episode import Floats, Integers
 from psm_ros.evaluation.drift import integrated
@@ -16,6 +14,11 @@ from psm_ros.numerics.units import fill_forward
 DURATIONS_S = np.array([1.0, 2.0, 5.0])
 EVERY_S = 0.5
 ELLIPSE = -2 * np.log(0.1)  # the squared Mahalanobis distance that holds 90%, in a plane
+
+
+def in_ellipse(misses: Floats, covariances: Floats) -> Floats:
+    distances = np.vecdot(misses, np.matvec(np.linalg.inv(covariances), misses))
+    return np.where(np.isnan(distances), np.nan, distances <= ELLIPSE)
 
 
 class Dropouts:
@@ -44,9 +47,7 @@ class Dropouts:
 
     def inside(self, positions: Floats, covariances: Floats) -> Floats:
         """1 or 0 for each dropout and duration, or NaN where the recording ends before it."""
-        misses = (positions - self._truth)[..., None]
-        distances = (misses * (np.linalg.inv(covariances) @ misses)).sum((2, 3))
-        return np.where(np.isnan(distances), np.nan, distances <= ELLIPSE)
+        return in_ellipse(positions - self._truth, covariances)
 
     def of_ekf(self, noises: Floats) -> Floats:
         found = [
@@ -92,7 +93,7 @@ class Dropouts:
                 odometer.update(live)
                 if t not in starts:
                     continue
-                saved, branch = live.snapshot(), copy.copy(odometer)
+                saved, branch = live.snapshot(), odometer.copy()
                 branch.restart()
                 for step in range(1, self._steps[-1] + 1):
                     row = min(t + step, len(readings) - 1)

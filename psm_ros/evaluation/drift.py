@@ -8,7 +8,7 @@ from psm_ros.core.episode import Episode, Floats
 from psm_ros.models.cameras.step import with_codes
 from psm_ros.models.model import Model
 from psm_ros.models.odometry.odometer import Odometer
-from psm_ros.numerics.rigid import Pose, rotations
+from psm_ros.numerics.rigid import Pose, poses_along, rotations
 from psm_ros.numerics.units import fill_forward
 from psm_ros.numerics.wild import without_wild
 
@@ -82,10 +82,7 @@ def errors(found: Track, truth: Track, stretch_m: float) -> Floats:
 
 
 def integrated(twists: Floats, period_s: float) -> Track:
-    poses = [Pose()]
-    for move in (twists[1:] + twists[:-1]) * (period_s / 2):
-        poses.append(poses[-1].moved(move))
-    return Track.of(poses)
+    return Track.of(poses_along(Pose(), twists, period_s))
 
 
 def _tracks(model: Model, episode: Episode) -> dict[str, Track]:
@@ -100,6 +97,6 @@ def _tracks(model: Model, episode: Episode) -> dict[str, Track]:
         poses.append(odometer.pose)
     tracks = {"model": Track.of(poses)}
     if plain := odometer.source.of(spec.model_copy(update={"targets": []})):
-        twists = plain.pick(fill_forward(without_wild(episode.observations)), None)
+        twists = fill_forward(without_wild(episode.observations)) @ plain.picker(spec)[0]
         tracks["readings"] = integrated(twists, spec.period_s)
     return tracks

@@ -10,7 +10,7 @@ from psm_ros.models.state import State
 
 
 class Denoiser:
-    """A reading that the belief does not track is taken as it came, with the error of one step."""
+    """A reading is taken as it came, with the error of one step, unless the belief is surer."""
 
     def __init__(self, weights: Weights) -> None:
         self._tracked = np.zeros(weights.widths[0], bool)
@@ -28,12 +28,14 @@ class Denoiser:
         units = weights.units
         mean = units.mean + units.scale * state.belief[..., self._entries]
         std = units.scale * np.sqrt(np.abs(state.belief[..., self._variances]))
-        usual = weights.monitor.intervals.usual[0]
+        usual = weights.monitor.intervals.usual[0] * units.scale
+        believed = std < usual
         if np.count_nonzero(state.age):
             # The head's prediction is a second opinion on a missing reading.
             gap = (state.level - mean) / 2 * (state.age > 0)
             mean = mean + gap
             std = np.hypot(std, 2 * gap)
-            usual = usual_at(weights, state.age + 1)
-        tracked = self._tracked
-        return np.where(tracked, mean, state.level), np.where(tracked, std, usual * units.scale)
+            usual = usual_at(weights, state.age + 1) * units.scale
+            believed |= state.age > 0
+        believed &= self._tracked
+        return np.where(believed, mean, state.level), np.where(believed, std, usual)

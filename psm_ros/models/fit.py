@@ -25,6 +25,7 @@ from psm_ros.models.inputs import for_fit
 from psm_ros.models.job import Job
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.fit import calibrate
+from psm_ros.models.odometry.fit_reckoning import fit_reckoning
 from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.fit import fit_baseline, fit_reference
 from psm_ros.models.registry import fitter_of, kind_named, name_of
@@ -144,6 +145,7 @@ def fit_model(
         weights=weights,
         coverage=Coverage(*reading_range(weights), action_change(episodes), learned),
         cautions=fitted.cautions + cautions,
+        reckoning=fit_reckoning(episodes, spec),
         baseline=fit_baseline(episodes, fold, weights),
         reference=fit_reference(episodes, fold, weights, corpus.steps),
     )

@@ -80,6 +80,19 @@ class LiveFilter(Live[Weights]):
         """For each reading, the steps since a usable one came."""
         return self._engine.state.age
 
+    @property
+    def commands(self) -> Floats:
+        """The last action, with the one before it in place of what was missing."""
+        units = self._weights.units
+        newest = self._engine.state.past_actions[..., : self._d_a]
+        return units.action_mean + newest / (units.action_gain + 1e-300)
+
+    @property
+    def commands_are_steady(self) -> bool:
+        """Whether it has commands, and none of them has changed within its window."""
+        window = self._engine.state.past_actions
+        return self._d_a > 0 and bool((window[..., self._d_a :] == window[..., : -self._d_a]).all())
+
     def filtered(self) -> Estimate:
         """The readings at the end of the last step, less noisy where the belief tracks them."""
         return Estimate.of(

@@ -14,6 +14,7 @@ from psm_ros.models.coverage.ranges import Coverage
 from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.learned import Learned, Leaves, load_as, optional
 from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest_device
+from psm_ros.models.odometry.reckoning import Reckoning
 from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.stored import Baseline, Reference
 from psm_ros.models.registry import kind_named
@@ -31,6 +32,7 @@ class Model(Learned):
 
     weights: Weights
     coverage: Coverage = field()
+    reckoning: Reckoning | None = None  # if it has a body velocity, and is of 0.4 or later
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
     # What scoring needs of the training data. A model from before 0.4 may lack either.
     baseline: Baseline | None = None
@@ -102,6 +104,8 @@ class Model(Learned):
             found["baseline."] = self.baseline
         if self.reference:
             found["reference."] = self.reference
+        if self.reckoning:
+            found["reckoning."] = self.reckoning
         if self.blind:
             blind, found["balance."] = self.blind
             found |= {f"blind.{prefix}": part for prefix, part in blind.parts().items()}
@@ -127,6 +131,7 @@ class Model(Learned):
             cautions=tuple(description["cautions"]),
             baseline=optional(Baseline, leaves, "baseline."),
             reference=optional(Reference, leaves, "reference."),
+            reckoning=optional(Reckoning, leaves, "reckoning."),
             scores=description.get("scores"),
             **shared,
         )

@@ -5,6 +5,7 @@ a *move*. Quaternions are (x, y, z, w), as in ROS.
 """
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +27,24 @@ class Pose(NamedTuple):
 
     def moved(self, move: Floats) -> "Pose":
         """After a constant twist, which follows a helix."""
-        angle = math.hypot(*move[3:].tolist()) + 1e-30
-        half = math.sin(angle / 2) / angle
+        forward, left, up, x, y, z = move.tolist()
+        angle = math.hypot(x, y, z) + 1e-30
         first = math.sin(angle) / angle
-        second = 2 * half * half
+        second = 2 * (math.sin(angle / 2) / angle) ** 2
         third = (1 - first) / angle**2 if angle > 1e-3 else 1 / 6
-        once = skew(move[3:])
-        twice = once @ once
-        shift = (IDENTITY + second * once + third * twice) @ move[:3]
-        turn = IDENTITY + first * once + second * twice
-        return Pose(self.position + self.rotation @ shift, self.rotation @ turn)
+        along = third * (x * forward + y * left + z * up)
+        cosine = math.cos(angle)
+        # Rodrigues' rotation, and beside it the shift. One NumPy call costs as much as all these.
+        local = [
+            [second * x * x + cosine, second * x * y - first * z, second * x * z + first * y],
+            [second * x * y + first * z, second * y * y + cosine, second * y * z - first * x],
+            [second * x * z - first * y, second * y * z + first * x, second * z * z + cosine],
+        ]
+        local[0].append(first * forward + second * (y * up - z * left) + along * x)
+        local[1].append(first * left + second * (z * forward - x * up) + along * y)
+        local[2].append(first * up + second * (x * left - y * forward) + along * z)
+        both = self.rotation.dot(local)
+        return Pose(self.position + both[:, 3], both[:, :3])
 
     def levelled(self, up: Floats) -> "Pose":
         """Turned by the least angle that makes this axis of the body point up."""
@@ -56,6 +65,12 @@ class Pose(NamedTuple):
         ]
         row = products[max(range(4), key=lambda k: products[k][k])]
         return np.array(row) / math.copysign(math.hypot(*row), row[3])
+
+
+def poses_along(start: Pose, twists: Floats, period_s: float) -> list[Pose]:
+    """One for each twist, the first being `start`. Between two, the twist is their mean."""
+    moves = (twists[1:] + twists[:-1]) * (period_s / 2)
+    return list(accumulate(moves, Pose.moved, initial=start))
 
 
 def tilted(up: Floats) -> Pose:

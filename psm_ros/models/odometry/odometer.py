@@ -1,6 +1,8 @@
 """Integrates a live filter's twist into a pose, and its errors into the pose's covariance."""
 
+import copy
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +11,17 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.model import Model
+from psm_ros.models.odometry.reckoning import Reckoner
 from psm_ros.models.odometry.twist import TwistSource
-from psm_ros.numerics.rigid import Pose, skew
+from psm_ros.numerics.rigid import Pose, poses_along, skew
 
 UNKNOWN_VARIANCE = 1e6
 LEAST_VARIANCE = 1e-9
 OFFSET_RATE = 0.1  # at which the filtered twist is drawn to the mean of the readings
-DROPOUT_S = 2.0  # for how long the twist's error stays alike while readings are missing
-DROPOUT_SCALE = 1.0  # of that error, against the filter's standard deviation
+DROPOUT_S = 8.0  # for how long the twist's error stays alike while readings are missing
+DROPOUT_SCALE = 1.6  # of that error against its standard deviation, as it has heavy tails
+DISTRUST = 4.0  # the filter is trained on no dropouts as long as these, and is too sure in them
+STILL = 0.005  # m/s and rad/s
 BIAS_S = 30.0  # a target's bias is taken to be as large as its mean error over this long
 
 
@@ -37,21 +42,29 @@ class Odometer:
         self.twist_std = np.zeros(6)
         self.silence_s = math.inf  # since the last of the readings that the twist rests on
         self._period_s = spec.period_s
-        self._reads = source.readings.max() >= 0
-        self._learns = source.targets.max() >= 0
+        self._from_readings, self._from_targets = source.picker(spec)
+        self._reads = bool(self._from_readings.any())
+        self._learns = bool(self._from_targets.any())
         self._watched = source.wheels if len(source.wheels) else slice(None)
         self._offset = np.zeros(6)
+        self._parked = False
+        readings = len(spec.observation_names)
+        self._reckoner = model.reckoning and Reckoner(model.reckoning, spec.period_s, readings)
         self._last: Floats | None = None
         self._tilt_variance: float | None = None
         self.restart()
 
         # A target's error lasts as long as it did on validation data. One that cancels counts less.
-        steps = np.ones(6)
-        if self._learns:
-            steps += source.pick(None, model.weights.estimator.persistence - 1)
+        steps = 1 + (model.weights.estimator.persistence - 1) @ self._from_targets
         self._correlation = (steps.clip(1) - 1) / (steps.clip(1) + 1)
         self._size = np.sqrt(steps.clip(max=1))
         self._bias_size = np.sqrt(steps * spec.period_s / BIAS_S) * (source.targets >= 0)
+
+    def copy(self) -> "Odometer":
+        """One that goes on by itself from here."""
+        other = copy.copy(self)
+        other._reckoner = copy.copy(self._reckoner)
+        return other
 
     def restart(self) -> None:
         """Make the present pose the origin, with no uncertainty."""
@@ -66,28 +79,22 @@ class Odometer:
         step_s = self._period_s if step_s is None else step_s
         ages = live.ages
         self.silence_s = float(ages[self._watched].min()) * self._period_s
-        readings = live.filtered() if self._reads else (None, None)
-        targets = live.estimate() if self._learns else (None, None)
-        twist = self.source.pick(readings[0], targets[0])
-        self.twist_std = self.source.pick(readings[1], targets[1])
-        if readings[0] is not None:
-            # However the model errs, on average the twist is what was read.
-            gaps = live.readings - readings[0]
-            self._offset = self._offset + OFFSET_RATE * (
-                self.source.pick(gaps, None) - self._offset
-            )
-            twist += self._offset
-        if len(self.source.wheels) and not live.readings[self.source.wheels].any():
-            twist[:] = 0  # wheels that stand still carry nothing away
-        self.twist = twist
-        last, self._last = self._last, twist
+        twist, self.twist_std = self._read_twist(live) if self._reads else (0.0, 0.0)
+        if self._learns or len(self.source.up):
+            mean, std = live.estimate()
+            twist = twist + mean @ self._from_targets
+            self.twist_std = self.twist_std + std @ self._from_targets
+        if self._reckoner:
+            twist = self._with_reckoning(self._reckoner, live, twist)
+        self.twist = twist * (not self._stands_still(live))
+        last, self._last = self._last, self.twist
         if last is None:
             return
-        self.pose = self.pose.moved((last + twist) * (step_s / 2))
-        if len(self.source.up) and targets[0] is not None:
-            self.pose = self.pose.levelled(targets[0][self.source.up])
-            self._tilt_variance = float(np.square(targets[1][self.source.up]).sum() / 2)
-        if twist.any():
+        self.pose = self.pose.moved((last + self.twist) * (step_s / 2))
+        if len(self.source.up):
+            self.pose = self.pose.levelled(mean[self.source.up])
+            self._tilt_variance = float(np.square(std[self.source.up]).sum() / 2)
+        if self.silence_s or self.twist.any():
             self._add_errors(step_s, bool(ages.any() if self._learns else self.silence_s))
 
     def skip(self, gap_s: float) -> None:
@@ -121,12 +128,38 @@ class Odometer:
     def path(self, live: LiveFilter, next_actions: ArrayLike | None = None) -> list[Pose]:
         """The pose now, and after each step of these actions."""
         readings = live.predict(next_actions).mean
-        targets = live.targets_along(next_actions, readings) if self._learns else None
-        twists = np.vstack([self.twist, self.source.pick(readings, targets)])
-        poses = [self.pose]
-        for move in (twists[1:] + twists[:-1]) * (self._period_s / 2):
-            poses.append(poses[-1].moved(move))
-        return poses
+        twists = readings @ self._from_readings
+        if self._learns:
+            twists += live.targets_along(next_actions, readings) @ self._from_targets
+        return poses_along(self.pose, np.vstack([self.twist, twists]), self._period_s)
+
+    def _read_twist(self, live: LiveFilter) -> tuple[Any, Any]:
+        """The filtered readings. However the model errs, on average they are what was read."""
+        mean, std = live.filtered()
+        gaps = (live.readings - mean) @ self._from_readings
+        self._offset = self._offset + OFFSET_RATE * (gaps - self._offset)
+        return mean @ self._from_readings + self._offset, std @ self._from_readings
+
+    def _with_reckoning(self, reckoner: Reckoner, live: LiveFilter, twist: Floats) -> Floats:
+        """In a dropout, the filter's twist and the reckoned one count by how sure each is."""
+        reckoner.update(live.readings, live.commands)
+        if not self.silence_s:
+            reckoner.learn(twist)
+            return twist
+        reckoned, std = reckoner.coast(self.silence_s, live.ages > 0)
+        doubt = DISTRUST * self.twist_std
+        share = std**4 / (std**4 + doubt**4 + 1e-60)
+        self.twist_std = std + share * (self.twist_std - std)
+        return reckoned + share * (twist - reckoned)
+
+    def _stands_still(self, live: LiveFilter) -> bool:
+        """Wheels that stand carry nothing away. Unread, they stay so until the commands change."""
+        if self.silence_s or not len(self.source.wheels):
+            self._parked = self._parked and live.commands_are_steady
+            return self._parked
+        fastest = max(map(abs, live.readings[self.source.wheels].tolist()))
+        self._parked = fastest < STILL
+        return not fastest
 
     def _to_world(self) -> Floats:
         """From a small move of the body to the small motion of the world that does the same."""

@@ -50,8 +50,8 @@ class TwistSource(NamedTuple):
         """Which axes it has."""
         return (self.readings >= 0) | (self.targets >= 0)
 
-    def pick(self, readings: Floats | None, targets: Floats | None) -> Floats:
-        """The six axes, which are zero where it has none. What it does not need may be None."""
-        read = 0.0 if readings is None else readings[..., self.readings] * (self.readings >= 0)
-        learned = 0.0 if targets is None else targets[..., self.targets] * (self.targets >= 0)
-        return np.asarray(read + learned)
+    def picker(self, spec: Spec) -> tuple[Floats, Floats]:
+        """The matrices that take the six axes from the readings and from the targets."""
+        readings = np.arange(len(spec.observation_names))[:, None] == self.readings
+        targets = np.arange(len(spec.target_names))[:, None] == self.targets
+        return readings.astype(float), targets.astype(float)

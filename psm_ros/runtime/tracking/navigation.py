@@ -101,7 +101,7 @@ class Navigation:
             tracker.predictor.snapshot(),
             tracker.frame,
             tracker.steps,
-            copy.copy(self.odometer),
+            self.odometer.copy(),
         )
         yield from tracker.follow(tracker.aligner.tick(receive_ns, self._max_silence_s))
 

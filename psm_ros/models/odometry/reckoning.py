@@ -1,0 +1,74 @@
+"""Dead reckoning: how a twist goes on without its readings, from the commands and an IMU.
+
+Left to itself, a filter drifts towards the speeds that it was trained at. Here, what the commands
+and the IMU do not explain is held, so a model with nothing to go on holds the last velocity.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psm_ros.core.episode import Floats
+from psm_ros.core.shapes import Shapes
+
+LAGS_S = np.array([0.5, 1.0, 2.0, 4.0])  # at which its errors are measured
+SMOOTHING_S = np.array([0.0, 0.3, 20.0])  # the last integrates accelerations, and forgets a bias
+UNREST_S = np.array([2.0, 10.0])  # memories of the unexplained part's mean, and of its variance
+
+
+def rates(memory_s: Floats, period_s: float) -> Floats:
+    """The share of each new value in a running mean with this memory."""
+    return -np.expm1(-period_s / (memory_s + 1e-30))
+
+
+class Reckoning(NamedTuple):
+    """The explained part of each axis is a sum of running means of the readings and commands."""
+
+    weights: Floats  # (d_o + d_a, means·6)
+    centre: Floats  # that is first taken from the inputs, (d_o + d_a,)
+    memory_s: Floats  # of the running mean of what is left unexplained, (6,)
+    errors: Floats  # RMS at each of the lags, and then the same with nothing explained, (2, 4, 6)
+
+    def check_shapes(self, shapes: Shapes) -> None:
+        inputs = shapes["observations"] + shapes["actions"]
+        shapes.require(weights=(inputs, 6 * len(SMOOTHING_S)), centre=(inputs,), memory_s=(6,))
+        shapes.require(errors=(2, len(LAGS_S), 6))
+
+
+class Reckoner:
+    """Call `update` in each step, and then `learn` if the twist was read or `coast` if not."""
+
+    def __init__(self, reckoning: Reckoning, period_s: float, readings: int) -> None:
+        self._reckoning = reckoning
+        self._rates = rates(SMOOTHING_S, period_s)[:, None]
+        self._own_rates = rates(reckoning.memory_s, period_s)
+        self._needs = reckoning.weights[:readings].reshape(readings, -1, 6).any(1)
+        self._means: Floats | None = None
+        self._explained = self._rest = self._slow_rest = np.zeros(6)
+        self._unrest = np.zeros(6)  # the recent variance of the rest
+        self._slow_rate, self._unrest_rate = rates(UNREST_S, period_s).tolist()
+        self._learned = 0  # steps
+
+    def update(self, readings: Floats, commands: Floats) -> None:
+        inputs = np.concatenate([readings, commands]) - self._reckoning.centre
+        terms = inputs.dot(self._reckoning.weights).reshape(-1, 6)
+        means = terms * (SMOOTHING_S < 1)[:, None] if self._means is None else self._means
+        self._means = means + self._rates * (terms - means)
+        self._explained = self._means.sum(0)
+
+    def learn(self, twist: Floats) -> None:
+        self._learned += 1
+        rate = np.maximum(self._own_rates, 1 / self._learned)
+        self._rest = self._rest + rate * (twist - self._explained - self._rest)
+        wander = self._rest - self._slow_rest
+        self._slow_rest = self._slow_rest + max(self._slow_rate, 1 / self._learned) * wander
+        if self._learned > 1:
+            self._unrest = self._unrest + self._unrest_rate * (wander**2 - self._unrest)
+
+    def coast(self, silence_s: float, missing: Floats) -> tuple[Floats, Floats]:
+        """The twist and its standard deviation. `missing` marks the readings that are stand-ins."""
+        errors = np.where(missing @ self._needs, *self._reckoning.errors[::-1])
+        std = np.array([np.interp(silence_s, LAGS_S, column) for column in errors.T])
+        growth = max(silence_s / LAGS_S[-1], 1) ** 0.5
+        recent = self._unrest * silence_s  # a robot that is manoeuvring is likely to go on
+        return self._explained + self._rest, np.sqrt((std * growth) ** 2 + recent)
