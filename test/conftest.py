@@ -1,10 +1,11 @@
 import gc
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import bags, images, kinds, robots, ros
+from support import bags, images, kinds, robots, ros, skid_steer
 from support.arm import record
 
 import psm_ros
@@ -68,6 +69,13 @@ def rover_model(rover_bag):
 @pytest.fixture(scope="session")
 def base_model(tmp_path_factory):
     return robots.fitted(tmp_path_factory.mktemp("base"), robots.base_rows())
+
+
+@pytest.fixture(scope="session")
+def skid_model(tmp_path_factory):
+    """Learns the true twist of a base whose wheels slip."""
+    rows = skid_steer.rows(4000)
+    return robots.fitted(tmp_path_factory.mktemp("skid"), rows, json.dumps(skid_steer.SPEC))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import numpy as np
 
 from psm_ros.core.body import AXES
 from psm_ros.core.episode import Floats
-from psm_ros.data.messages.defaults import POSE_PATHS, TWIST_UNITS
+from psm_ros.data.messages.defaults import POSE_PATHS, READERS, TWIST_UNITS
 from psm_ros.data.messages.paths import matching
 from psm_ros.data.track import GAP_PERIODS, Track, stamps_advance, times_of
 from psm_ros.numerics.rigid import moves_between, rotations
@@ -23,14 +23,15 @@ def pose_paths(kind: str) -> list[str]:
 
 
 def with_motion(track: Track, asked: set[str]) -> Track:
-    """The track was read with `pose_paths`. The quaternion is dropped again, unless `asked` for.
+    """The track was read with `pose_paths`. Those are dropped again, unless `asked` for.
 
     A twist that the message has is kept, unless it is always zero. That of a body on flat ground
     is only in the plane, unless more is asked for.
     """
     paths = pose_paths(track.type)
     named = {name for path in asked if path for name in matching(path, track.fields)}
-    fields = {f: x for f, x in track.fields.items() if f in named or f not in paths[3:]}
+    extra = paths if track.type in READERS else paths[3:]  # the others offer their position anyway
+    fields = {f: x for f, x in track.fields.items() if f in named or f not in extra}
     poses = np.stack([track.fields.get(p, np.full(len(track.order), np.nan)) for p in paths], 1)
     [rows] = np.nonzero(np.isfinite(poses).all(1))
     if len(rows) < 3:

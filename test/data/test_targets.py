@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from support import bags
 
-from psm_ros import InputError
 from psm_ros.data.frames import episodes_of
 from psm_ros.workflows.survey import survey
 
@@ -47,6 +46,7 @@ def test_a_gap_in_a_target_is_missing_and_does_not_touch_the_frames(tmp_path):
     assert episode.steps == 100
 
 
-def test_a_reading_cannot_be_a_target_too(tmp_path):
-    with pytest.raises(InputError, match="both an observation and a target"):
-        frames(tmp_path, bags.rover(100), "/odom")
+def test_a_reading_can_be_a_target_too(tmp_path):
+    spec, [episode] = frames(tmp_path, bags.rover(100), "/odom")
+    assert spec.target_names == spec.observation_names
+    np.testing.assert_allclose(episode.targets, episode.observations, atol=1e-6)
