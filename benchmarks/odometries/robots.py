@@ -12,13 +12,14 @@ from support import bags, skid_steer
 import psm_ros
 from psm_ros.core import body
 from psm_ros.core.episode import Episode, Floats
-from psm_ros.core.spec import Spec, Target
-from psm_ros.data.poses import TRUE_POSE
-from psm_ros.evaluation.drift import Track
+from psm_ros.core.spec import Spec
+from psm_ros.evaluation.drift import Track, integrated
+from psm_ros.models.odometry.twist import TwistSource
 from psm_ros.numerics.rigid import rotations
+from psm_ros.numerics.units import fill_forward
 from psm_ros.numerics.wild import without_wild
 from psm_ros.workflows.survey import read_for
-from psm_ros.workflows.truth import episodes_with_poses
+from psm_ros.workflows.truth import episodes_with_poses, true_pose_in
 
 CAR_BAGS = [DATA / "rc-car" / "slow.bag", DATA / "rc-car" / "fast.bag"]
 CAR_SPEC = {
@@ -56,14 +57,20 @@ def skid_steer_robot(steps: int, seeds: range) -> Robot:
 
 
 def robot(name: str, paths: list[Path], typed: dict | None = None) -> Robot:
-    spec = psm_ros.read(paths, typed).spec
-    twist = body.find_twist(spec.targets) or body.find_twist(spec.observations)
-    pose = Target(topic=twist.source.topic, fields=dict.fromkeys(TRUE_POSE, ""))
-    recordings = read_for(spec, paths, [*spec.targets, pose])
-    episodes, poses = episodes_with_poses(recordings, spec, pose)
+    """The truth is the pose of a target if it has one, and else the twist that is read."""
+    dataset = psm_ros.read(paths, typed)
+    spec, episodes = dataset.spec, dataset.episodes
+    if spec.targets:
+        pose = true_pose_in(paths, spec)
+        recordings = read_for(spec, paths, [*spec.targets, pose])
+        episodes, poses = episodes_with_poses(recordings, spec, pose)
+        truths = [Track(pose[:, :3], rotations(pose[:, 3:])) for pose in poses]
+    else:
+        picker = TwistSource.of(spec).picker(spec)[0]
+        twists = (fill_forward(without_wild(e.observations)) @ picker for e in episodes)
+        truths = [integrated(table, spec.period_s) for table in twists]
     names = spec.observation_names
     wheels = [k for k, n in enumerate(names) if "odom/" in n or "wheel" in n or n == CAR_WHEELS]
-    truths = [Track(pose[:, :3], rotations(pose[:, 3:])) for pose in poses]
     rows = _measurements(spec, wheels, episodes, truths[0])
     return Robot(name, spec, list(map(Run, episodes, truths, rows)), wheels)
 
