@@ -17,6 +17,7 @@ MODULES = {
     "reading": "commands",
     "commands": "commands",
     "node": "node",
+    "odometry": "node",
     "scale": "scale",
     "workers": "scale",
     "endurance": "node",
@@ -31,7 +32,7 @@ def main(names: list[str]) -> None:
         bag, spec = bags.write(folder / "bag", joints.rows(4000)), folder / "spec.yaml"
         psm("fit", bag, "--spec", joints.write_spec(spec), "-o", model := folder / "model.psm")
         header("What", "psm_ros", "Beside", "Its figure", "Ratio")
-        for section in names or list(MODULES)[:4]:
+        for section in names or list(MODULES)[:5]:
             for found in getattr(import_module(f"speeds.{MODULES[section]}"), section)(model):
                 found.show()
 

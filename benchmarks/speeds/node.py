@@ -14,19 +14,22 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from psm_ros.msg import Belief, Prediction
 from streams import SCRIPTS, usage
-from support import joints
+from support import bags, joints, robots
 
+import psm_ros
 from psm_ros.data.messages.defaults import stamp_ns
 from speeds.table import Row
+
+FIGURES = "CPU (%)", "median latency (µs)", "p99 latency (µs)"
 
 
 class Bench:
     """Arrivals are timed by DDS, so that this process's own delays do not count."""
 
-    def __init__(self) -> None:
+    def __init__(self, recording: list[Any] | None = None) -> None:
         rclpy.ok() or rclpy.init()
         self.node = rclpy.create_node("robot")
-        self.stream = joints.Stream(self.node)
+        self.stream = joints.Stream(self.node, recording)
         self._beliefs = self.node.create_subscription(Belief, "/psm_filter/belief", id, 1000)
         self._reports = self.node.create_subscription(DiagnosticArray, "/diagnostics", id, 1000)
         self.delays: list[float] = []
@@ -77,7 +80,7 @@ def node(model: Path) -> Iterator[Row]:
             figures = 100 * cpu, *1e6 * np.quantile(delays, [0.5, 0.99]), start_s, usage(pid)[1]
             found.setdefault(path, []).append(figures)
     ours, empty = (np.median(figures, 0) for figures in found.values())
-    for k, name in enumerate(("CPU (%)", "median latency (µs)", "p99 latency (µs)")):
+    for k, name in enumerate(FIGURES):
         yield Row(f"Node at 1 kHz: {name}", ours[k], "an empty node", empty[k])
     yield Row("Node: start to first belief (s)", ours[3])
     yield Row("Node: memory (MB)", ours[4])
@@ -91,6 +94,32 @@ def node(model: Path) -> Iterator[Row]:
             "warned" if warned else "no warning"
         )
         yield Row(f"Node {name} ({remark}): longest delay (ms)", 1e3 * delays.max())
+    bench.node.destroy_node()
+
+
+def odometry(beside: Path) -> Iterator[Row]:
+    """Two models of one base. One reads its speeds from fields that are no twist."""
+    rows = robots.base_rows(steps=4000)
+    for _, _, message in rows[1::2]:
+        twist, position = message.twist.twist, message.pose.pose.position
+        position.x, position.y = twist.linear.x, twist.angular.z
+    dataset = psm_ros.read(bags.write(beside.with_name("base"), rows))
+    models = []
+    for fields in (["linear.x", "angular.z"], ["pose.pose.position.x", "pose.pose.position.y"]):
+        sensors = [{"topic": "/odom", "fields": fields, "rate_hz": 1000}]
+        commands = [{"topic": "/cmd_vel", "fields": ["linear.x", "angular.z"]}]
+        spec = {"period_s": 0.001, "observations": sensors, "actions": commands}
+        models.append(beside.with_name(f"base_{len(models)}.psm"))
+        psm_ros.fit(dataset.observations, dataset.actions, spec=spec).save(models[-1])
+    bench = Bench(rows)
+    found = {}
+    for path in models * 3:
+        with bench.running(path) as (pid, _):
+            cpu, delays, _ = bench.load(pid, 6)
+            found.setdefault(path, []).append([100 * cpu, *1e6 * np.quantile(delays, [0.5, 0.99])])
+    ours, plain = (np.median(figures, 0) for figures in found.values())
+    for k, name in enumerate(FIGURES):
+        yield Row(f"Node with unheard odometry: {name}", ours[k], "without odometry", plain[k])
     bench.node.destroy_node()
 
 

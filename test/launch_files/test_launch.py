@@ -9,6 +9,7 @@ from support.cli import psm
 
 pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 
+from nav_msgs.msg import Path
 from psm_ros.msg import Belief
 from sensor_msgs.msg import JointState
 from support.controllers import DiffDrive
@@ -31,16 +32,28 @@ def test_filter(start, probe, rover_model):
     assert "process has finished cleanly" in launch.output
 
 
+@pytest.mark.parametrize("node", ["/**", "psm_filter"])
+def test_an_argument_overrides_a_files_whole_number(start, probe, rover_model, tmp_path, node):
+    settings = tmp_path / "filter.yaml"
+    settings.write_text(f"{node}:\n  ros__parameters:\n    prediction_steps: 3\n")
+    words = f"model:={rover_model}", f"params_file:={settings}", "prediction_steps:=7"
+    start([*LAUNCH, "filter.launch.py", *words])
+    rover = Rover(probe)
+    rover.drive(5)
+    assert rover.predictions[-1].steps == 7
+
+
 def test_playback_of_a_ros1_bag(start, probe, rover_model, tmp_path):
     bag = bags.write(tmp_path / "old.bag", bags.rover(100, ros1=True), "ros1")
     beliefs = probe.collect(Belief, "/playback/psm_filter/belief")
-    launch = start(
-        [*LAUNCH, "playback.launch.py", f"model:={rover_model}", f"bag:={bag}", "rate:=2"]
-    )
+    paths = probe.collect(Path, "/playback/psm_filter/path")
+    words = f"model:={rover_model}", f"bag:={bag}", "rate:=2", "prediction_steps:=17"
+    launch = start([*LAUNCH, "playback.launch.py", *words])
     probe.until(lambda: launch.poll() is not None)
     assert launch.poll() == 0
     # This subscriber can miss the first few while DDS discovers it; the filter must miss none.
     assert [belief.step for belief in beliefs] == [*range(beliefs[0].step, 101)]
+    assert len(paths[-1].poses) == 18
 
 
 def test_train(start, probe, tmp_path):

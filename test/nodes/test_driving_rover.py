@@ -12,6 +12,7 @@ pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
+from psm_ros.msg import Plan
 from support.controllers import DiffDrive
 from support.policy import Policy
 
@@ -64,6 +65,16 @@ def test_goals(probe, launched):
     teleoperation.publish(TwistStamped())
     assert "another sender wrote to /cmd_vel" in policy.disarmed_because()
     assert stops(probe, rover)
+
+
+def test_the_plan_goes_to_the_filter_until_the_robot_stops(probe, launched):
+    rover, policy, _ = launched
+    plans = probe.collect(Plan, "/psm_filter/plan")
+    drive(rover, policy)
+    assert list(plans[-1].names) == ["/cmd_vel/linear.x", "/cmd_vel/angular.z"]
+    assert np.reshape(plans[-1].actions, (-1, 2))[-1] == pytest.approx([0.2, 0], abs=0.08)
+    policy.call("disarm")
+    probe.until(lambda: not plans[-1].actions, 5)
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL])

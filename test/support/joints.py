@@ -1,10 +1,10 @@
 """A robot of ten joints, with 20 readings and 4 commands, for speed and load."""
 
 import time
-from array import array
 
 import numpy as np
 
+from psm_ros.data.bags.definitions import standard_types
 from support import bags
 from support.systems import motion
 
@@ -30,23 +30,17 @@ def write_spec(path, rate_hz=1000):
 class Stream:
     """Publishes it in real time. The stamps are on an exact grid, and `sent` has the true times."""
 
-    def __init__(self, node):
-        from rclpy.serialization import serialize_message
-        from sensor_msgs.msg import JointState
+    def __init__(self, node, recording=None):
+        """`recording` is rows in which a stamped command and a reading take turns."""
+        from psm_ros.nodes.ros.interfaces import message_class
 
-        self._readings = node.create_publisher(JointState, "/joint_states", 100)
-        self._commands = node.create_publisher(JointState, "/joint_commands", 100)
-        self._messages = [
-            [
-                serialize_message(JointState(name=MOTORS, effort=array("d", a))),
-                serialize_message(
-                    JointState(
-                        name=JOINTS, position=array("d", o[:10]), velocity=array("d", o[10:])
-                    )
-                ),
-            ]
-            for o, a in zip(*motion(5000, 1), strict=True)
-        ]
+        recording = list(recording or rows(5000, seed=1))
+        self._commands, self._readings = (
+            node.create_publisher(message_class(message.__msgtype__), topic, 100)
+            for topic, _, message in recording[:2]
+        )
+        raw = [bytes(standard_types().serialize_cdr(m, m.__msgtype__)) for _, _, m in recording]
+        self._messages = list(zip(raw[::2], raw[1::2], strict=True))
         self.sent = {}
 
     @property

@@ -22,7 +22,7 @@ DROPOUT_S = 8.0  # for how long the twist's error stays alike while readings are
 DROPOUT_SCALE = 1.4  # of that error against its standard deviation, as it has heavy tails
 DISTRUST = 4.0  # the filter is trained on no dropouts as long as these, and is too sure in them
 STILL = 0.005  # m/s and rad/s
-BIAS_S = 30.0  # a target's bias is taken to be as large as its mean error over this long
+BIAS_S = 10.0  # a target's bias is taken to be as large as its mean error over this long
 
 
 class Odometer:

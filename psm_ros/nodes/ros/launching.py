@@ -3,11 +3,13 @@
 import atexit
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
+import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -67,17 +69,43 @@ def our_node(
     if files and not files[0].is_file():  # launch_ros would only warn, and run without it
         raise FileNotFoundError(f"params_file {files[0]} does not exist")
     typed = {name: value(name, a.kind) for name, a in arguments.items() if a.kind and given[name]}
+    overrides = typed | (parameters or {})
     rules = given.get("remap", "").replace(",", " ").split()
     return Node(
         package="psm_ros",
         executable=executable,
         namespace=given["namespace"] or None,
-        parameters=[*files, *filter(None, [typed | (parameters or {})])],
+        parameters=[*(_without(file, overrides) for file in files), *filter(None, [overrides])],
         ros_arguments=[word for rule in rules for word in ("--remap", rule)],
         output="screen",
         additional_env={LAUNCHER: own_identity()},
         on_exit=partial(_on_exit, essential),
     )
+
+
+def _without(file: Path, names: Container[str]) -> Path:
+    """A copy of a parameter file that lacks these names, or the file itself if it has none of them.
+
+    A later value does not replace one of another type, or one under the node's own name.
+    """
+    document = yaml.compose(file.read_bytes())
+    sections = [document]
+    changed = False
+    for section in sections:
+        if isinstance(section, yaml.MappingNode):
+            sections += [entry for _, entry in section.value if entry not in sections]
+            kept = [pair for pair in section.value if not _is_setting(*pair, names)]
+            changed |= len(kept) < len(section.value)
+            section.value = kept
+    if not changed:
+        return file
+    with NamedTemporaryFile(prefix="launch_params_", suffix=".yaml", delete=False) as copy:
+        yaml.serialize(document, copy, encoding="utf-8")
+    return Path(copy.name)
+
+
+def _is_setting(key: yaml.Node, entry: yaml.Node, names: Container[str]) -> bool:
+    return str(key.value) in names and not isinstance(entry, yaml.MappingNode)
 
 
 def _on_exit(essential: bool, event: Any, context: LaunchContext) -> Shutdown | None:
