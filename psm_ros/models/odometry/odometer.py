@@ -86,7 +86,7 @@ class Odometer:
             self.twist_std = self.twist_std + std @ self._from_targets
         if self._reckoner:
             twist = self._with_reckoning(self._reckoner, live, twist)
-        self.twist = twist * (not self._stands_still(live))
+        self.twist = twist * ~self.source.braked if self._stands_still(live) else twist
         last, self._last = self._last, self.twist
         if last is None:
             return

@@ -17,6 +17,7 @@ class TwistSource(NamedTuple):
     readings: Integers
     targets: Integers
     wheels: Integers  # the readings of the twist, whether or not a target corrects them
+    braked: np.ndarray  # the axes that are zero if those readings all are
     up: Integers  # the targets that are the direction of up, if the motion is not in a plane
     frame_id: str
     child_frame_id: str
@@ -31,6 +32,7 @@ class TwistSource(NamedTuple):
             return None
         readings, targets = (np.array(one.columns if one else [-1] * 6) for one in (read, learned))
         wheels = readings[readings >= 0]
+        braked = (readings >= 0) | (readings[3:].max() >= 0)
         child = next((source.frame_id for source in found if source.frame_id), "")
         imu = body.find_imu(spec.observations)
         turns = max(*readings[3:], *targets[3:]) >= 0
@@ -43,7 +45,7 @@ class TwistSource(NamedTuple):
         parents = (source.parent_frame_id for source in reversed(found))
         parent = next((frame for frame in parents if frame.strip("/") not in WORLD_FRAMES), "odom")
         columns = np.array(up.columns if up and spatial and same_body else [], int)
-        return cls(readings, targets, wheels, columns, parent, child or "base_link")
+        return cls(readings, targets, wheels, braked, columns, parent, child or "base_link")
 
     @property
     def known(self) -> np.ndarray:

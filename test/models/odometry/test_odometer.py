@@ -72,6 +72,14 @@ def test_the_gyroscope_carries_the_turn_without_commands(tmp_path):
     assert abs(2 * np.arcsin(rig.odometer.pose.quaternion[2]) - turned) < 0.03
 
 
+def test_wheels_that_read_only_a_speed_do_not_stop_a_turn_on_the_spot(tmp_path):
+    spec = "observations: [{topic: /odom, fields: linear.x}, {topic: /imu, frame_id: base_link}]"
+    rig = Rig(robots.fitted(tmp_path, bags.rover(), spec))
+    readings = [0.5 * (name == "/imu/angular_velocity.z") for name in rig.model.observation_names]
+    rig.run([None] * 60, [readings] * 60)
+    np.testing.assert_allclose(rig.odometer.twist, [0, 0, 0, 0, 0, 0.5], atol=0.01)
+
+
 def test_the_path_is_where_the_commands_lead(base_model):
     commands = np.repeat([[0.2, 0.0], [0.45, 0.9]], 40, 0)
     readings, truth = base_run(commands)
