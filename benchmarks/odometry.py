@@ -1,6 +1,7 @@
 """Odometry through dropouts of the wheels on real robots, and its drift on a simulated one."""
 
 import sys
+from functools import partial
 
 import numpy as np
 from harness import geometric_mean, header, row
@@ -74,21 +75,28 @@ def model_track(model: psm_ros.Model, run: Run) -> tuple[Track, Floats]:
     return track, in_ellipse(misses[:, :2], np.array(covariances)[rows])
 
 
-def skid_steer() -> None:
+def skid_steer_trial(seed: int) -> list[float]:
     """Five drives of two minutes train, and twenty others test."""
-    robot = skid_steer_robot(2400, range(25))
+    robot = skid_steer_robot(2400, range(25 * seed, 25 * (seed + 1)))
     training, test = robot.runs[:5], robot.runs[5:]
     period_s = robot.spec.period_s
-    noises = ekf.tuned(
-        lambda x: drift_of([ekf_track(run, x, period_s) for run in training], training)
-    )
+
+    def ekf_drift(noises: Floats, runs: list[Run]) -> float:
+        return drift_of([ekf_track(run, noises, period_s) for run in runs], runs)
+
+    noises = ekf.tuned(partial(ekf_drift, runs=training))
     model = fit(robot, [run.episode for run in training])
     tracks, inside = zip(*(model_track(model, run) for run in test), strict=True)
     wheels = [np.nan_to_num(run.measurements[:, [0, 1, 1, 1, 1, 2]]) for run in test]
-    header("Skid-steer base", "Drift (cm for each metre)", "In the ellipse (%)")
-    row("Wheel odometry", drift_of([integrated(twists, period_s) for twists in wheels], test), "")
-    row("Tuned EKF", drift_of([ekf_track(run, noises, period_s) for run in test], test), "")
-    row("psm_ros", drift_of(list(tracks), test), 100 * np.nanmean(inside))
+    plain = drift_of([integrated(twists, period_s) for twists in wheels], test)
+    return [plain, ekf_drift(noises, test), drift_of(list(tracks), test), 100 * np.nanmean(inside)]
+
+
+def skid_steer() -> None:
+    found = np.array([skid_steer_trial(seed) for seed in range(3)])
+    header("Drift (cm for each metre)", "Wheels", "Tuned EKF", "psm_ros", "In the ellipse (%)")
+    row("By seed", *found.T)
+    row("Mean", *found.mean(0))
 
 
 if __name__ == "__main__":

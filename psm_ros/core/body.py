@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from psm_ros.core.spec import Measured, Sensor, Target
+from psm_ros.core.spec import Sensor, Source, Target
 
 AXES = tuple(f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz")
 UP = ("up.x", "up.y", "up.z")
@@ -12,12 +12,12 @@ GYROSCOPE = tuple(f"angular_velocity.{axis}" for axis in "xyz")
 ACCELEROMETER = tuple(f"linear_acceleration.{axis}" for axis in "xyz")
 
 
-class Found[AnySource: Measured](NamedTuple):
+class Found[AnySource: Source](NamedTuple):
     source: AnySource
     columns: list[int]  # among those of all the sources; -1 for a field that it lacks
 
 
-def find[AnySource: Measured](
+def find[AnySource: Source](
     sources: Sequence[AnySource], wanted: Sequence[str], prefix: str = ""
 ) -> list[Found[AnySource]]:
     """Each source that has any of these fields. `prefix` is a pattern that may come before them."""
@@ -31,7 +31,7 @@ def find[AnySource: Measured](
     return found
 
 
-def find_twist[AnySource: Measured](sources: Sequence[AnySource]) -> Found[AnySource] | None:
+def find_twist[AnySource: Source](sources: Sequence[AnySource]) -> Found[AnySource] | None:
     """The one with the most axes, of those that have a linear one."""
     twists = [one for one in find(sources, AXES, r"(twist\.)*") if max(one.columns[:3]) >= 0]
     return min(twists, key=lambda one: one.columns.count(-1), default=None)

@@ -150,7 +150,7 @@ def _selected(
     terms: Terms = []
     weights = np.zeros(0)
     penalty = GAIN if prior else 1.0
-    score = penalty * np.abs(wanted).mean()
+    score = penalty * float(np.abs(wanted).mean())
     while left := [group for group in groups if group[0] not in terms]:
         penalty /= GAIN
         tables = (np.column_stack([changes[term] for term in terms + group]) for group in left)

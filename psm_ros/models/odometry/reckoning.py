@@ -38,18 +38,21 @@ class Reckoning(NamedTuple):
 class Reckoner:
     """Call `update` in each step, and then `learn` if the twist was read or `coast` if not."""
 
-    def __init__(self, reckoning: Reckoning, period_s: float, readings: int) -> None:
+    def __init__(self, reckoning: Reckoning, readings: int) -> None:
         self._reckoning = reckoning
-        self._rates = rates(SMOOTHING_S, period_s)[:, None]
-        self._own_rates = rates(reckoning.memory_s, period_s)
         self._needs = reckoning.weights[:readings].reshape(readings, -1, 6).any(1)
         self._means: Floats | None = None
         self._explained = self._rest = self._slow_rest = np.zeros(6)
         self._unrest = np.zeros(6)  # the recent variance of the rest
-        self._slow_rate, self._unrest_rate = rates(UNREST_S, period_s).tolist()
         self._learned = 0  # steps
+        self._step_s = 0.0
 
-    def update(self, readings: Floats, commands: Floats) -> None:
+    def update(self, readings: Floats, commands: Floats, step_s: float) -> None:
+        if step_s != self._step_s:
+            self._step_s = step_s
+            self._rates = rates(SMOOTHING_S, step_s)[:, None]
+            self._own_rates = rates(self._reckoning.memory_s, step_s)
+            self._slow_rate, self._unrest_rate = rates(UNREST_S, step_s).tolist()
         inputs = np.concatenate([readings, commands]) - self._reckoning.centre
         terms = inputs.dot(self._reckoning.weights).reshape(-1, 6)
         means = terms * (SMOOTHING_S < 1)[:, None] if self._means is None else self._means
@@ -65,9 +68,10 @@ class Reckoner:
         if self._learned > 1:
             self._unrest = self._unrest + self._unrest_rate * (wander**2 - self._unrest)
 
-    def coast(self, silence_s: float, missing: Floats) -> tuple[Floats, Floats]:
+    def coast(self, silence_s: float, missing: np.ndarray) -> tuple[Floats, Floats]:
         """The twist and its standard deviation. `missing` marks the readings that are stand-ins."""
-        errors = np.where(missing @ self._needs, *self._reckoning.errors[::-1])
+        explained, held = self._reckoning.errors
+        errors = np.where(missing @ self._needs, held, explained)
         std = np.array([np.interp(silence_s, LAGS_S, column) for column in errors.T])
         growth = max(silence_s / LAGS_S[-1], 1) ** 0.5
         recent = self._unrest * silence_s  # a robot that is manoeuvring is likely to go on

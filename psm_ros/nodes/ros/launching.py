@@ -94,7 +94,7 @@ def _without(file: Path, names: Container[str]) -> Path:
     for section in sections:
         if isinstance(section, yaml.MappingNode):
             sections += [entry for _, entry in section.value if entry not in sections]
-            kept = [pair for pair in section.value if not _is_setting(*pair, names)]
+            kept = [(key, x) for key, x in section.value if not _is_setting(key, x, names)]
             changed |= len(kept) < len(section.value)
             section.value = kept
     if not changed:

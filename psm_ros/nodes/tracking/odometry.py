@@ -39,10 +39,12 @@ class OdometryOutputs:
             self._node.destroy_publisher(publisher)
 
     def publish_pose(self, frame: Frame) -> None:
-        if not self._navigation.integrate(frame):
+        heard = self._odometry.get_subscription_count()
+        wanted = heard or self._tf or self._path.get_subscription_count()
+        if not self._navigation.integrate(frame, bool(wanted)):
             return
         odometer = self._navigation.odometer
-        if self._odometry.get_subscription_count():
+        if heard:
             self._odometry.publish(self._geometry.odometry(frame.stamp_ns, odometer))
         if self._tf:
             transform = self._geometry.transform(frame.stamp_ns, odometer)

@@ -19,6 +19,7 @@ from psm_ros.runtime.tracking.tracker import Tracker
 MAX_SILENCE_S = 10.0
 LONGEST_SILENCE_S = 600.0  # that can be asked for
 LONGEST_STEP_S = 1.0  # a longer gap between frames is not integrated across
+UNWANTED_STEP_S = 0.02  # while nobody listens, faster steps are not each worth their time
 
 
 class _Checkpoint(NamedTuple):
@@ -105,15 +106,17 @@ class Navigation:
         )
         yield from tracker.follow(tracker.aligner.tick(receive_ns, self._max_silence_s))
 
-    def integrate(self, frame: Frame) -> bool:
+    def integrate(self, frame: Frame, wanted: bool = True) -> bool:
         """Add the step that the filter has just made. Returns whether there is odometry."""
         step_s = (frame.stamp_ns - self._stamp_ns) / 1e9
+        if not wanted and 0 < step_s < UNWANTED_STEP_S:
+            return False
         longest_s = max(LONGEST_STEP_S, 2 * self._tracker.spec.period_s)
-        was_running = self.is_running
-        if self._stamp_ns and not (was_running and 0 < step_s <= longest_s):
+        joined = self.is_running and 0 < step_s <= longest_s
+        if self._stamp_ns and not joined:
             self.odometer.skip(max(step_s, 0))
         pose = self.odometer.pose
-        self.odometer.update(self._tracker.predictor, step_s)
+        self.odometer.update(self._tracker.predictor, step_s if joined else None)
         if self.is_running:
             self._stamp_ns = frame.stamp_ns
         else:

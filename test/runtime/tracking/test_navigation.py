@@ -1,11 +1,16 @@
 """Odometry while the sensors are silent, as `psm replay` writes it."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from support import bags, robots
 
 import psm_ros
 from psm_ros.data.messages.defaults import stamp_ns
+from psm_ros.runtime.tracking.navigation import navigation_for
+from psm_ros.runtime.tracking.tracker import Tracker
 from psm_ros.workflows.replay import replay
 
 
@@ -65,6 +70,22 @@ def test_a_paused_robot_has_not_moved(base_model, tmp_path):
     paused = [(topic, t + 3 * 10**9 * (step_of(t) > 70), message) for topic, t, message in rows]
     found = replayed(base_model, tmp_path, paused)
     np.testing.assert_allclose(positions(found)[-1], positions(whole)[-1], atol=0.03)
+
+
+def test_a_fast_model_that_nobody_hears_keeps_its_pose(base_model):
+    model = psm_ros.load(base_model)
+    model = replace(model, spec=model.spec.model_copy(update={"period_s": 0.001}))
+    tracker = Tracker(model)
+    heard, unheard = navigation_for(tracker), navigation_for(tracker)
+    made = 0
+    for step in range(1, 1002):
+        tracker.predictor.update([0.4, 0.5], [0.4, 0.5])
+        frame = SimpleNamespace(stamp_ns=bags.START_NS + step * 10**6)
+        heard.integrate(frame)
+        made += unheard.integrate(frame, wanted=False)
+    assert made == 51
+    positions = (navigation.odometer.pose.position for navigation in (heard, unheard))
+    np.testing.assert_allclose(*positions, atol=0.01)
 
 
 def test_the_path_has_the_chosen_steps_and_starts_at_the_pose(base_model, tmp_path):
