@@ -11,6 +11,7 @@ pytest.importorskip("psm_ros.msg", reason="needs ROS and the built package: run 
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry, Path
 from psm_ros.msg import Plan, Prediction
+from psm_ros.srv import Load
 from support.rover import Rover
 
 from psm_ros.data.messages.defaults import stamp_ns
@@ -33,6 +34,18 @@ def test_it_coasts_through_silence_and_then_says_why_it_stopped(start, probe, ba
     assert np.linalg.norm(position(found[-1]) - position(found[39])) > 0.1
     assert found[-1].pose.covariance[0] > 10 * found[39].pose.covariance[0]
     assert not probe.node.count_publishers("/tf")
+
+
+def test_a_model_that_is_loaded_in_a_silence_goes_on_smoothly(start, probe, base_model):
+    start(node_command("filter_node", model=base_model))
+    found = probe.collect(Odometry, "/psm_filter/odometry")
+    Rover(probe, rows=robots.base_rows(low=(0.3, -1))).drive(40)
+    probe.until(lambda: len(found) > 55)
+    assert probe.call(Load, "/psm_filter/load", model=str(base_model)).success
+    count = len(found)
+    probe.until(lambda: len(found) > count + 20)
+    assert set(np.diff(list(map(stamp_ns, found)))) == {bags.PERIOD_NS}
+    assert np.linalg.norm(np.diff(list(map(position, found)), axis=0), axis=1).max() < 0.05
 
 
 def test_a_played_bag_gives_the_odometry_of_replay(start, probe, base_model, tmp_path):

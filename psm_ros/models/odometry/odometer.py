@@ -97,6 +97,7 @@ class Odometer:
         self.pose = other.pose
         self._spread = other._spread + other._bias @ other._bias.T
         self._last = other._last
+        self._velocity.silence_s = other.silence_s
 
     @property
     def covariance(self) -> Floats:

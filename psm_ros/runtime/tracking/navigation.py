@@ -50,12 +50,19 @@ class Navigation:
         """The pose goes back to zero."""
         self.odometer = Odometer(self._model)
         self._stamp_ns = 0  # of the last frame that was integrated
+        self._told_ns = 0  # up to which an earlier model has published
         self._heard_ns: dict[str, int] = {}  # each sensor's last stamp
         self._checkpoint: _Checkpoint | None = None
 
     def take_over(self, old: "Navigation") -> None:
-        self.odometer.carry_on(old.odometer)
-        self._stamp_ns = old._stamp_ns
+        """A new tracker has seen messages only, so it makes the steps of a silence over again."""
+        odometer, self._stamp_ns = old.odometer, old._stamp_ns
+        self._heard_ns = old._heard_ns
+        self._told_ns = old._stamp_ns
+        if old._checkpoint and self._tracker.frame:
+            odometer, self._stamp_ns = old._checkpoint.odometer, old._checkpoint.frame.stamp_ns
+            self._tracker.steps = old._checkpoint.steps
+        self.odometer.carry_on(odometer)
 
     @property
     def is_coasting(self) -> bool:
@@ -91,6 +98,7 @@ class Navigation:
                 self._take_back(checkpoint)
             self._checkpoint = None
         self._heard_ns[topic] = stamp_ns
+        self._told_ns = 0
 
     def tick(self, receive_ns: int) -> Iterator[Frame]:
         """Tell it the time. It yields after each step, which the caller passes to `integrate`."""
@@ -121,7 +129,7 @@ class Navigation:
             self._stamp_ns = frame.stamp_ns
         else:
             self.odometer.pose = pose
-        return self.is_running
+        return self.is_running and not (self._checkpoint and frame.stamp_ns <= self._told_ns)
 
     def path(self, steps: int = 0) -> tuple[int, float, str, list[Pose]]:
         """Its stamp, period, frame and poses, under the plan or else the held command."""
