@@ -40,7 +40,7 @@ def test_the_page_is_whole_and_self_contained(page):
     sources = [
         value for _, found in parsed.tags for key, value in found.items() if key in ("src", "href")
     ]
-    assert [source[:15] for source in sources] == ["data:image/png;"] * 6
+    assert [source[:15] for source in sources] == ["data:image/png;"] * 7
     for text in (
         "predicts better than a linear model",
         "/odom/linear.x",
@@ -59,7 +59,7 @@ def test_a_browser_shows_every_picture(page, tmp_path):
     quiet = "--disable-background-networking", "--disable-component-update", "--no-first-run"
     command = [browser, "--headless", *quiet, *["--no-sandbox"] * (os.geteuid() == 0)]
     command += [f"--user-data-dir={tmp_path}", "--dump-dom", (tmp_path / "probe.html").as_uri()]
-    assert "<title>shown 6</title>" in subprocess.check_output(command, text=True, timeout=120)
+    assert "<title>shown 7</title>" in subprocess.check_output(command, text=True, timeout=120)
 
 
 def test_a_bag_without_the_targets_is_scored(target_model, tmp_path):
