@@ -16,6 +16,7 @@ from psm_ros.numerics.rigid import rotations
 
 TRAINED = 0.7  # of each real recording
 STRETCH_M = 10.0
+FIRST_DRIVE = 1000  # lower seeds served to calibrate the covariance
 
 
 def fit(robot: Robot, episodes: list[Episode]) -> psm_ros.Model:
@@ -77,7 +78,8 @@ def model_track(model: psm_ros.Model, run: Run) -> tuple[Track, Floats]:
 
 def skid_steer_trial(seed: int) -> list[float]:
     """Five drives of two minutes train, and twenty others test."""
-    robot = skid_steer_robot(2400, range(25 * seed, 25 * (seed + 1)))
+    first = FIRST_DRIVE + 25 * seed
+    robot = skid_steer_robot(2400, range(first, first + 25))
     training, test = robot.runs[:5], robot.runs[5:]
     period_s = robot.spec.period_s
 

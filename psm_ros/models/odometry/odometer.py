@@ -18,7 +18,7 @@ UNKNOWN_VARIANCE = 1e6
 LEAST_VARIANCE = 1e-9
 DROPOUT_S = 8.0  # for how long the twist's error stays alike while readings are missing
 DROPOUT_SCALE = 1.4  # of that error against its standard deviation, as it has heavy tails
-BIAS_S = 10.0  # a target's bias is taken to be as large as its mean error over this long
+BIAS_S = 6.0  # a target's bias is taken to be as large as its mean error over this long
 
 
 class Odometer:
