@@ -82,7 +82,7 @@ class Odometer:
             mean, std = live.estimate()
             self.pose = self.pose.levelled(mean[up])
             self._tilt_variance = float(np.square(std[up]).sum() / 2)
-        if velocity.silence_s or velocity.twist.any():
+        if 0 < velocity.silence_s < math.inf or velocity.twist.any():
             coasting = live.ages.any() if velocity.is_learned else velocity.silence_s
             self._add_errors(step_s, bool(coasting))
 
@@ -95,9 +95,10 @@ class Odometer:
     def carry_on(self, other: "Odometer") -> None:
         """Take over another's pose and covariance."""
         self.pose = other.pose
-        self._spread = other._spread + other._bias @ other._bias.T
+        self._spread, self._memory, self._bias = other._spread, other._memory, other._bias
         self._last = other._last
-        self._velocity.silence_s = other.silence_s
+        if math.isinf(self.silence_s):
+            self._velocity.silence_s = other.silence_s
 
     @property
     def covariance(self) -> Floats:

@@ -47,6 +47,10 @@ class Reckoner:
         self._learned = 0  # steps
         self._step_s = 0.0
 
+    @property
+    def has_learned(self) -> bool:
+        return self._learned > 0
+
     def update(self, readings: Floats, commands: Floats, step_s: float) -> None:
         if step_s != self._step_s:
             self._step_s = step_s

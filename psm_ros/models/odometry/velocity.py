@@ -42,8 +42,11 @@ class Velocity:
         return other
 
     def update(self, live: LiveFilter, step_s: float) -> None:
-        self.silence_s = float(live.ages[self._watched].min()) * self._period_s
         self.twist = self.std = np.zeros(6)
+        silence_s = float(live.ages[self._watched].min()) * self._period_s
+        if silence_s and math.isinf(self.silence_s):
+            return  # nothing has been read that could be carried on
+        self.silence_s = silence_s
         if self._reads:
             self._add_readings(live)
         if self.is_learned:
@@ -74,7 +77,7 @@ class Velocity:
     def _reckon(self, reckoner: Reckoner, live: LiveFilter, step_s: float) -> None:
         """In a dropout, the surer of the filter's twist and the reckoned one takes over."""
         reckoner.update(live.readings, live.commands, step_s)
-        if not self.silence_s:
+        if not (self.silence_s and reckoner.has_learned):
             reckoner.learn(self.twist)
             return
         reckoned, std = reckoner.coast(self.silence_s, live.ages > 0)

@@ -121,14 +121,14 @@ class Navigation:
             return False
         longest_s = max(LONGEST_STEP_S, 2 * self._tracker.spec.period_s)
         joined = self.is_running and 0 < step_s <= longest_s
+        before = copy.copy(self.odometer)
         if self._stamp_ns and not joined:
             self.odometer.skip(max(step_s, 0))
-        pose = self.odometer.pose
         self.odometer.update(self._tracker.predictor, step_s if joined else None)
         if self.is_running:
             self._stamp_ns = frame.stamp_ns
         else:
-            self.odometer.pose = pose
+            self.odometer.carry_on(before)
         return self.is_running and not (self._checkpoint and frame.stamp_ns <= self._told_ns)
 
     def path(self, steps: int = 0) -> tuple[int, float, str, list[Pose]]:

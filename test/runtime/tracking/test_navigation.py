@@ -64,6 +64,19 @@ def test_it_stops_after_ten_seconds_and_resumes_where_it_was(base_model, tmp_pat
     assert found[gap + 1].pose.covariance[0] > 3 * found[gap].pose.covariance[0]
 
 
+def test_it_starts_with_the_first_velocity(rover_model, tmp_path):
+    found = replayed(rover_model, tmp_path, silent(bags.rover(100, 4), 0, 60))
+    assert steps(found)[0] == 61  # step 60 did not wait for a topic that was silent
+    assert np.linalg.norm(positions(found)[0]) < 0.02
+
+
+def test_a_long_gap_of_the_wheels_counts_once_in_the_covariance(rover_model, tmp_path):
+    found = replayed(rover_model, tmp_path, silent(bags.rover(400, 4), 50, 350))
+    [gap] = np.flatnonzero(np.diff(steps(found)) > 1)
+    before, after = (m.pose.covariance[0] + m.pose.covariance[7] for m in found[gap : gap + 2])
+    assert before < after < before + (5 * 0.6) ** 2
+
+
 def test_a_paused_robot_has_not_moved(base_model, tmp_path):
     rows = robots.base_rows(low=(0.3, -1), steps=150)
     whole = replayed(base_model, tmp_path / "whole", rows)
