@@ -10,6 +10,7 @@ from scipy.special import erf
 
 from psm_ros.core.episode import Floats
 from psm_ros.evaluation.advice import Range
+from psm_ros.evaluation.drift import travelled
 from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import WIDTHS, Scores
 from psm_ros.models.model import Model
@@ -104,7 +105,7 @@ def plot_paths(paths: dict[str, Floats]) -> Figure:
     figure = Figure(figsize=(12, 4.6), layout="constrained")
     plane, errors = figure.subplots(1, 2)
     truth = paths["truth"]
-    distance = np.append(0, np.linalg.norm(np.diff(truth, axis=0), axis=1).cumsum())
+    distance = travelled(truth)
     for name, path in paths.items():
         label, color = PATHS[name]
         plane.plot(*path.T[:2], label=label, color=color, linewidth=1.3)

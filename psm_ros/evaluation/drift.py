@@ -52,8 +52,8 @@ def drift_of(model: Model, episodes: list[Episode], poses: list[Floats]) -> Drif
         if len(rows) > 1:
             tracks = {name: track.at(rows) for name, track in _tracks(model, episode).items()}
             runs.append({"truth": Track(truth[rows, :3], rotations(truth[rows, 3:]))} | tracks)
-    longest = max(runs, key=lambda run: travelled(run["truth"])[-1], default=None)
-    if not longest or (length_m := travelled(longest["truth"])[-1]) < LEAST_PATH_M:
+    longest = max(runs, key=lambda run: travelled(run["truth"].positions)[-1], default=None)
+    if not longest or (length_m := travelled(longest["truth"].positions)[-1]) < LEAST_PATH_M:
         return None
     stretch_m = float(f"{min(length_m / 3, LONGEST_STRETCH_M):.1g}")
     shares = {
@@ -67,13 +67,13 @@ def drift_of(model: Model, episodes: list[Episode], poses: list[Floats]) -> Drif
     return Drift(shares, stretch_m, {n: t.seen_from(0 * every, every) for n, t in longest.items()})
 
 
-def travelled(track: Track) -> Floats:
-    return np.append(0, np.linalg.norm(np.diff(track.positions, axis=0), axis=1).cumsum())
+def travelled(positions: Floats) -> Floats:
+    return np.append(0, np.linalg.norm(np.diff(positions, axis=0), axis=1).cumsum())
 
 
 def errors(found: Track, truth: Track, stretch_m: float) -> Floats:
     """From each start: the error of the position after this far, over that distance."""
-    distance = travelled(truth)
+    distance = travelled(truth.positions)
     ends = distance.searchsorted(distance + stretch_m)
     [starts] = np.nonzero(ends < len(distance))
     ends = ends[starts]

@@ -11,6 +11,7 @@ from rosbags.typesys.store import Typestore
 from psm_ros.core.errors import InputError
 from psm_ros.core.files.atomic import staged
 from psm_ros.data.bags.mcap_folder import Kind, McapFolder
+from psm_ros.data.messages.defaults import make_header
 
 Write = Callable[[str, int, Any], None]
 """Takes a topic, a receive time in nanoseconds and a rosbags message."""
@@ -37,5 +38,4 @@ def bag_writer(path: Path, types: Typestore) -> Iterator[Write]:
 
 
 def header(types: Typestore, stamp_ns: int, frame_id: str = "") -> Any:
-    stamp = types.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
-    return types.types["std_msgs/msg/Header"](stamp, frame_id)
+    return make_header(types.types.__getitem__, stamp_ns, frame_id)

@@ -58,6 +58,13 @@ def compressed_topics(topic: str) -> set[str]:
     return {f"{topic}/compressed", f"{topic}/compressedDepth"}
 
 
+def make_header(message_class: Callable[[str], Any], stamp_ns: int, frame_id: str) -> Any:
+    """`message_class` gives rclpy's or rosbags' class of a type's name."""
+    seconds, rest = divmod(stamp_ns, 10**9)
+    stamp = message_class("builtin_interfaces/msg/Time")(sec=seconds, nanosec=rest)
+    return message_class("std_msgs/msg/Header")(stamp=stamp, frame_id=frame_id)
+
+
 def stamp_ns(message: Any) -> int:
     """The header's stamp or the message's own, or 0 if there is none."""
     stamp = getattr(getattr(message, "header", message), "stamp", None)

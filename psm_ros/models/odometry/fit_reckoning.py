@@ -9,11 +9,13 @@ from scipy.signal import lfilter
 from psm_ros.core import body
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.spec import Spec
-from psm_ros.models.odometry.reckoning import LAGS_S, SMOOTHING_S, Reckoning, rates
+from psm_ros.models.odometry.reckoning import Reckoning, rates
 from psm_ros.models.odometry.twist import TwistSource
 from psm_ros.numerics.units import fill_forward
 from psm_ros.numerics.wild import without_wild
 
+LAGS_S = np.array([0.5, 1.0, 2.0, 4.0])  # at which its errors are measured
+SMOOTHING_S = np.array([0.0, 0.3, 20.0])  # the last integrates accelerations, and forgets a bias
 BLUR_S = 0.3  # quicker changes hardly move the pose
 MEMORIES_S = np.array([0.0, 0.1, 0.3, 1.0, 3.0])
 GAIN = 0.8  # each further input must shrink the cross-validated error to this share
@@ -102,7 +104,9 @@ def fit_reckoning(episodes: list[Episode], spec: Spec | None) -> Reckoning | Non
         memory_s[axis] = MEMORIES_S[best]
         misses = pairs.blurred(rest)[pairs.ends] - held[best]
         errors[:, :, axis] = pairs.rms(misses), pairs.rms(pairs.changes(twist))
-    return Reckoning(weights.reshape(len(centre), -1), centre, memory_s, errors)
+    return Reckoning(
+        weights.reshape(len(centre), -1), SMOOTHING_S, centre, memory_s, LAGS_S, errors
+    )
 
 
 def _picked(table: Floats, picker: Floats) -> Floats:

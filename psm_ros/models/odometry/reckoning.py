@@ -11,8 +11,6 @@ import numpy as np
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 
-LAGS_S = np.array([0.5, 1.0, 2.0, 4.0])  # at which its errors are measured
-SMOOTHING_S = np.array([0.0, 0.3, 20.0])  # the last integrates accelerations, and forgets a bias
 UNREST_S = np.array([2.0, 10.0])  # memories of the unexplained part's mean, and of its variance
 
 
@@ -25,14 +23,17 @@ class Reckoning(NamedTuple):
     """The explained part of each axis is a sum of running means of the readings and commands."""
 
     weights: Floats  # (d_o + d_a, means·6)
+    smoothing_s: Floats  # of each mean; the last is long, and integrates, (means,)
     centre: Floats  # that is first taken from the inputs, (d_o + d_a,)
     memory_s: Floats  # of the running mean of what is left unexplained, (6,)
-    errors: Floats  # RMS at each of the lags, and then the same with nothing explained, (2, 4, 6)
+    lags_s: Floats
+    errors: Floats  # RMS at each lag, and then the same with nothing explained, (2, lags, 6)
 
     def check_shapes(self, shapes: Shapes) -> None:
         inputs = shapes["observations"] + shapes["actions"]
-        shapes.require(weights=(inputs, 6 * len(SMOOTHING_S)), centre=(inputs,), memory_s=(6,))
-        shapes.require(errors=(2, len(LAGS_S), 6))
+        means, lags = self.smoothing_s.size, self.lags_s.size
+        shapes.require(weights=(inputs, 6 * means), smoothing_s=(means,), centre=(inputs,))
+        shapes.require(memory_s=(6,), lags_s=(lags,), errors=(2, lags, 6))
 
 
 class Reckoner:
@@ -52,14 +53,17 @@ class Reckoner:
         return self._learned > 0
 
     def update(self, readings: Floats, commands: Floats, step_s: float) -> None:
+        smoothing_s = self._reckoning.smoothing_s
         if step_s != self._step_s:
             self._step_s = step_s
-            self._rates = rates(SMOOTHING_S, step_s)[:, None]
+            self._rates = rates(smoothing_s, step_s)[:, None]
             self._own_rates = rates(self._reckoning.memory_s, step_s)
             self._slow_rate, self._unrest_rate = rates(UNREST_S, step_s).tolist()
         inputs = np.concatenate([readings, commands]) - self._reckoning.centre
         terms = inputs.dot(self._reckoning.weights).reshape(-1, 6)
-        means = terms * (SMOOTHING_S < 1)[:, None] if self._means is None else self._means
+        means = (
+            terms * (smoothing_s < smoothing_s[-1])[:, None] if self._means is None else self._means
+        )
         self._means = means + self._rates * (terms - means)
         self._explained = self._means.sum(0)
 
@@ -74,9 +78,10 @@ class Reckoner:
 
     def coast(self, silence_s: float, missing: np.ndarray) -> tuple[Floats, Floats]:
         """The twist and its standard deviation. `missing` marks the readings that are stand-ins."""
+        lags_s = self._reckoning.lags_s
         explained, held = self._reckoning.errors
         errors = np.where(missing @ self._needs, held, explained)
-        std = np.array([np.interp(silence_s, LAGS_S, column) for column in errors.T])
-        growth = max(silence_s / LAGS_S[-1], 1) ** 0.5
+        std = np.array([np.interp(silence_s, lags_s, column) for column in errors.T])
+        growth = max(silence_s / lags_s[-1], 1) ** 0.5
         recent = self._unrest * silence_s  # a robot that is manoeuvring is likely to go on
         return self._explained + self._rest, np.sqrt((std * growth) ** 2 + recent)

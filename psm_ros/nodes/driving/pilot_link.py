@@ -99,9 +99,10 @@ class PilotLink:
         if plan is not None and frame and self._plans.get_subscription_count():
             fields = {"names": pilot.tracker.spec.action_names, "actions": plan.ravel()}
             self._plans.publish(stamped(Plan, frame.stamp_ns, fields))
+            self._plan_is_out = True
         elif self._plan_is_out:
             self._plans.publish(Plan())
-        self._plan_is_out = plan is not None
+            self._plan_is_out = False
 
     def wake(self) -> None:
         """Act on a new goal without a frame: a lock-step simulator sends none until commanded."""

@@ -3,6 +3,7 @@
 import time
 from array import array
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +18,7 @@ from std_srvs.srv import Trigger
 from psm_ros.core.errors import InputError
 
 
+@cache
 def message_class(kind: str) -> Any:
     module, _, name = kind.replace("/", ".").rpartition(".")
     try:

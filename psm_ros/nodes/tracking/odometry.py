@@ -1,7 +1,5 @@
 """Publishes a filter's odometry, its transform and its predicted path, and sends it the ticks."""
 
-from functools import cache
-
 from nav_msgs.msg import Odometry, Path
 from rclpy.node import Node
 
@@ -23,7 +21,7 @@ class OdometryOutputs:
     def __init__(self, node: Node, publish_tf: bool, steps_ahead: int) -> None:
         self._node = node
         self._steps_ahead = steps_ahead
-        self._geometry = Geometry(cache(message_class))
+        self._geometry = Geometry(message_class)
         self._tf = node.create_publisher(message_class(TF), "/tf", DEPTH) if publish_tf else None
         self._odometry = node.create_publisher(Odometry, "~/odometry", DEPTH)
         self._path = node.create_publisher(Path, "~/path", DEPTH)

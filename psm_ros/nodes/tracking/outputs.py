@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image, Imu, JointState
 from psm_ros.core.body import AXES, find_up
 from psm_ros.core.spec import Target
 from psm_ros.data.messages.defaults import JOINT_STATE
+from psm_ros.models.odometry.odometer import UNKNOWN_VARIANCE
 from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.driving.command_messages import command_message
 from psm_ros.nodes.ros.interfaces import message_class, refilled, stamped
@@ -18,7 +19,6 @@ from psm_ros.runtime.tracking.geometry import Geometry
 from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 DEPTH = 100
-UNKNOWN_STD = 1e3  # of a twist's components that are not estimated
 
 
 class Outputs:
@@ -105,7 +105,7 @@ def _standard_estimate(target: Target, stamp_ns: int, fields: dict[str, Any]) ->
         for index, name in enumerate(AXES):
             part, axis = name.split(".")
             setattr(getattr(message.twist.twist, part), axis, means.get(name, 0.0))
-            std = float(fields["std"][columns[name]]) if name in columns else UNKNOWN_STD
-            message.twist.covariance[7 * index] = std**2
+            variance = fields["std"][columns[name]] ** 2 if name in columns else UNKNOWN_VARIANCE
+            message.twist.covariance[7 * index] = variance
     message.header.frame_id = target.frame_id
     return message

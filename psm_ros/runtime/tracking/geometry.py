@@ -7,6 +7,7 @@ import numpy as np
 
 from psm_ros.core.body import Found
 from psm_ros.core.spec import Target
+from psm_ros.data.messages.defaults import make_header
 from psm_ros.models.odometry.odometer import UNKNOWN_VARIANCE, Odometer
 from psm_ros.models.results import Estimate
 from psm_ros.numerics.rigid import Pose, tilted
@@ -85,6 +86,4 @@ class Geometry(NamedTuple):
         return self._message("Pose", position=position, orientation=self._quaternion(pose))
 
     def _header(self, stamp_ns: int, frame_id: str) -> Any:
-        seconds, rest = divmod(stamp_ns, 10**9)
-        stamp = self.message_class("builtin_interfaces/msg/Time")(sec=seconds, nanosec=rest)
-        return self.message_class("std_msgs/msg/Header")(stamp=stamp, frame_id=frame_id)
+        return make_header(self.message_class, stamp_ns, frame_id)
