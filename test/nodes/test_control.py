@@ -52,14 +52,22 @@ def test_a_policy_earns_over_topics_what_it_does_in_process(start, probe, tmp_pa
     np.testing.assert_allclose(list(returns.values()), direct, rtol=0.05)
 
 
-def test_goals_a_bad_goal_and_sustained_surprise(start, probe, tmp_path):
-    psm("record-demo", tmp_path / "bag", "--seconds", 60)
-    (spec := tmp_path / "spec.yaml").write_text(
-        "observations: joint_states\nactions: joint_commands"
-    )
-    psm("fit", tmp_path / "bag", "--spec", spec, "-o", model := tmp_path / "m.psm", "--quick")
-    simulator = start(node_command("simulator_node"))
+@pytest.fixture(scope="module")
+def joints_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("joints")
+    psm("record-demo", folder / "bag", "--seconds", 60)
+    (spec := folder / "spec.yaml").write_text("observations: joint_states\nactions: joint_commands")
+    psm("fit", folder / "bag", "--spec", spec, "-o", folder / "m.psm", "--quick")
+    return folder / "m.psm"
+
+
+def start_planner(start, model):
     start(node_command("policy_node", model=model, use_sim_time="true", require_guard="false"))
+
+
+def test_goals_and_a_bad_goal(start, probe, joints_model):
+    start(node_command("simulator_node"))
+    start_planner(start, joints_model)
     joints, commands = (
         probe.collect(JointState, "/joint_states"),
         probe.collect(JointState, "/joint_commands"),
@@ -84,16 +92,19 @@ def test_goals_a_bad_goal_and_sustained_surprise(start, probe, tmp_path):
     goals.publish(Goal(names=goal.names, values=[float("nan"), 0.0]))
     assert "a goal was refused" in policy.disarmed_because()
 
-    # Another robot takes the arm's place, with the same joints.
-    other = (ROOT / "psm_ros/sim/arm.xml").read_text().replace('noise="0.002"', 'noise="0.05"')
-    (tmp_path / "other.xml").write_text(other)
-    simulator.stop()
-    probe.pause(0.3)
-    joints.clear()
-    start(node_command("simulator_node", robot=tmp_path / "other.xml"))
-    probe.until(lambda: joints, 60)
-    probe.pause(0.5)
+
+def test_sustained_surprise_disarms(start, probe, joints_model, tmp_path):
+    """A jammed arm is like any other until it is told to move, however long arming takes."""
+    jammed = re.sub(
+        r'frictionloss=".*?"', 'stiffness="50"', (ROOT / "psm_ros/sim/arm.xml").read_text()
+    )
+    (tmp_path / "jammed.xml").write_text(jammed)
+    start(node_command("simulator_node", robot=tmp_path / "jammed.xml"))
+    start_planner(start, joints_model)
+    policy = Policy(probe)
     policy.arm()
+    policy.stays_armed_for(1.5)
+    policy.goal({"joint_states/position.shoulder": 0.5, "joint_states/position.elbow": -0.4})
     assert "not behaving as in training" in policy.disarmed_because()
 
 
