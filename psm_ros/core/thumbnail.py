@@ -1,25 +1,38 @@
 """A camera frame, made small enough to keep and to learn from."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from psm_ros.core.errors import InputError
 
-WIDTH = 64  # these two are the default for new models. A stored model has its size in its spec
-HEIGHT = 48
+WIDTH = 80  # these two are the default for new models. A stored model has its size in its spec
+HEIGHT = 60
 MILLIMETRES = 1000.0
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Thumbnail:
-    """The whole frame in grey, stretched to a set size whatever its own shape."""
+    """The whole frame, stretched to a set size whatever its own shape."""
 
-    pixels: NDArray[Any]  # (height, width), uint8 or uint16. Depth is in millimetres; 0 is unknown
+    pixels: NDArray[Any]  # (height, width, 3) of RGB, or (height, width) of millimetres or 0
     is_depth: bool
     aspect: float  # of the frame: its width over its height
+
+    @classmethod
+    def blank(cls, size: tuple[int, int], is_depth: bool) -> Self:
+        shape = size[::-1] if is_depth else (*size[::-1], 3)
+        return cls(np.ones(shape, np.uint16), is_depth, 1.0)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its height and width."""
+        return self.pixels.shape[:2]
 
     def require_like(self, is_depth: bool, aspect: float) -> None:
         """Any size and encoding will do, as long as the frame can show the same view."""
@@ -29,9 +42,20 @@ class Thumbnail:
         if abs(self.aspect / aspect - 1) > 0.02:
             raise InputError(f"an image's width is {self.aspect:.3g} heights, not {aspect:.3g}")
 
-    def values(self) -> NDArray[np.float32]:
-        """Flat: brightness from 0 to 1, or metres with NaN where unknown."""
-        flat = self.pixels.ravel().astype(np.float32)
+    def planes(self) -> Singles:
+        """(3, height, width) from 0 to 1, or (1, height, width) in metres with 0 where unknown."""
         if self.is_depth:
-            return np.where(flat > 0, flat / np.float32(MILLIMETRES), np.float32(np.nan))
-        return flat / np.float32(256**self.pixels.itemsize - 1)
+            return self.pixels[None].astype(np.float32) / np.float32(MILLIMETRES)
+        planes = self.pixels.transpose(2, 0, 1).astype(np.float32, order="C")
+        return planes / np.float32(256**self.pixels.itemsize - 1)
+
+    def values(self) -> Singles:
+        """Flat: grey from 0 to 1, or metres with NaN where unknown."""
+        planes = self.planes()
+        if self.is_depth:
+            return np.where(planes > 0, planes, np.float32(np.nan)).ravel()
+        return LUMA @ planes.reshape(3, -1)
+
+    def changed_share(self, before: "Thumbnail") -> float:
+        """Of its values, since that frame."""
+        return np.count_nonzero(self.pixels != before.pixels) / self.pixels.size

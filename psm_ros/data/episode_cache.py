@@ -4,31 +4,51 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psm_ros.core.episode import Episode
 from psm_ros.core.errors import InputError
 from psm_ros.core.thumbnail import Thumbnail
 
-_NO_FRAME = Thumbnail(np.zeros((1, 1), np.uint8), False, 1.0)  # for a camera that showed none
+_NO_FRAME = Thumbnail.blank((1, 1), False)  # for a camera that showed none
+
+
+class Table(NamedTuple):
+    path: Path
+    layout: np.dtype[Any]  # of one row
+
+    @classmethod
+    def written(cls, path: Path, rows: NDArray[Any]) -> "Table":
+        try:
+            path.write_bytes(rows.tobytes())
+        except OSError as error:
+            raise InputError(f"cannot write the cache {path}: {error.strerror}") from error
+        return cls(path, np.dtype((rows.dtype, rows.shape[1:])))
+
+    def rows(self, start: int, stop: int) -> NDArray[Any]:
+        offset = start * self.layout.itemsize
+        try:
+            return np.fromfile(self.path, self.layout, stop - start, offset=offset)
+        except OSError as error:
+            raise InputError(f"cannot read the cache {self.path}: {error.strerror}") from error
 
 
 class Cached(NamedTuple):
-    path: Path
+    """A step holds the number of its frame, or -1, as many steps may share one."""
+
+    table: Table
     steps: int
-    layout: np.dtype[np.void]  # of one step
-    cameras: dict[str, tuple[bool, float]]  # each one's is_depth and aspect
+    cameras: dict[str, tuple[Table, bool, float]]  # each one's frames, is_depth and aspect
 
     def cut(self, start: int, stop: int) -> Episode:
-        offset = start * self.layout.itemsize
-        try:
-            rows = np.fromfile(self.path, self.layout, stop - start, offset=offset)
-        except OSError as error:
-            raise InputError(f"cannot read the cache {self.path}: {error.strerror}") from error
+        rows = self.table.rows(start, stop)
         pictures = {}
-        for topic, view in self.cameras.items():
-            pairs = zip(rows[topic]["seen"], rows[topic]["pixels"], strict=True)
-            found = (Thumbnail(pixels, *view) if seen else None for seen, pixels in pairs)
-            pictures[topic] = np.fromiter(found, object)
+        for topic, (frames, *view) in self.cameras.items():
+            numbers = rows[topic]
+            end = numbers.max(initial=-1) + 1
+            first = numbers[numbers >= 0].min(initial=end)
+            found = [Thumbnail(pixels, *view) for pixels in frames.rows(first, end)]  # type: ignore[arg-type]
+            pictures[topic] = np.array([*found, None])[np.maximum(numbers - first, -1)]
         targets = rows["targets"] if rows["targets"].shape[1] else None
         return Episode(rows["observations"], rows["actions"], targets, pictures)
 
@@ -36,25 +56,21 @@ class Cached(NamedTuple):
 def cache(episode: Episode, path: Path) -> Cached:
     targets = episode.actions[:, :0] if episode.targets is None else episode.targets
     tables = {"observations": episode.observations, "actions": episode.actions, "targets": targets}
-    layout: list[Any] = [(name, "f8", table.shape[1:]) for name, table in tables.items()]
     cameras = {}
-    for topic, pictures in episode.pictures.items():
-        deepest = max(filter(None, pictures), key=lambda p: p.pixels.itemsize, default=_NO_FRAME)
-        first = next(filter(None, pictures), _NO_FRAME)
-        cameras[topic] = first.is_depth, first.aspect
-        layout += [(topic, [("seen", "?"), ("pixels", deepest.pixels.dtype, first.pixels.shape)])]
-    rows = np.zeros(episode.steps, layout)
+    for index, (topic, pictures) in enumerate(episode.pictures.items()):
+        distinct = list(dict.fromkeys(filter(None, pictures))) or [_NO_FRAME]
+        numbers = {picture: number for number, picture in enumerate(distinct)}
+        tables[topic] = np.array([numbers.get(picture, -1) for picture in pictures])
+        frames = Table.written(path.with_name(f"{path.name}-camera-{index}"), _stacked(distinct))
+        cameras[topic] = frames, distinct[0].is_depth, distinct[0].aspect
+    rows = np.zeros(episode.steps, [(name, x.dtype, x.shape[1:]) for name, x in tables.items()])
     for name, table in tables.items():
         rows[name] = table
-    for topic, pictures in episode.pictures.items():
-        pixels = rows[topic]["pixels"]
-        rows[topic]["seen"] = pictures.astype(bool)
-        for step in np.flatnonzero(rows[topic]["seen"]):
-            pixels[step] = pictures[step].pixels
-            if pictures[step].pixels.itemsize < pixels.itemsize:
-                pixels[step] *= 257  # takes 8 bits of brightness to 16
-    try:
-        path.write_bytes(rows.tobytes())
-    except OSError as error:
-        raise InputError(f"cannot write the cache {path}: {error.strerror}") from error
-    return Cached(path, episode.steps, rows.dtype, cameras)
+    return Cached(Table.written(path, rows), episode.steps, cameras)
+
+
+def _stacked(pictures: list[Thumbnail]) -> NDArray[Any]:
+    pixels = np.array([picture.pixels for picture in pictures])
+    if pixels.itemsize > 1:
+        pixels[[picture.pixels.itemsize == 1 for picture in pictures]] *= 257  # 8 bits to 16
+    return pixels

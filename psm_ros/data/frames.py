@@ -96,7 +96,7 @@ def _require_few_frames(recording: Recording, spec: Spec) -> None:
 def episodes_of(recording: Recording, spec: Spec) -> list[Episode]:
     """The recording's frames. A new episode starts after each gap and each jump of the clock.
 
-    A camera's columns are NaN, for a model's projection to fill in from the pictures.
+    A camera's columns are NaN, for a model's encoder to fill in from the pictures.
     """
     _require_usable(recording, spec)
     return list(episodes_in([recording], spec))

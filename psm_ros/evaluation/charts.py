@@ -1,4 +1,4 @@
-"""Charts of a model's errors, intervals, beliefs and frames, and of a policy's return."""
+"""Charts of a model's errors, intervals and beliefs, and of a policy's return."""
 
 from textwrap import fill
 from typing import NamedTuple
@@ -11,11 +11,8 @@ from scipy.special import erf
 from psm_ros.core.episode import Floats
 from psm_ros.evaluation.advice import Range
 from psm_ros.evaluation.drift import travelled
-from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import WIDTHS, Scores
-from psm_ros.models.model import Model
 
-SHOWN_FRAMES = 5
 PATHS = {
     "truth": ("true pose", "black"),
     "model": ("model", "tab:orange"),
@@ -132,38 +129,6 @@ def plot_beliefs(times: Floats, beliefs: Floats, unit: str) -> Figure:
     over_time.plot(times, path, linewidth=1, label=[f"component {k}" for k in (1, 2, 3)])
     over_time.set(xlabel=f"time ({unit})")
     over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
-    return figure
-
-
-def plot_frames(model: Model, topic: str, block: Block, rows: slice) -> Figure | None:
-    """Predicted beside actual frames, where the view changes most in each part of `rows`."""
-    spec = model.require_spec()
-    camera = model.cameras[topic]
-    pictures = block.pictures[topic]
-    later = pictures[model.horizon :]
-    origins = [t for t in range(len(block.actual))[rows] if pictures[t] and later[t]]
-    if not origins:
-        return None
-    codes = block.predicted["model"][:, -1, spec.cameras[topic]]
-    change = np.square((block.actual - block.predicted["hold"])[:, -1, spec.cameras[topic]]).sum(1)
-    parts = np.array_split(origins, min(SHOWN_FRAMES, len(origins)))
-    figure = Figure(figsize=(12, 0.5 + 6.9 / max(camera.aspect[0], 1)), layout="constrained")
-    panels = figure.subplots(3, SHOWN_FRAMES)
-    for panel in panels[:, len(parts) :].flat:
-        panel.set_axis_off()
-    for column, part in zip(panels.T, parts, strict=False):
-        t = part[change[part].argmax()]
-        predicted = camera.imagine(codes[t], pictures[t], model.horizon)
-        images = np.array([pictures[t].values(), predicted.ravel(), later[t].values()])
-        limits = {"vmin": np.nanmin(images), "vmax": np.nanmax(images)}
-        for panel, image in zip(column, images.reshape(3, *predicted.shape), strict=True):
-            panel.imshow(image, "gray", extent=(0, camera.aspect[0], 0, 1), **limits)
-            panel.set(xticks=[], yticks=[])
-        column[0].set_title(f"at {(block.start + t) * spec.period_s:.1f} s", fontsize=10)
-    ahead = f"{model.horizon * spec.period_s:.3g} s on"
-    labels = "last seen", f"predicted, {ahead}", f"actual, {ahead}"
-    for panel, label in zip(panels[:, 0], labels, strict=True):
-        panel.set_ylabel(label)
     return figure
 
 

@@ -23,7 +23,7 @@ def _variances(model: Model) -> dict[str, float]:
     assert model.baseline is not None, "a model with a spec has a baseline"
     spec = model.require_spec()
     readings = model.baseline.spread[spec.plain_columns] ** 2
-    cameras = [projection.variance[0] for projection in model.cameras.values()]
+    cameras = [camera.variance[0] for camera in model.cameras.values()]
     targets = [f"target {name}" for name in spec.target_names]  # a reading may have the same name
     sizes = [*readings, *cameras, *model.weights.estimator.scale**2]
     return dict(zip(spec.channel_names + targets, sizes, strict=True))

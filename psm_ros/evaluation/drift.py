@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.core.episode import Episode, Floats
-from psm_ros.models.cameras.step import with_codes
+from psm_ros.models.cameras.stream import with_codes
 from psm_ros.models.model import Model
 from psm_ros.models.odometry.odometer import Odometer
 from psm_ros.numerics.rigid import Pose, poses_along, rotations

@@ -17,10 +17,10 @@ from psm_ros.evaluation.charts import (
     plot_calibration,
     plot_coverage,
     plot_errors,
-    plot_frames,
     plot_paths,
 )
 from psm_ros.evaluation.drift import Drift
+from psm_ros.evaluation.frames import plot_frames
 from psm_ros.evaluation.runs import Block
 from psm_ros.evaluation.scores import Scores, score
 from psm_ros.evaluation.summary import summary
@@ -47,7 +47,7 @@ def report(
     ahead = model.horizon * time.step
     errors = scores.by_channel("model")[: len(spec.plain_columns)]
     shown = [spec.plain_columns[i] for i in _representative(errors)]
-    shown = shown or list(range(min(block.std.shape[2], SHOWN_CODES)))
+    shown = shown or np.flatnonzero(model.weights.units.scale)[:SHOWN_CODES].tolist()
     labels = with_units(spec.observation_names, spec.observation_units)
     labels = [labels[i] for i in shown]
     tables = block.actual, block.predicted["model"], block.std

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from psm_ros.core.episode import Episode, Floats, Integers
 from psm_ros.core.errors import InputError
-from psm_ros.models.cameras.step import with_codes
+from psm_ros.models.cameras.stream import with_codes
 from psm_ros.models.heads.arx.step import linear_inputs, predict_linear
 from psm_ros.models.model import Model
 from psm_ros.models.protocols import Window

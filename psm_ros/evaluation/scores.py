@@ -15,13 +15,15 @@ from psm_ros.core.errors import InputError
 from psm_ros.evaluation.channels import ChannelErrors, TargetErrors, ratio
 from psm_ros.evaluation.drift import Drift
 from psm_ros.evaluation.runs import PREDICTORS, Block
-from psm_ros.models.cameras.step import Projection
+from psm_ros.models.cameras.pictures import detail_of
+from psm_ros.models.cameras.stream import Camera
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.intervals import NINETY_PERCENT
 from psm_ros.models.reference.stored import BINS, histograms
 from psm_ros.numerics.motion import LAG, motion
 
 WIDTHS = NINETY_PERCENT * np.arange(33) / 16  # of intervals, in standard deviations
+FRAMES_AT_ONCE = 64
 
 
 class Scores:
@@ -121,28 +123,31 @@ def _add_data(scores: Scores, model: Model, block: Block) -> None:
         scores.motion_sums += moving.sum(0)
 
 
-def _pixel_errors(
-    projection: Projection, block: Block, topic: str, columns: slice
-) -> dict[str, Floats]:
+def _pixel_errors(camera: Camera, block: Block, topic: str, columns: slice) -> dict[str, Floats]:
     """By predictor, (origins, horizon) squared errors over the variance; NaN without a frame.
 
-    A frame's code and its detail are orthogonal, so their errors add. The linear model's detail
-    fades as the model's does, and a held frame keeps all of it.
+    The linear model's detail fades as the model's does. A pixel of unknown depth is left out.
     """
     pictures = block.pictures[topic]
     origins, horizon, _ = block.actual.shape
-    seen = np.array([picture is not None for picture in pictures])
-    actual = np.full((len(pictures), len(projection.axes)), np.nan)
-    detail = np.full((len(pictures), len(projection.mean)), np.nan, np.float32)
-    if seen.any():
-        actual[seen], detail[seen] = projection.split(pictures[seen].tolist())
-    sizes = np.einsum("ij,ij->i", detail, detail).astype(float)
-    ahead = np.arange(origins)[:, None] + np.arange(1, horizon + 1)
-    products = [np.einsum("ij,ij->i", detail[:origins], detail[k:][:origins]) for k in ahead[0]]
-    errors = {}
-    for name, predicted in block.predicted.items():
-        kept = 1.0 if name == "hold" else projection.persistence
-        lost = kept**2 * sizes[:origins, None] - 2 * kept * np.stack(products, 1) + sizes[ahead]
-        missed = np.square(predicted[..., columns] - actual[ahead]).sum(2)
-        errors[name] = (missed + lost.clip(0)) / projection.variance
+    errors = {name: np.full((origins, horizon), np.nan) for name in block.predicted}
+    is_seen = pictures.astype(bool)
+    if not is_seen.any():
+        return errors
+    frames = np.array([picture.values() for picture in pictures[is_seen]])
+    rows = np.maximum(is_seen.cumsum() - 1, 0)
+    for at in np.array_split(np.arange(origins), origins // FRAMES_AT_ONCE + 1):
+        last = frames[rows[at]]
+        detail = detail_of(camera, block.predicted["hold"][at, 0, columns], last)
+        for step, kept in enumerate(camera.persistence.tolist()):
+            later = at + step + 1
+            rest = kept * detail - frames[rows[later]]
+            for name, predicted in block.predicted.items():
+                if name == "hold":
+                    missed = last - frames[rows[later]]
+                else:
+                    missed = camera.decode(predicted[at, step, columns], last) + rest
+                missed = np.nan_to_num(missed) if camera.is_depth[0] else missed
+                found = np.einsum("ij,ij->i", missed, missed) / camera.variance
+                errors[name][at, step] = np.where(is_seen[at] & is_seen[later], found, np.nan)
     return errors

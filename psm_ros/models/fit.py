@@ -17,8 +17,9 @@ from psm_ros.core.episode import Floats, Recordings
 from psm_ros.core.processes.workers import WorkerMap, open_workers
 from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import SpecLike
-from psm_ros.models.cameras.fit import balanced, fit_cameras, without_cameras
-from psm_ros.models.cameras.step import on_device, with_codes
+from psm_ros.models.cameras.fit import fit_cameras
+from psm_ros.models.cameras.fit_balance import balanced, without_cameras
+from psm_ros.models.cameras.stream import on_device, with_codes
 from psm_ros.models.coverage.excitation import excitation
 from psm_ros.models.coverage.ranges import Coverage, action_change, reading_range
 from psm_ros.models.inputs import for_fit
@@ -31,6 +32,7 @@ from psm_ros.models.reference.fit import fit_baseline, fit_reference
 from psm_ros.models.registry import fitter_of, kind_named, name_of
 from psm_ros.models.symbols.fit import is_discrete
 from psm_ros.models.targets.fit import fit_estimator
+from psm_ros.models.targets.fit_coasting import fit_coasting
 from psm_ros.numerics.threads import one_thread
 from psm_ros.training.cleaning import standardise
 from psm_ros.training.random_features import Rng
@@ -46,7 +48,9 @@ GPU_STEPS = 100_000
 
 class Fitted(NamedTuple):
     model: Model
-    errors: Floats  # of each observation on validation data, as a share of its variance
+    errors: (
+        Floats  # of each observation in each stretch of validation data, as a share of its variance
+    )
 
 
 def fit(
@@ -109,7 +113,7 @@ def fit_model(
     episodes, remainder = read_sample(corpus, job.horizon, settings.held_steps)
 
     # Encode each camera's frames as a few readings.
-    cameras = fit_cameras(episodes, spec, job.horizon, progress)
+    cameras = fit_cameras(episodes, spec, job, device, progress)
     if spec and cameras:
         encode = partial(with_codes, spec=spec, cameras=on_device(cameras, job.device))
         episodes = list(map(encode, episodes))
@@ -146,6 +150,7 @@ def fit_model(
         coverage=Coverage(*reading_range(weights), action_change(episodes), learned),
         cautions=fitted.cautions + cautions,
         reckoning=fit_reckoning(episodes, spec),
+        coasting=fit_coasting(episodes, fold, weights, spec),
         baseline=fit_baseline(episodes, fold, weights),
         reference=fit_reference(episodes, fold, weights, corpus.steps),
     )

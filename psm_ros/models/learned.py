@@ -16,7 +16,7 @@ from psm_ros.core.files.model_file import POLICY, read_model_file, write_model_f
 from psm_ros.core.files.outputs import FileType, check_replaceable
 from psm_ros.core.shapes import Shapes, Sizes
 from psm_ros.core.spec import Spec
-from psm_ros.models.cameras.step import Projection
+from psm_ros.models.cameras.stream import Camera
 from psm_ros.models.coverage.ranges import Coverage
 from psm_ros.models.live import Live
 
@@ -33,7 +33,7 @@ class Learned(ABC):
 
     kind: str
     spec: Spec | None = None  # None if it knows no topics
-    cameras: dict[str, Projection] = field(default_factory=dict)  # by topic, in the spec's order
+    cameras: dict[str, Camera] = field(default_factory=dict)  # by topic, in the spec's order
     coverage: Coverage | None = None  # of the recordings that it was learned from
     names: Columns | None = None  # of its columns, if it has no spec
     release: str = __version__  # that made it
@@ -114,8 +114,8 @@ class Learned(ABC):
         sensors = self.spec.observations if self.spec else []
         cameras = [sensor for sensor in sensors if sensor.components]
         for index, sensor in enumerate(cameras):
-            projection = self.cameras[sensor.topic]
-            projection.check_shapes(Shapes(projection, sizes, f"cameras.{index}."), sensor)
+            camera = self.cameras[sensor.topic]
+            camera.check_shapes(Shapes(camera, sizes, f"cameras.{index}."), sensor)
         # The spec alone fixes the order of the columns, so it must have a name for each.
         columns = {"observations": self.observation_names, "actions": self.action_names}
         for role, names in columns.items():
@@ -137,7 +137,7 @@ def load_as[T: Learned](
         leaves = description["layout"] | arrays
         spec = description["spec"] and Spec.model_validate(description["spec"])
         topics = enumerate(spec.cameras if spec else ())
-        cameras = {topic: tree.build(Projection, leaves, f"cameras.{i}.") for i, topic in topics}
+        cameras = {topic: tree.build(Camera, leaves, f"cameras.{i}.") for i, topic in topics}
         names = Columns(*description["names"]) if description.get("names") else None
         shared = {"spec": spec, "cameras": cameras, "names": names}
         learned = cls.from_file(leaves, description, own, release=description["release"], **shared)

@@ -24,6 +24,7 @@ from psm_ros.models.protocols import DiscreteHead
 from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
 from psm_ros.models.state import State
+from psm_ros.models.targets.coasting import Coasting
 from psm_ros.numerics.ops import mat, vec
 
 if TYPE_CHECKING:
@@ -39,8 +40,15 @@ SIGNS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]])  # of errors, with no two 
 class LiveFilter(Live[Weights]):
     """Made by `Model.filter` or `Model.filters`."""
 
-    def __init__(self, weights: Weights, engine: Engine[State], columns: Spec | Columns) -> None:
+    def __init__(
+        self,
+        weights: Weights,
+        engine: Engine[State],
+        columns: Spec | Columns,
+        coasting: Coasting | None = None,
+    ) -> None:
         super().__init__(weights, engine)
+        self._coasting = coasting
         self._observation_names = columns.observation_names
         self._action_names = columns.action_names
         self._target_names = columns.target_names
@@ -139,11 +147,19 @@ class LiveFilter(Live[Weights]):
         self._engine.state = State._make(map(np.copy, snapshot))
 
     def _targets(self) -> Floats:
+        if self._coasting:
+            return LiveFilter._estimate(self)[0]
         estimator = self._weights.estimator
         return estimator.mean + estimator.scale * self._engine.state.targets
 
     def _estimate(self) -> tuple[Floats, Floats]:
-        return self._targets(), widening.of_estimates(self._weights, self._engine.state)
+        weights, state = self._weights, self._engine.state
+        if not self._coasting:
+            return LiveFilter._targets(self), widening.of_estimates(weights, state)
+        scale = weights.estimator.scale
+        std = widening.of_estimates(weights, state._replace(age=0 * state.age)) / (scale + 1e-30)
+        mean, variance = self._coasting.mended(state.belief, state.targets, std**2)
+        return weights.estimator.mean + scale * mean, scale * np.sqrt(variance.clip(max=4)) + 1e-30
 
     def adopt(self, model: "Model") -> None:
         """Go on, from the present state, with an adapted copy of this filter's model."""

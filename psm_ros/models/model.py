@@ -18,6 +18,7 @@ from psm_ros.models.odometry.reckoning import Reckoning
 from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.stored import Baseline, Reference
 from psm_ros.models.registry import kind_named
+from psm_ros.models.targets.coasting import Coasting
 
 MAX_STREAMS = 100_000
 
@@ -33,6 +34,7 @@ class Model(Learned):
     weights: Weights
     coverage: Coverage = field()
     reckoning: Reckoning | None = None  # if it has a body velocity, and is of 0.4 or later
+    coasting: Coasting | None = None  # likewise, if it has cameras and targets
     cautions: tuple[str, ...] = ()  # reasons not to trust what-if predictions
     # What scoring needs of the training data. A model from before 0.4 may lack either.
     baseline: Baseline | None = None
@@ -83,10 +85,15 @@ class Model(Learned):
     def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
         engine = make_engine(self.weights, self.library, device, streams)
         if not self.blind:
-            return LiveFilter(self.weights, engine, self.columns)
+            return LiveFilter(self.weights, engine, self.columns, self.coasting)
         blind, balance = self.blind
         return BalancedFilter(
-            self.weights, engine, self.columns, blind._filter(device, streams), balance
+            self.weights,
+            engine,
+            self.columns,
+            self.coasting,
+            blind._filter(device, streams),
+            balance,
         )
 
     def __repr__(self) -> str:
@@ -106,6 +113,8 @@ class Model(Learned):
             found["reference."] = self.reference
         if self.reckoning:
             found["reckoning."] = self.reckoning
+        if self.coasting:
+            found["coasting."] = self.coasting
         if self.blind:
             blind, found["balance."] = self.blind
             found |= {f"blind.{prefix}": part for prefix, part in blind.parts().items()}
@@ -132,6 +141,7 @@ class Model(Learned):
             baseline=optional(Baseline, leaves, "baseline."),
             reference=optional(Reference, leaves, "reference."),
             reckoning=optional(Reckoning, leaves, "reckoning."),
+            coasting=optional(Coasting, leaves, "coasting."),
             scores=description.get("scores"),
             **shared,
         )

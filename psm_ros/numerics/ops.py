@@ -35,7 +35,7 @@ def method(name: str, default: Any = None) -> Callable[..., Any]:
     return call
 
 
-def _library(x: Array) -> Any:
+def library_of(x: Array) -> Any:
     """torch or NumPy, whichever made x. Looking it up spares a CPU filter the import of torch."""
     return sys.modules["numpy" if isinstance(x, np.ndarray) else "torch"]
 
@@ -63,12 +63,12 @@ def diagonal(matrix: Array) -> Array:
 
 
 def add_diagonal(matrix: Array, x: Array) -> Array:
-    return matrix + (x[..., None] * np.eye(x.shape[-1]) if _library(x) is np else x.diag_embed())
+    return matrix + (x[..., None] * np.eye(x.shape[-1]) if library_of(x) is np else x.diag_embed())
 
 
 def inverse(matrix: Array) -> Array:
     """Of a positive definite matrix."""
-    library = _library(matrix)
+    library = library_of(matrix)
     return np.linalg.inv(matrix) if library is np else library.linalg.inv_ex(matrix)[0]
 
 
@@ -79,7 +79,7 @@ def ridge_solve(matrix: Array, x: Array, ridge: Array) -> Array:
 
 def shifted_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     """(M + λI)⁻¹x. It has no compiled form."""
-    if (library := _library(x)) is np:
+    if (library := library_of(x)) is np:
         shifted = matrix + ridge * np.eye(matrix.shape[-1], dtype=x.dtype)
         return np.linalg.solve(shifted, x[..., None])[..., 0]
     if x.is_cpu and x.shape[-1] > 128 and not x.requires_grad:
@@ -90,19 +90,19 @@ def shifted_solve(matrix: Array, x: Array, ridge: Array) -> Array:
 
 
 def cos(x: Array) -> Array:
-    return _library(x).cos(x)
+    return library_of(x).cos(x)
 
 
 def tanh(x: Array) -> Array:
-    return _library(x).tanh(x)
+    return library_of(x).tanh(x)
 
 
 def log(x: Array) -> Array:
-    return _library(x).log(x)
+    return library_of(x).log(x)
 
 
 def exp(x: Array) -> Array:
-    return _library(x).exp(x)
+    return library_of(x).exp(x)
 
 
 def sqrt(x: Array) -> Array:
@@ -114,12 +114,12 @@ def absolute(x: Array) -> Array:
 
 
 def positive(x: Array) -> Array:
-    return x.clip(0) if _library(x) is np else x.relu()
+    return x.clip(0) if library_of(x) is np else x.relu()
 
 
 def norm(x: Array) -> Array:
     """The Euclidean length, in a form that broadcasts against x."""
-    return _library(x).linalg.norm(x, axis=-1, keepdims=True)
+    return library_of(x).linalg.norm(x, axis=-1, keepdims=True)
 
 
 def total(x: Array) -> Array:
@@ -128,7 +128,7 @@ def total(x: Array) -> Array:
 
 
 def largest(x: Array) -> Array:
-    return _library(x).amax(x, -1)[..., None]
+    return library_of(x).amax(x, -1)[..., None]
 
 
 @equation
@@ -153,7 +153,7 @@ def within(x: Array, limit: float) -> Array:
 
 
 def where(condition: Array, x: Array, y: Array) -> Array:
-    return _library(x).where(condition, x, y)
+    return library_of(x).where(condition, x, y)
 
 
 def all_of(condition: Array) -> Array:
@@ -168,7 +168,7 @@ def any_false(condition: Array) -> bool:
 
 def join(*parts: Array) -> Array:
     """Arrays of one type, end to end."""
-    return _library(parts[0]).concatenate(parts, -1)
+    return library_of(parts[0]).concatenate(parts, -1)
 
 
 def outer(x: Array, y: Array) -> Array:
@@ -177,7 +177,7 @@ def outer(x: Array, y: Array) -> Array:
 
 
 def tile(x: Array, times: int) -> Array:
-    return _library(x).tile(x, (times,))
+    return library_of(x).tile(x, (times,))
 
 
 def part(x: Array, start: int, stop: int) -> Array:
@@ -204,11 +204,11 @@ def first_rows(matrix: Array, rows: int) -> Array:
 
 
 def single(x: Array) -> Array:
-    return x.astype(np.float32) if _library(x) is np else x.float()
+    return x.astype(np.float32) if library_of(x) is np else x.float()
 
 
 def double(x: Array) -> Array:
-    return x.astype(np.float64) if _library(x) is np else x.double()
+    return x.astype(np.float64) if library_of(x) is np else x.double()
 
 
 @equation

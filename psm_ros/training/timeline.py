@@ -17,6 +17,7 @@ from psm_ros.training.splits import motion_of, validation_blocks
 
 BLOCK = 2048
 MOST_VALIDATION_ORIGINS = 2000
+WHOLE_SHARE = 0.15  # of the windows
 
 
 class Timeline:
@@ -80,7 +81,7 @@ class Timeline:
         """The origins with `history` real steps behind them and `steps` of the wanted part ahead.
 
         `validation=None` takes both parts. Windows that hold a filled-in reading are left out,
-        as long as most windows do not.
+        as long as enough others remain.
         """
         steps = steps or self.horizon
         history = self.window if history is None else history
@@ -92,7 +93,7 @@ class Timeline:
         found = wanted.unfold(0, steps, 1).all(1).nonzero()[:, 0]
         gaps = (~self.known.all(1)).cumsum(0)
         whole = found[gaps[found + steps - 1] == gaps[found - history]]
-        return whole if 2 * len(whole) > len(found) else found
+        return whole if len(whole) > WHOLE_SHARE * len(found) else found
 
     def past(self, origins: Tensor, steps: int | None = None) -> Window:
         """Observations and actions before each origin, end to end, newest first."""

@@ -7,12 +7,14 @@ import numpy as np
 from psm_ros.control.rpsp.policy import Policy
 from psm_ros.control.rpsp.training.cloning import clone, cloning_error
 from psm_ros.core.corpus import Corpus
+from psm_ros.core.devices import torch_device
 from psm_ros.core.errors import InputError, check_whole
 from psm_ros.core.files.outputs import Output
 from psm_ros.data.frames import all_episodes
 from psm_ros.models.cameras.fit import fit_cameras
-from psm_ros.models.cameras.step import with_codes
+from psm_ros.models.cameras.stream import with_codes
 from psm_ros.models.coverage.ranges import Coverage, action_change
+from psm_ros.models.job import Job
 from psm_ros.training.settings import Progress
 from psm_ros.training.splits import hold_out, read_sample
 from psm_ros.workflows.survey import Survey
@@ -27,7 +29,8 @@ def clone_policy(
     if not spec.actions:
         raise InputError("there are no commands to clone; list them under 'actions' in a spec")
     corpus, held_out = hold_out(Corpus.of(all_episodes(found.recordings, spec)), 10, spec.period_s)
-    cameras = fit_cameras(read_sample(corpus, 1, None)[0], spec, 1, progress)
+    job = Job(horizon=1, seed=seed)
+    cameras = fit_cameras(read_sample(corpus, 1, None)[0], spec, job, torch_device("cpu"), progress)
     training = [with_codes(episode, spec, cameras) for episode in corpus.load()]
     held_out = [with_codes(episode, spec, cameras) for episode in held_out]
     network = clone(training, spec.unbounded_columns, seed, progress)

@@ -18,7 +18,8 @@ from psm_ros.data.tables.runs import Place, is_table, size_in_bytes
 from psm_ros.data.track import Recording
 
 PIECE_MESSAGES = 100_000
-MESSAGES_PER_IMAGE = 10  # how many others a camera's message counts as
+PIECE_MESSAGES_WITH_CAMERAS = 10_000
+MESSAGES_PER_IMAGE = 40  # how many others a camera's message counts as
 ROW_BYTES = 50  # of a log, at a guess
 MAX_LISTED = 10  # bad bags in one error
 
@@ -113,7 +114,7 @@ def _cache_bag(spec: Spec, job: tuple[Place, Path]) -> tuple[list[Cached], list[
         return piece
 
     sources = [*spec.sources, *spec.targets]
-    size = PIECE_MESSAGES // (MESSAGES_PER_IMAGE if spec.cameras else 1)
+    size = PIECE_MESSAGES_WITH_CAMERAS if spec.cameras else PIECE_MESSAGES
     pieces = map(checked, read_pieces(bag, sources, period_s=spec.period_s, size=size))
     episodes = enumerate(episodes_in(pieces, spec))
     found = [cache(episode, stem.with_name(f"{stem.name}-{k}")) for k, episode in episodes]

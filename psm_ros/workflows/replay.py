@@ -88,8 +88,8 @@ class _Node:
             self._publish(
                 name.lower(), message_class(header(self._types, frame.stamp_ns), **fields)
             )
-        for camera in tracker.cameras_seen():
-            due_ns, fields = outputs.image_fields(tracker, camera, forecast)
+        for camera, last in tracker.latest_frames():
+            due_ns, fields = outputs.image_fields(tracker, camera, last, forecast)
             image = self._types.types[IMAGE](header(self._types, due_ns, camera.frame_id), **fields)
             self._publish(outputs.image_topic(camera), image)
         if self._up:

@@ -19,6 +19,8 @@ Sample = tuple[int, list[float]]
 class _Buffer:
     """Each channel has its own latest value and time, since publishers may share a topic."""
 
+    _is_whole = False  # whether each sample stands for all the channels, even those that are NaN
+
     def __init__(self, width: int) -> None:
         self._waiting: list[Sample] = []
         self._values = [math.nan] * width
@@ -38,7 +40,7 @@ class _Buffer:
         waiting = self._waiting
         while waiting and waiting[0][0] <= end_ns:
             time_ns, values = waiting.pop(0)
-            if time_ns >= self._latest_ns and math.isfinite(sum(values)):  # as nearly always
+            if time_ns >= self._latest_ns and (math.isfinite(sum(values)) or self._is_whole):
                 self._values = values[:]
                 self._times = [time_ns] * len(values)
                 self._earliest_ns = self._latest_ns = time_ns
@@ -75,10 +77,11 @@ class SensorBuffer(_Buffer):
         self._angles = {i: math.nan for i, f in enumerate(sensor.fields) if f in sensor.wrapped}
         self._turns = [sensor.turns.get(field, math.tau) for field in sensor.fields]
         self.unwrap_offsets = [0.0] * len(sensor.fields)
+        self._is_whole = bool(sensor.components)  # what a frame does not show, nothing else will
 
     def add(self, time_ns: int, values: list[float]) -> None:
         _Buffer.add(self, time_ns, values)
-        if time_ns >= self._whole_ns and math.isfinite(sum(values)):
+        if time_ns >= self._whole_ns and (math.isfinite(sum(values)) or self._is_whole):
             self._whole_ns = time_ns
             return
         self._newest = [

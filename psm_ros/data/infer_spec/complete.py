@@ -22,7 +22,7 @@ from psm_ros.data.track import Recording, offset_from
 MIN_PERIOD_S = 1e-4
 FASTEST_HZ = 100.0  # of frames, unless a spec asks for more
 MAX_FRAMES_PER_SAMPLE = 10
-COMPONENTS = 32  # for all cameras together
+COMPONENTS = 16  # for all cameras together
 MIN_COMPONENTS = 8  # for each
 
 

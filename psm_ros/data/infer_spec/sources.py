@@ -43,7 +43,7 @@ def complete_source[AnySource: Source](
     if kind in CAMERAS:
         components = stated["components"] = stated.get("components") or components
         first, *others = (item.pixels for track in tracks for item in track.items if item)
-        stated["frame_size"] = first.shape[::-1]
+        stated["frame_size"] = first.shape[1::-1]
         # An overview holds one frame of each recording, which cannot show a change.
         changes = len(others) < len(tracks) or any((other != first).any() for other in others)
         names = [f"code.{index}" for index in range(components)] if changes else []

@@ -2,7 +2,8 @@
 
 A camera's code has many numbers, and most say little about the robot. So a model with cameras and
 other sensors is two: one sees everything, and one is blind. Each reading and target comes from the
-blind one, unless the one that sees was clearly better on validation data.
+blind one, unless the one that sees was clearly better on validation data. While a camera shows
+nothing, readings come from the blind one, and each target from whichever is surer.
 """
 
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +21,7 @@ from psm_ros.models.monitor.surprise import Surprise
 from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
 from psm_ros.models.state import State
+from psm_ros.models.targets.coasting import Coasting
 
 if TYPE_CHECKING:
     from psm_ros.models.model import Model
@@ -41,12 +43,14 @@ class BalancedFilter(LiveFilter):
         weights: Weights,
         engine: Engine[State],
         columns: Spec | Columns,
+        coasting: Coasting | None,
         blind: LiveFilter,
         balance: Balance,
     ) -> None:
-        super().__init__(weights, engine, columns)
+        super().__init__(weights, engine, columns, coasting)
         self._blind = blind
         self._balance = balance
+        self._of_cameras = np.isin(range(self._d_o), balance.columns, invert=True)
 
     @property
     def belief(self) -> Floats:
@@ -79,18 +83,24 @@ class BalancedFilter(LiveFilter):
         self._blind.restore(snapshot[1])
 
     def _targets(self) -> Floats:
-        return np.where(self._balance.sighted_targets, super()._targets(), self._blind._targets())
+        return self._estimate()[0]
 
     def _estimate(self) -> tuple[Floats, Floats]:
-        both = super()._estimate(), self._blind._estimate()
-        mean, std = np.where(self._balance.sighted_targets, *both)
+        seen, unseen = super()._estimate(), self._blind._estimate()
+        is_better = self._sees() | (seen[1] < unseen[1])
+        mean, std = np.where(self._balance.sighted_targets & is_better, seen, unseen)
         return mean, std
+
+    def _sees(self) -> NDArray[np.bool_]:
+        """For each stream, whether the cameras gave all their readings in the last step."""
+        return ~self.ages[..., self._of_cameras].any(-1, keepdims=True)
 
     def _merged(self, whole: Floats, blind: Floats) -> Floats:
         """Of all the readings, with the blind model's wherever the cameras do not help."""
         columns, sighted, _ = self._balance
+        sees = self._sees().reshape(self._streams + (1,) * (whole.ndim - len(self._streams)))
         whole = whole.copy()
-        whole[..., columns] = np.where(sighted, whole[..., columns], blind)
+        whole[..., columns] = np.where(sighted & sees, whole[..., columns], blind)
         return whole
 
     def reset(self, streams: ArrayLike | None = None) -> None:

@@ -55,7 +55,8 @@ def of_estimates(weights: Weights, state: State) -> Floats:
     """The targets' standard deviations, which grow with recent errors and missing readings."""
     model = weights.estimator
     recent = mat(state.averages, AVERAGES)[..., MEDIUM, :]
-    factor = np.maximum(1.0, np.exp(recent.mean(-1, keepdims=True)))
+    moving = weights.units.scale > 0
+    factor = np.maximum(1.0, np.exp(recent[..., moving].mean(-1, keepdims=True)))
     if np.count_nonzero(state.age):
         first = weights.monitor.intervals.usual[:1] * weights.units.scale + 1e-30
         wider = (with_gaps(weights, state, first) / first).mean(-1)

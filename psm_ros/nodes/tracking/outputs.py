@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image, Imu, JointState
 from psm_ros.core.body import AXES, find_up
 from psm_ros.core.spec import Target
 from psm_ros.data.messages.defaults import JOINT_STATE
+from psm_ros.models.cameras.encoder.step import Encoder
 from psm_ros.models.odometry.odometer import UNKNOWN_VARIANCE
 from psm_ros.msg import Belief, Estimate, Prediction, Surprise
 from psm_ros.nodes.driving.command_messages import command_message
@@ -19,6 +20,7 @@ from psm_ros.runtime.tracking.geometry import Geometry
 from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
 
 DEPTH = 100
+IMAGES = {"prediction": outputs.image_fields, "tracking": outputs.tracking_fields}
 
 
 class Outputs:
@@ -39,7 +41,10 @@ class Outputs:
             self._up = find_up(spec.targets)
             wanted += [("orientation", Imu)] * bool(self._up)
             wanted += [(f"estimate{t.topic}", _kind_of(t)) for t in spec.targets if _kind_of(t)]
-            wanted += [(outputs.image_topic(s), Image) for s in spec.observations if s.components]
+            for camera in (sensor for sensor in spec.observations if sensor.components):
+                wanted.append((outputs.image_topic(camera), Image))
+                if isinstance(tracker.model.cameras[camera.topic], Encoder):
+                    wanted.append((outputs.image_topic(camera, "tracking"), Image))
         for key in self._publishers.keys() - wanted:
             self._node.destroy_publisher(self._publishers.pop(key))
         for name, kind in wanted - self._publishers.keys():
@@ -70,12 +75,13 @@ class Outputs:
             targets = tracker.forecast_targets(steps_ahead)
             fields = outputs.prediction_fields(tracker.spec, targets, of_targets=True)
             publisher.publish(stamped(Prediction, targets.stamp_ns, fields))
-        for camera in tracker.cameras_seen() if tracker.pictures else ():
-            if publisher := self._subscribed(outputs.image_topic(camera), Image):
-                forecast = forecast or tracker.forecast(steps_ahead)
-                image = stamped(Image, *outputs.image_fields(tracker, camera, forecast))
-                image.header.frame_id = camera.frame_id
-                publisher.publish(image)
+        for camera, last in tracker.latest_frames() if tracker.streams else ():
+            for sort, fields_of in IMAGES.items():
+                if publisher := self._subscribed(outputs.image_topic(camera, sort), Image):
+                    forecast = forecast or tracker.forecast(steps_ahead)
+                    image = stamped(Image, *fields_of(tracker, camera, last, forecast))
+                    image.header.frame_id = camera.frame_id
+                    publisher.publish(image)
 
     def _subscribed(self, name: str, kind: type | None) -> Publisher | None:
         """The publisher, if it has a subscriber."""

@@ -130,6 +130,9 @@ class Health:
                 "messages arrive but make no frames: check that every command field is sent, that "
                 f"the stamps on {self._names[spec.lead.topic]} advance, and use_sim_time"
             )
+        streams = self._tracker.streams.items()
+        if faults := [f"{self._names[topic]} ({x.fault})" for topic, x in streams if x.fault]:
+            return Level.WARN, f"leaving out the frames of {', '.join(faults)}"
         longest_s = max(_timeout_s(1 / sensor.rate_hz) for sensor in spec.observations)
         seen = zip(spec.observation_names, self._seen_s, strict=True)
         if missing := [name for name, seen_s in seen if now_s - seen_s > longest_s]:

@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Sensor, Spec
+from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.models.cameras.encoder.step import Encoder
+from psm_ros.models.cameras.pictures import imagine, marked, unstretched
 from psm_ros.runtime.tracking.tracker import StampedPrediction, Tracker
-
-MAX_WIDTH = 4096
 
 
 def belief_fields(tracker: Tracker) -> dict[str, Any]:
@@ -25,32 +28,49 @@ def estimate_fields(tracker: Tracker) -> dict[str, Any]:
     return {"names": spec.target_names, "units": spec.target_units, "mean": mean, "std": std}
 
 
-def image_topic(camera: Sensor) -> str:
-    """A predicted image's topic, below the node's. It is never compressed, whatever the input."""
-    return "prediction" + camera.topic.removesuffix("/compressed").removesuffix("/compressedDepth")
+def image_topic(camera: Sensor, sort: str = "prediction") -> str:
+    """An image's topic, below the node's. It is never compressed, whatever the input."""
+    return sort + camera.topic.removesuffix("/compressed").removesuffix("/compressedDepth")
 
 
 def image_fields(
-    tracker: Tracker, camera: Sensor, forecast: StampedPrediction
+    tracker: Tracker, camera: Sensor, last: Thumbnail, forecast: StampedPrediction
 ) -> tuple[int, dict[str, Any]]:
     """The time that the prediction ends, and the frame then, in the camera's proportions."""
-    import cv2
-
-    projection = tracker.model.cameras[camera.topic]
     steps = len(forecast.mean)
-    code = forecast.mean[-1, tracker.spec.cameras[camera.topic]]
-    depth = projection.is_depth[0]
-    picture = projection.imagine(code, tracker.pictures[camera.topic], steps)
-    height = len(picture)
-    width = int(np.clip(round(height * projection.aspect[0]), 1, MAX_WIDTH))
-    pixels = cv2.resize(picture, (width, height))
-    pixels = pixels.astype("<f4") if depth else (255 * pixels).round().astype(np.uint8)
-    return forecast.stamp_ns + round(steps * tracker.spec.period_s * 1e9), {
-        "height": height,
-        "width": width,
-        "encoding": "32FC1" if depth else "mono8",
+    now, *_, then = _codes(tracker, camera, forecast)
+    picture = imagine(tracker.model.cameras[camera.topic], last, now, then, steps)
+    pixels = unstretched(picture, len(picture), last.aspect)
+    due_ns = forecast.stamp_ns + round(steps * tracker.spec.period_s * 1e9)
+    if last.is_depth:
+        return due_ns, _image(pixels.astype("<f4"), "32FC1")
+    return due_ns, _image((255 * pixels).round().astype(np.uint8), "mono8")
+
+
+def tracking_fields(
+    tracker: Tracker, camera: Sensor, last: Thumbnail, forecast: StampedPrediction
+) -> tuple[int, dict[str, Any]]:
+    """The time of the step, and the last frame marked with what the encoder tracks."""
+    encoder = tracker.model.cameras[camera.topic]
+    assert isinstance(encoder, Encoder), "a projection tracks nothing"
+    is_seen = not tracker.predictor.ages[tracker.spec.cameras[camera.topic]].any()
+    pixels = marked(encoder, last, is_seen, _codes(tracker, camera, forecast))
+    return forecast.stamp_ns, _image(pixels, "rgb8")
+
+
+def _codes(tracker: Tracker, camera: Sensor, forecast: StampedPrediction) -> Floats:
+    """The camera's readings now, and then its predicted ones."""
+    readings = np.vstack([tracker.predictor.readings, forecast.mean])
+    return readings[:, tracker.spec.cameras[camera.topic]]
+
+
+def _image(pixels: NDArray[Any], encoding: str) -> dict[str, Any]:
+    return {
+        "height": len(pixels),
+        "width": pixels.shape[1],
+        "encoding": encoding,
         "is_bigendian": 0,
-        "step": width * pixels.itemsize,
+        "step": pixels[0].nbytes,
         "data": pixels.view(np.uint8).ravel(),
     }
 

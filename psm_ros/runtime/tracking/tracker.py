@@ -14,7 +14,7 @@ from psm_ros.core.spec import Sensor, Spec
 from psm_ros.core.thumbnail import Thumbnail
 from psm_ros.data.align.aligner import Aligner, Frame
 from psm_ros.data.messages.readers import Content, in_order
-from psm_ros.models.cameras.step import encode, on_device
+from psm_ros.models.cameras.stream import Stream, on_device
 from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import ALARM
@@ -55,10 +55,10 @@ class Tracker:
         self._withheld_first = False  # an episode began on a frame with unknown setpoints
         self.alarm = Alarm(self.spec, threshold)
         self.filter = model.filter(device)
-        self._cameras = on_device(model.cameras, device)
+        cameras = on_device(model.cameras, device)
+        self.streams = {topic: Stream(topic, camera) for topic, camera in cameras.items()}
         self.frame: Frame | None = None
         self.steps = 0  # in this episode
-        self.pictures: dict[str, Thumbnail] = {}  # each camera's latest
         self.fields = {source.topic: source.fields for source in self.spec.sources}
         self._period_ns = round(self.spec.period_s * 1e9)
         self._plan: Floats | None = None  # the commands that a user says are coming, one row a step
@@ -82,9 +82,7 @@ class Tracker:
     ) -> Iterator[Frame]:
         """Take a sample, and yield after each step of the filter that it leads to."""
         if isinstance(values, Thumbnail):
-            code = encode(self._cameras, topic, [values])[0].tolist()
-            self.pictures[topic] = values
-            values = code
+            values = self.streams[topic].read([values])[0].tolist()
         return self.follow(self.aligner.push(topic, stamp_ns, receive_ns, values))
 
     def values(self, topic: str, content: Content | list[float]) -> list[float]:
@@ -138,14 +136,17 @@ class Tracker:
             self._plan = old._plan
             self._plan_start_ns = old._plan_start_ns
 
-    def cameras_seen(self) -> list[Sensor]:
-        return [sensor for sensor in self.spec.observations if sensor.topic in self.pictures]
+    def latest_frames(self) -> list[tuple[Sensor, Thumbnail]]:
+        """Of each camera that has sent one."""
+        streams = ((sensor, self.streams.get(sensor.topic)) for sensor in self.spec.observations)
+        return [(sensor, stream.latest) for sensor, stream in streams if stream and stream.latest]
 
     def reset(self) -> None:
         """Forget the belief, the clocks, the commands and the plan."""
         self.aligner.reset()
         self.alarm.reset()
-        self.pictures.clear()
+        for stream in self.streams.values():
+            stream.reset()
         self.frame = self._plan = None
         self.steps = 0
 

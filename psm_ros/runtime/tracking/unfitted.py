@@ -6,7 +6,7 @@ import numpy as np
 
 from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.spec import Spec
-from psm_ros.models.cameras.step import Projection
+from psm_ros.models.cameras.stream import Camera
 from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import Surprise
 
@@ -16,7 +16,7 @@ class Unfitted:
     """Also serves as its own filter, which does nothing and is never surprised."""
 
     spec: Spec
-    cameras: dict[str, Projection] = field(default_factory=dict)
+    cameras: dict[str, Camera] = field(default_factory=dict)
     coverage = None
     belief = np.zeros(0)
     surprise = Surprise(0.0, 0)

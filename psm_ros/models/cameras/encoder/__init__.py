@@ -1,0 +1,1 @@
+"""The default encoder, which finds things in a frame and says how sure it is of them."""

@@ -1,0 +1,106 @@
+"""The learned encoder: from frames to outputs, and from outputs back to pictures."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psm_ros.core import tree
+from psm_ros.core.episode import Floats, Integers
+from psm_ros.core.errors import InputError
+from psm_ros.core.shapes import Shapes
+from psm_ros.core.spec import Sensor
+from psm_ros.core.thumbnail import Singles, Thumbnail
+from psm_ros.models.cameras.encoder.background import Background
+from psm_ros.models.cameras.encoder.familiarity import Familiarity
+from psm_ros.models.cameras.encoder.keypoints import KeypointReader
+from psm_ros.models.cameras.encoder.layers import KernelMap, log_light
+from psm_ros.models.cameras.encoder.masks import MaskReader
+from psm_ros.numerics.ops import Array
+
+
+class Readers(NamedTuple):
+    """A reader that is not used has empty arrays."""
+
+    masks: MaskReader
+    keypoints: KeypointReader
+
+    def __call__(self, images: Singles) -> tuple[Floats, Floats, Floats]:
+        """The outputs of both, their standard deviations, and the places of their points."""
+        found = []
+        for reader in self:
+            like = next(iter(tree.leaves(reader).values()))
+            if len(like):
+                points = reader.points(_sent(images, like))
+                found.append([*map(_fetched, (*reader.read(points), points[..., :2]))])
+        means, logs, places = (np.concatenate(parts, 1) for parts in zip(*found, strict=True))
+        return means, np.exp(logs), places
+
+
+class Encoder(NamedTuple):
+    """Outputs are standardised. Those past `chosen` were not needed, and are always zero."""
+
+    readers: Readers
+    chosen: Integers  # among the readers' outputs
+    most_std: Floats  # of each output, past which it counts as missing, (components,)
+    familiarity: Familiarity
+    background: Background
+    unit: Floats  # frames are divided by it: 1 for colour, or the usual depth, (1,)
+    picture: KernelMap  # from the chosen outputs to a grey frame of mean 1, or to depth
+    marked: Integers  # the readers' points that are drawn,
+    marks: KernelMap  # and their places, from the chosen outputs
+    persistence: Floats  # these four are as in a projection
+    variance: Floats
+    is_depth: NDArray[np.bool_]
+    aspect: Floats
+
+    def encode(self, pictures: Sequence[Thumbnail]) -> tuple[Floats, list[str]]:
+        """A row for each, with NaN where it is unsure, and why any frame cannot be used at all."""
+        frames = self.frames(pictures)
+        images = log_light(frames)
+        matches, shifts = self.background.find(images)
+        means, stds, _ = self.readers(self.background.steadied(images, shifts))
+        used = len(self.chosen)
+        codes = np.zeros((len(pictures), len(self.most_std)))
+        sure = stds[:, self.chosen] <= self.most_std[:used]
+        codes[:, :used] = np.where(sure, means[:, self.chosen], np.nan)
+        faults = self.familiarity.faults(frames, images, matches < self.background.least_match)
+        codes[np.array(faults, bool)] = np.nan
+        return codes, faults
+
+    def frames(self, pictures: Sequence[Thumbnail]) -> Singles:
+        return np.array([picture.planes() for picture in pictures]) / np.float32(self.unit[0])
+
+    def decode(self, codes: Floats, seen: Singles) -> Singles:
+        """Flat grey frames, in the light of those that were `seen`."""
+        light = 1 if self.is_depth[0] else seen.mean(-1, keepdims=True)
+        return light * self.picture(codes[..., : len(self.chosen)])
+
+    def points_in(self, picture: Thumbnail) -> Floats:
+        """Where the marked points are, from -1 to 1 across and down, (points, 2)."""
+        return self.readers(log_light(self.frames([picture])))[2][0, self.marked]
+
+    def points_at(self, codes: Floats) -> Floats:
+        """Where they would be with each of these rows of outputs."""
+        return self.marks(codes[:, : len(self.chosen)]).reshape(len(codes), -1, 2)
+
+    def check_shapes(self, shapes: Shapes, sensor: Sensor) -> None:
+        """NumPy checks its own indices, so a blank frame shows whether the arrays fit together."""
+        shapes.require(most_std=(sensor.components,), persistence=("horizon",))
+        shapes.vectors(1, "unit", "variance", "is_depth", "aspect")
+        blank = Thumbnail.blank(sensor.frame_size or (0, 0), bool(self.is_depth[0]))
+        try:
+            codes = np.nan_to_num(self.encode([blank])[0])
+            self.decode(codes, blank.values()).reshape(blank.values().shape)
+            self.points_at(codes).reshape(self.points_in(blank).shape)
+        except (IndexError, ValueError) as error:
+            raise InputError(f"the arrays of '{shapes.own('')}' do not fit together") from error
+
+
+def _sent(images: Singles, like: Array) -> Array:
+    return images if isinstance(like, np.ndarray) else like.new_tensor(images)
+
+
+def _fetched(array: Array) -> Floats:
+    return array if isinstance(array, np.ndarray) else array.cpu().numpy()

@@ -1,0 +1,1 @@
+"""Trains the encoder. Nothing here is needed to run one."""

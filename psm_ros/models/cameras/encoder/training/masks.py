@@ -1,0 +1,172 @@
+"""Trains the masks on what moves, and then a regression from their moments to the teachers."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from psm_ros.models.cameras.encoder.layers import (
+    CUES,
+    KernelMap,
+    Perceptron,
+    affine,
+    log_light,
+    log_std,
+    moments,
+)
+from psm_ros.models.cameras.encoder.masks import MaskReader, Segmenter
+from psm_ros.models.cameras.encoder.training import learning
+from psm_ros.models.cameras.encoder.training.augment import Augmenter
+from psm_ros.models.cameras.encoder.training.footage import Footage
+from psm_ros.models.cameras.encoder.training.motion import moving_masks
+from psm_ros.training.random_features import Rng
+from psm_ros.training.timeline import subsample
+
+LABELLED = 400  # frames
+WIDTH = 16  # of the segmenter
+STEPS = 400
+SAMPLES = 5000  # of each sort, for the regression
+CENTRES = 400
+RIDGES = (1e-9, 1e-7, 1e-5)
+REACH = 2.0  # times as far from the centres as training goes
+LEAST_GAIN = 0.1  # in the log error, for one more mask
+SHIFT_COST = 4.0  # times the error, which is accepted for not minding where the camera points
+
+
+class Samples(NamedTuple):
+    points: Tensor  # the moments of all the masks
+    truth: Tensor
+
+    def of(self, masks: list[int]) -> Tensor:
+        return self.points[:, masks].flatten(1)
+
+
+def fit_segmenter(footage: Footage, augmenter: Augmenter, effort: float, rng: Rng) -> Segmenter:
+    frames = footage.frames[subsample(footage.rows(False), LABELLED)].float()
+    masks = moving_masks(frames)
+    colours = frames.shape[1]
+    both = torch.cat([frames, masks], 1)
+    areas = masks.mean((0, 2, 3)) + 1e-3
+
+    # Hues differ much less than brightness does, so the layers are trained on whitened colours.
+    pixels = log_light(subsample(frames, 50)).transpose(0, 1).flatten(1)
+    sizes, axes = torch.linalg.eigh(pixels.cov().view(colours, colours))
+    whitening = 0.3 * axes / (sizes + 1e-3).sqrt()
+    whitening = torch.cat([whitening, -pixels.mean(1)[None] @ whitening])
+    bias = torch.eye(WIDTH + 1).to(frames)[:, -1:]
+    free = Segmenter(
+        learning.new_layer(colours, WIDTH, rng), learning.new_layer(WIDTH, len(areas), rng, 0.3)
+    )
+
+    def segmenter() -> Segmenter:
+        inner = whitening @ free.inner[:-1] + bias[-colours - 1 :] * free.inner[-1]
+        return Segmenter(inner, 4 * (free.outer - bias))
+
+    def loss() -> Tensor:
+        batch = augmenter.moved(rng.choice(both, learning.BATCH // 2), 0.5)
+        covered = augmenter.covered(batch[:, :colours], 0.4)
+        is_seen = (covered - batch[:, :colours]).abs().sum(1, True) < 0.05
+        odds = segmenter().log_odds(log_light(augmenter.relit(covered)))
+        truth = batch[:, colours:] * is_seen
+        losses = functional.binary_cross_entropy_with_logits(odds, truth, reduction="none")
+        return (losses.mean((0, 2, 3)) / areas).mean()
+
+    list(learning.descend(free, loss, round(STEPS * effort**0.5), 0.02))
+    return segmenter()
+
+
+def fit_mask_reader(
+    segmenter: Segmenter,
+    teachers: Tensor,
+    footage: Footage,
+    augmenter: Augmenter,
+    effort: float,
+    rng: Rng,
+) -> MaskReader:
+    def samples(validation: bool, count: float, moved: float, covered: float = 0.0) -> Samples:
+        rows = learning.draw(footage.rows(validation), teachers, round(count * effort), rng)
+        points = learning.in_batches(
+            lambda part: moments(segmenter.masks(augmenter.images(part, moved, covered))), rows
+        )
+        return Samples(points, teachers[rows])
+
+    train, check = samples(False, SAMPLES, 0), samples(True, SAMPLES / 4, 0)
+    (error, masks), (free_error, free_masks) = (_choice(train, check, x) for x in (False, True))
+    # Only outputs that the masks show well count here.
+    is_free = bool(((free_error - error)[error < error.min() + 1].exp() < SHIFT_COST).all())
+    masks = free_masks if is_free else masks
+    segmenter = segmenter._replace(outer=segmenter.outer[:, masks])
+    train, check = (x._replace(points=x.points[:, masks]) for x in (train, check))
+    every = list(range(len(masks)))
+    if is_free:
+        train = _joined(train, samples(False, SAMPLES / 2, 1))
+    centres = round(CENTRES * effort**0.5)
+    tried = [_regression(train, every, is_free, centres, ridge) for ridge in RIDGES]
+    mean = min(tried, key=lambda one: float(_log_errors(one, check, every, 0.03).sum()))
+    hard = _joined(train, samples(False, SAMPLES, is_free / 2, 1))
+    doubt = _fit_doubt(mean, hard.of(every), hard.truth, effort, rng)
+    nearest = mean.distances(train.of(every))[1].amin(1)
+    return MaskReader(segmenter, mean, *doubt, REACH**2 * nearest.quantile(0.995)[None])
+
+
+def _joined(*parts: Samples) -> Samples:
+    return Samples(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _choice(train: Samples, check: Samples, is_free: bool) -> tuple[Tensor, list[int]]:
+    """Adds the mask that helps most, while any does. It gives each teacher's log error too."""
+    train = Samples(*(subsample(x, 1500) for x in train))
+    masks: list[int] = []
+    errors = None
+    while others := [mask for mask in range(train.points.shape[1]) if mask not in masks]:
+        tried = [[*masks, other] for other in others]
+        found = [_log_errors(_regression(train, x, is_free, 100, 1e-8), check, x) for x in tried]
+        best = int(torch.stack(found).sum(1).argmin())
+        if errors is not None and (errors - found[best]).sum() < LEAST_GAIN * len(errors) ** 0.5:
+            break
+        masks, errors = tried[best], found[best]
+    assert errors is not None
+    return errors, masks
+
+
+def _regression(
+    train: Samples, masks: list[int], is_free: bool, centres: int, ridge: float
+) -> KernelMap:
+    """One that `is_free` reads only how the masks lie to one another, so the camera may move.
+
+    A mask's sum changes with the light, and is left out.
+    """
+    each = torch.eye(CUES)[:, :-1]
+    projection = torch.kron(torch.eye(len(masks)), each)
+    if is_free:
+        projection -= torch.kron(
+            torch.ones(len(masks), len(masks)), each * (torch.arange(CUES - 1) < 2)
+        ) / len(masks)
+    projection = learning.spanning(train.of(masks), projection, 1.8)
+    return learning.kernel_regression(train.of(masks), train.truth, projection, centres, ridge, 4)
+
+
+def _log_errors(mean: KernelMap, check: Samples, masks: list[int], least: float = 0.002) -> Tensor:
+    return (
+        (((mean(check.of(masks)) - check.truth) ** 2 + least**2).log() / 2).nanmean(0).nan_to_num()
+    )
+
+
+def _fit_doubt(
+    mean: KernelMap, cues: Tensor, truth: Tensor, effort: float, rng: Rng
+) -> tuple[Tensor, Perceptron]:
+    """Learns how large the regression's errors are, from the scaled moments."""
+    errors = (mean(cues) - truth).float().clamp(-3, 3)
+    low, middle, high = cues.quantile(cues.new_tensor([0.1, 0.5, 0.9]), 0)
+    gain = 1 / (high - low + 0.05)
+    scaling = torch.cat([gain.diag(), -(middle * gain)[None]])
+    table = torch.cat([affine(cues, scaling), errors], 1)
+    doubt = learning.new_perceptron(cues.shape[1], 24, errors.shape[1], rng)
+
+    def loss() -> Tensor:
+        inputs, found = rng.choice(table, 256).tensor_split([cues.shape[1]], 1)
+        return learning.log_loss(0 * inputs[:, :1], log_std(doubt(inputs)), found)
+
+    list(learning.descend(doubt, loss, round(STEPS * 1.5 * effort**0.5), 0.01))
+    return scaling, doubt

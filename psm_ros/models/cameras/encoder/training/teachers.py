@@ -1,0 +1,127 @@
+"""Chooses what the encoder learns to read from a frame.
+
+*Teachers* are the targets, the other sensors, and signals from the frames themselves: where each
+mask is, and the principal components. Those are kept only if the rest of the recording explains
+how they change, which tells a thing that the robot pushes from one that passes by.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import torch
+from scipy.interpolate import CubicSpline
+from torch import Tensor
+from torch.nn import functional
+
+from psm_ros.core.episode import Floats
+from psm_ros.models.cameras.encoder.layers import log_light, moments
+from psm_ros.models.cameras.encoder.masks import Segmenter
+from psm_ros.models.cameras.encoder.training import learning
+from psm_ros.models.cameras.encoder.training.footage import Footage, standardised
+from psm_ros.numerics.regression import principal_axes, ridge
+from psm_ros.training.stages import with_constant
+from psm_ros.training.timeline import subsample, to_numpy
+
+COMPONENTS = 12
+MOST_SENSORS = 32
+LAGS = (1, 2, 4, 8)  # frames
+AHEAD = 8
+EXPLAINED = 0.85  # of the squared error that is left by a signal's own past
+NEW = 0.2  # the share of a signal's spread that others must leave, for it to say something new
+LEAST_AREA = 2.0  # pixels
+
+
+def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[tuple[Tensor, int]]:
+    """Tables to try in turn, each with the number of its first columns that are targets.
+
+    A table has a standardised column for each teacher, in which NaN is unknown.
+    """
+    targets = footage.targets.shape[1]
+    known = torch.tensor(np.hstack([footage.targets, footage.sensors]), device=footage.frames.device)
+    causes = torch.cat([known, known.new_tensor(footage.commands)], 1)
+    tracks = [known.new_tensor(standardised(x)) for x in _tracks(footage, segmenter)]
+    signals = [*tracks, *_components(footage).split(1, 1)]
+    explained = [x for x in (tracks if targets else signals) if _is_explained(x, causes, footage)]
+    known = known[:, : targets + MOST_SENSORS]
+    for first, others, count in ((known, explained, targets), (known[:, :0], signals, 0)):
+        table = torch.cat([first, *others], 1)
+        taken = adding_news(table, footage, range(first.shape[1]), range(first.shape[1], table.shape[1]))
+        if taken:
+            yield table[:, taken].float(), count
+
+
+def adding_news(
+    table: Tensor, footage: Footage, first: Iterable[int], others: Iterable[int]
+) -> list[int]:
+    """The `first` columns, and each of the others that those before it do not determine."""
+    taken = list(first)
+    train, check = subsample(footage.rows(False), 1500), footage.rows(True)
+    errors = None
+    for column in others:
+        if taken and errors is None:
+            x = table[:, taken].nan_to_num()
+            projection = learning.spanning(x, torch.eye(len(taken)), 0.7)
+            found = learning.kernel_regression(x[train], table[train], projection, 300, 1e-8)
+            errors = (found(x[check]) - table[check]).abs().nanquantile(0.68, 0)
+        if errors is None or errors[column] > NEW:
+            taken.append(column)
+            errors = None
+    return taken
+
+
+def _tracks(footage: Footage, segmenter: Segmenter) -> list[Floats]:
+    """The centre of the moving part of each mask, with a guess wherever some of it is hidden."""
+
+    def masks(rows: Tensor) -> Tensor:
+        return segmenter.masks(log_light(footage.frames[rows].float()))
+
+    every = torch.arange(len(footage.frames), device=footage.frames.device)
+    fixed = masks(subsample(every, 100)).quantile(0.3, 0)
+    points = learning.in_batches(lambda rows: moments((masks(rows) - fixed).relu()), every)
+    tracks = []
+    for cues in to_numpy(points.double()).swapaxes(0, 1):
+        area = np.expm1(10 * cues[:, -1])
+        usual, large = np.quantile(area, [0.65, 0.9])
+        is_whole = area > max(usual - 3 * (large - usual), usual / 4, LEAST_AREA)
+        track = np.full((len(cues), 2), np.nan)
+        for run in np.unique(footage.runs):
+            rows = np.flatnonzero(footage.runs == run)
+            if len(whole := rows[is_whole[rows]]) > 1:
+                track[rows] = CubicSpline(whole, cues[whole, :2], 0, "natural", False)(rows)
+        if np.isfinite(track).mean() > 0.5:
+            tracks.append(track.clip(-1.2, 1.2))
+    return tracks
+
+
+def _components(footage: Footage) -> Tensor:
+    def coarse(rows: Tensor) -> Tensor:
+        return functional.avg_pool2d(log_light(footage.frames[rows].float()), 6).flatten(1)
+
+    every = torch.arange(len(footage.frames), device=footage.frames.device)
+    table = learning.in_batches(coarse, every).double()
+    table = table - table.mean(0)
+    found = table @ principal_axes(subsample(table, 2000), COMPONENTS).mT
+    return found.new_tensor(standardised(to_numpy(found)))
+
+
+def _is_explained(signal: Tensor, causes: Tensor, footage: Footage) -> bool:
+    """Whether the causes help a linear regression to say where the signal goes next."""
+    runs = footage.runs
+    rows = np.arange(LAGS[-1], len(runs) - AHEAD)
+    rows = rows[runs[rows - LAGS[-1]] == runs[rows + AHEAD]]
+    at = torch.tensor(rows, device=signal.device)
+    own = torch.cat([signal[at], *(signal[at - lag] for lag in LAGS)], 1)
+    sums = causes.nan_to_num().cumsum(0)
+    spans = (-LAGS[-1], 0), (0, AHEAD // 2), (AHEAD // 2, AHEAD)
+    more = torch.cat([own, *((sums[at + b] - sums[at + a]) / (b - a) for a, b in spans)], 1)
+    later = signal[at + AHEAD]
+    is_known = ~torch.cat([own, later], 1).isnan().any(1)
+    validation = torch.tensor(footage.validation[rows], device=signal.device)
+    train, check = is_known & ~validation, is_known & validation
+    if not (signal.shape[1] and train.any() and check.any()):
+        return False
+    alone, helped = (
+        (x[check] @ ridge(x[train], later[train], 1e-7) - later[check]).abs().mean() ** 2
+        for x in map(with_constant, (own, more))
+    )
+    return bool(helped < EXPLAINED * alone)
