@@ -126,7 +126,7 @@ def filter_load(folder: Path, jpeg: bool) -> None:
         robot.node.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 100)
         for outputs in (
             ((Belief, "belief"),),
-            ((Prediction, "prediction"), (Image, "prediction/camera")),
+            ((Prediction, "prediction"), (Image, "prediction/camera"), (Image, "tracking/camera")),
         ):
             for kind, name in outputs:
                 robot.node.create_subscription(kind, f"/psm_filter/{name}", lambda _: None, 1)

@@ -121,7 +121,7 @@ def _abridged(names: list[str]) -> str:
 
 def describe_fields(source: Source, fields: list[str]) -> str:
     if components := getattr(source, "components", 0):
-        return f"frames, as {components} components"
+        return f"frames, as {components} readings"
     relative = {*getattr(source, "unbounded", ()), *getattr(source, "wrapped", ())}
     remarks = dict.fromkeys(relative, " (changes only)")
     remarks |= {

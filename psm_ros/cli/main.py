@@ -188,6 +188,24 @@ def record_demo(
 
 
 @app.command()
+def camera_demo(
+    folder: Annotated[Path, Argument(help="A new folder for all that it makes.")] = Path(
+        "camera-demo"
+    ),
+    quick: Annotated[bool, Option("--quick", help="Train briefly.")] = False,
+) -> None:
+    """Track a simulated arm by its camera alone, through other light and a covered lens."""
+    from psm_ros.demos.camera_demo import camera_demo
+    from psm_ros.evaluation.summary import summary
+
+    with display.stage_bars() as progress:
+        model, scores = camera_demo(folder, Job(quick=quick), progress)
+    console = display.console()
+    show_scores(console, "RMS error", summary(model, scores))
+    console.print(f"Look at {folder / 'tracking.gif'} and {folder / 'report.html'}")
+
+
+@app.command()
 def train_policy(
     task: Annotated[
         str, Argument(metavar="TASK", help="cartpole, swimmer, hopper, walker, or a Gymnasium id.")

@@ -1,8 +1,10 @@
 """Records a bag of the demo arm, faster than real time and without ROS."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psm_ros.data.bags.definitions import standard_types
 from psm_ros.data.bags.writer import bag_writer, header
@@ -10,8 +12,11 @@ from psm_ros.data.messages.defaults import COMPRESSED_IMAGE, IMU, JOINT_STATE
 from psm_ros.sim import arm
 from psm_ros.sim.camera import jpeg
 
+type Picture = NDArray[np.uint8]
+type Lens = Callable[[Picture, float], Picture]  # what becomes of the picture at a time in seconds
 
-def record_demo(path: Path, duration_s: float, seed: int) -> None:
+
+def record_demo(path: Path, duration_s: float, seed: int, lens: Lens | None = None) -> None:
     types = standard_types()
     robot = arm.Arm(seed)
     joint_state = types.types[JOINT_STATE]
@@ -32,6 +37,7 @@ def record_demo(path: Path, duration_s: float, seed: int) -> None:
             imu = types.types[IMU](header(types, end_ns, "imu"), *no_orientation, *motion)
             write(f"/{arm.IMU_TOPIC}", end_ns, imu)
             if step % arm.CAMERA_STEPS:
-                data = jpeg(robot.picture("camera"))
+                picture = robot.picture("camera")
+                data = jpeg(lens(picture, step * arm.PERIOD_S) if lens else picture)
                 image = types.types[COMPRESSED_IMAGE](header(types, end_ns, "camera"), "jpeg", data)
                 write(f"/{arm.CAMERA_TOPIC}", end_ns, image)

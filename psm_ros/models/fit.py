@@ -1,7 +1,9 @@
 """From data to a model. `fit_model` is the whole of it, and `psm_ros.fit` its form for arrays."""
 
+import os
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,8 +15,8 @@ from psm_ros.core.columns import Columns
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.dataset import Dataset
 from psm_ros.core.devices import has_gpu, torch_device
-from psm_ros.core.episode import Floats, Recordings
-from psm_ros.core.processes.workers import WorkerMap, open_workers
+from psm_ros.core.episode import Episode, Floats, Recordings
+from psm_ros.core.processes.workers import WorkerMap, meanwhile, open_workers
 from psm_ros.core.spec import Spec
 from psm_ros.core.spec_file import SpecLike
 from psm_ros.models.cameras.fit import fit_cameras
@@ -48,9 +50,7 @@ GPU_STEPS = 100_000
 
 class Fitted(NamedTuple):
     model: Model
-    errors: (
-        Floats  # of each observation in each stretch of validation data, as a share of its variance
-    )
+    errors: Floats  # of each observation in stretches of validation data, over its variance
 
 
 def fit(
@@ -87,7 +87,7 @@ def fit(
     episodes, columns, indices = for_fit(
         (observations, actions, targets), spec, period_s, unbounded
     )
-    progress = progress or (lambda stage, done: None)
+    progress = progress or _silent
     with open_workers(workers, scheduler) as worker_map:
         model, _ = fit_model(Corpus.of(episodes), job, progress, columns, indices, worker_map)
     for caution in model.cautions:
@@ -95,8 +95,33 @@ def fit(
     return model
 
 
-@one_thread()
 def fit_model(
+    corpus: Corpus,
+    job: Job,
+    progress: Progress,
+    columns: Spec | Columns,
+    unbounded: Sequence[int] = (),
+    worker_map: WorkerMap = map,
+) -> Fitted:
+    if not (isinstance(columns, Spec) and columns.cameras and columns.plain_columns):
+        return _fit_one(corpus, job, progress, columns, unbounded, worker_map)
+
+    # Cameras could drown the other sensors, so those also get a model of their own.
+    plain, spec = without_cameras(corpus, columns)
+    with ExitStack() as stack:
+        if _is_worth_a_process(job, corpus):
+            held = Corpus.of(plain.load())
+            blind = stack.enter_context(meanwhile(partial(_fit_one, held, job, _silent, spec)))
+        else:
+            blind = partial(
+                _fit_one, plain, job, partial(_as_blind, progress), spec, (), worker_map
+            )
+        model, errors = _fit_one(corpus, job, progress, columns, (), worker_map)
+        return Fitted(balanced(model, errors, *blind()), errors)
+
+
+@one_thread()
+def _fit_one(
     corpus: Corpus,
     job: Job,
     progress: Progress,
@@ -154,14 +179,14 @@ def fit_model(
         baseline=fit_baseline(episodes, fold, weights),
         reference=fit_reference(episodes, fold, weights, corpus.steps),
     )
-    errors = to_numpy(channel_errors(fitted))
+    return Fitted(model, to_numpy(channel_errors(fitted)))
 
-    # Cameras could drown the other sensors, so those also get a model of their own.
-    if spec and cameras and spec.plain_columns:
-        corpus, spec = without_cameras(corpus, spec)
-        blind = fit_model(corpus, job, partial(_as_blind, progress), spec, (), worker_map)
-        model = balanced(model, errors, *blind)
-    return Fitted(model, errors)
+
+def _is_worth_a_process(job: Job, corpus: Corpus) -> bool:
+    """A long fit of data in memory, with a core to spare."""
+    is_long = job.kind == "rff-psr" and job.device == "cpu" and not job.quick
+    is_held = all(isinstance(part.source, Episode) for part in corpus.parts)
+    return is_long and is_held and (os.cpu_count() or 1) > 1
 
 
 def _device(name: str, steps: int) -> torch.device:
@@ -173,3 +198,7 @@ def _device(name: str, steps: int) -> torch.device:
 
 def _as_blind(progress: Progress, stage: str, done: float) -> None:
     progress(f"{stage}, without cameras", done)
+
+
+def _silent(stage: str, done: float) -> None:
+    """Shows no progress."""

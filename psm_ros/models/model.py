@@ -63,6 +63,11 @@ class Model(Learned):
         return low[d_o:], high[d_o:]
 
     @property
+    def needs_cameras(self) -> bool:
+        """Whether it predicts or estimates anything but frames from them."""
+        return self.blind[1].is_used if self.blind else bool(self.cameras)
+
+    @property
     def symbols(self) -> Floats:
         """Of a discrete model: the observations that it knows, one a row, in the data's units."""
         units = self.weights.units

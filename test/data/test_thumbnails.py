@@ -23,17 +23,17 @@ def bag(tmp_path_factory):
 
 
 def shapes(episode):
-    return {topic: {p.pixels.shape for p in row if p} for topic, row in episode.pictures.items()}
+    return {topic: {p.shape for p in row if p} for topic, row in episode.pictures.items()}
 
 
 def test_the_specs_frame_size_holds_from_a_bag_and_through_the_cache(bag, tmp_path):
     typed = tmp_path / "spec.yaml"
     typed.write_text(f"observations: [/imu, {{topic: {COMPRESSED}, frame_size: [20, 10]}}, /depth]")
     spec = survey([bag], typed).spec
-    assert [sensor.frame_size for sensor in spec.observations] == [None, (20, 10), (64, 48)]
+    assert [sensor.frame_size for sensor in spec.observations] == [None, (20, 10), (80, 60)]
     [episode] = episodes_of(read_for(spec, [bag])[0], spec)
     cached = cache(episode, tmp_path / "cache").cut(0, episode.steps)
-    assert shapes(episode) == shapes(cached) == {COMPRESSED: {(10, 20)}, "/depth": {(48, 64)}}
+    assert shapes(episode) == shapes(cached) == {COMPRESSED: {(10, 20)}, "/depth": {(60, 80)}}
     for topic, row in episode.pictures.items():
         ours, theirs = ([p and p.pixels for p in each] for each in (row, cached.pictures[topic]))
         np.testing.assert_equal(ours, theirs)
@@ -49,8 +49,8 @@ def test_the_specs_frame_size_holds_from_a_bag_and_through_the_cache(bag, tmp_pa
     ],
 )
 def test_a_live_reader_takes_a_frame_size(message):
-    assert reader(message.__msgtype__, (), (20, 10))(message).pixels.shape == (10, 20)
-    assert reader(message.__msgtype__)(message).pixels.shape == (48, 64)
+    assert reader(message.__msgtype__, (), (20, 10))(message).shape == (10, 20)
+    assert reader(message.__msgtype__)(message).shape == (60, 80)
 
 
 def test_a_stated_size_is_used_for_all_who_read_the_camera(bag):

@@ -6,7 +6,7 @@ These need no ROS, network or recordings.
 import numpy as np
 import pytest
 import torch
-from support import kinds
+from support import kinds, table
 from support.stand_in import stand_in
 from support.systems import pendulum, relative_error, run
 
@@ -15,7 +15,10 @@ from psm_ros import Settings
 from psm_ros.control.rpsp.training.loop import Training
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
-from psm_ros.models.cameras.step import Projection, on_device
+from psm_ros.models.cameras.fit import fit_cameras
+from psm_ros.models.cameras.projection import Projection
+from psm_ros.models.cameras.stream import on_device, with_codes
+from psm_ros.models.job import Job
 from psm_ros.models.regressor.search import Budget
 from psm_ros.numerics.cuda_graphs import WARM_UP, CudaGraph
 from psm_ros.training.descent import Descent
@@ -137,8 +140,23 @@ def test_frames_get_the_same_codes(waits):
     frames = [
         Thumbnail(x, True, 1.0) for x in random.integers(0, 99, (3, HEIGHT, WIDTH), np.uint16)
     ]
-    found = on_device({"/camera": camera}, "cuda")["/camera"].encode(frames)
-    np.testing.assert_allclose(found, camera.encode(frames), atol=1e-2)
+    found = on_device({"/camera": camera}, "cuda")["/camera"].encode(frames)[0]
+    np.testing.assert_allclose(found, camera.encode(frames)[0], atol=1e-2)
+
+
+def test_an_encoder_trains_and_runs(waits, monkeypatch):
+    training = "psm_ros.models.cameras.encoder.training"
+    for name, value in {"fit.PRECISE": 0, "keypoints.HOPEFUL": 9, "keypoints.STEPS": 80}.items():
+        monkeypatch.setattr(f"{training}.{name}", value)  # so that keypoints are trained too
+    data, places = table.recording(600, 0)
+    device = psm_ros.models.fit.torch_device("cuda")
+    cameras = fit_cameras(data.episodes, data.spec, Job(quick=True), device, lambda *_: None)
+    ours, theirs = (
+        with_codes(data.episodes[0], data.spec, on_device(cameras, name)).observations[:, :2]
+        for name in ("cpu", "cuda")
+    )
+    assert np.nanmedian(abs(ours * places.std(0) + places.mean(0) - places)) < 0.01
+    assert np.nanquantile(abs(ours - theirs), 0.99) < 0.01
 
 
 @pytest.mark.parametrize("optimiser", ["ppo", "alternating", "vrpg"])

@@ -55,8 +55,11 @@ def test_cameras_give_the_images_of_replay_without_torch(start, probe, camera_mo
     psm("replay", camera_model, bags.write(tmp_path / "bag", rows), "-o", tmp_path / "out")
     node = start(node_command("filter_node", model=camera_model))
     live = probe.collect(Image, "/psm_filter/prediction/camera/image")
+    tracked = probe.collect(Image, "/psm_filter/tracking/camera/image")
     rover = Rover(probe, rows=rows)
     rover.drive(60)
+    probe.until(lambda: tracked and stamp_ns(tracked[-1]) == stamp_ns(rover.beliefs[-1]))
+    assert (tracked[-1].width, tracked[-1].height, tracked[-1].encoding) == (320, 240, "rgb8")
     replayed = bags.read(tmp_path / "out", "/psm_filter/prediction/camera/image")
     assert len(live) > 50
     assert [(stamp_ns(m), bytes(m.data)) for m in live] == [(stamp_ns(m), m.data) for m in replayed]

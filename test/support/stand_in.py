@@ -6,6 +6,7 @@ Its tensors say that they are on `meta`. They refuse NumPy, and refuse to be mix
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
@@ -67,8 +68,10 @@ class Functions(TorchFunctionMode):
         making = function in (torch.tensor, torch.as_tensor) and kwargs.get("device") == DEVICE
         if making and not isinstance(args[0], Remote):
             return Remote(function(*args, **kwargs | {"device": "cpu"}).clone())
-        if function is torch.Tensor.__getitem__ and isinstance(args[1], list):
-            args = args[0], torch.tensor(args[1])
+        if function is torch.Tensor.__getitem__:
+            indices = args[1] if isinstance(args[1], tuple) else [args[1]]
+            listed = list | np.ndarray
+            args = args[0], tuple(torch.tensor(x) if isinstance(x, listed) else x for x in indices)
         if function is torch.Tensor.tolist:
             return function(args[0].cpu())
         if function is torch.Tensor.__setitem__ and isinstance(args[2], int | float):
@@ -83,7 +86,7 @@ def stand_in(patch):
         "models.fit",
         "control.rpsp.training.loop",
         "models.engines.choice",
-        "models.cameras.step",
+        "models.cameras.stream",
     ):
         patch.setattr(
             f"psm_ros.{module}.torch_device",

@@ -22,17 +22,30 @@ def open_workers(workers: int = 0, scheduler: str | None = None) -> Iterator[Wor
         with _cluster(scheduler) as worker_map:
             yield worker_map
     elif workers:
-        import loky
-
-        pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD)
-        try:
+        with _pool(workers) as pool:
             yield partial(_in_order, pool.submit, lambda: workers)
-        except BrokenExecutor as error:
-            raise InputError("a worker was killed, perhaps for memory; use fewer") from error
-        finally:
-            pool.shutdown(kill_workers=True)
     else:
         yield map
+
+
+@contextmanager
+def meanwhile[Result](work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Starts the work in another process, and gives a function that waits for its result."""
+    with _pool(1) as pool:
+        yield pool.submit(work).result
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[Any]:
+    import loky
+
+    pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD)
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise InputError("a worker was killed, perhaps for memory; use fewer") from error
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 @contextmanager

@@ -32,6 +32,10 @@ class Balance(NamedTuple):
     sighted: NDArray[np.bool_]  # for each of those, whether the cameras help
     sighted_targets: NDArray[np.bool_]
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.sighted.any() or self.sighted_targets.any())
+
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.vectors("blind.observations", "columns", "sighted")
         shapes.vectors("targets", "sighted_targets")
@@ -61,7 +65,7 @@ class BalancedFilter(LiveFilter):
         """A new scene says nothing about a robot whose cameras help with nothing."""
         score, channel = self._blind.surprise
         found = Surprise(score, self._balance.columns[channel])
-        if self._balance.sighted.any() or self._balance.sighted_targets.any():
+        if self._balance.is_used:
             seen = super().surprise
             pairs = zip(seen, found, strict=True)
             found = Surprise._make(np.where(seen.score > score, *pair) for pair in pairs)

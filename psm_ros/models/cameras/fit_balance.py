@@ -16,7 +16,9 @@ CLEARLY = 0.75  # of the blind model's squared error; two fits of one model diff
 def without_cameras(corpus: Corpus, spec: Spec) -> tuple[Corpus, Spec]:
     plain = spec.plain_columns
     sensors = [sensor for sensor in spec.observations if not sensor.components]
-    corpus = corpus.then(lambda one: one._replace(observations=one.observations[:, plain]))
+    corpus = corpus.then(
+        lambda one: one._replace(observations=one.observations[:, plain], pictures={})
+    )
     return corpus, spec.model_copy(update={"observations": sensors})
 
 

@@ -1,5 +1,7 @@
 """Pictures of what a model expects: predicted frames, and frames marked with what it tracks."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,14 +30,12 @@ def imagine(camera: Camera, last: Thumbnail, now: Floats, then: Floats, steps: i
     return pixels.clip(0, None if last.is_depth else 1).astype("f4").reshape(last.shape)
 
 
-def unstretched[Pixel: np.generic](
-    pixels: NDArray[Pixel], height: int, aspect: float
-) -> NDArray[Pixel]:
+def unstretched(pixels: NDArray[Any], height: int, aspect: float) -> NDArray[Any]:
     """In the camera's own proportions."""
     import cv2
 
     width = int(np.clip(round(height * aspect), 1, MAX_WIDTH))
-    return cv2.resize(pixels, (width, height)).astype(pixels.dtype)
+    return cv2.resize(pixels, (width, height))
 
 
 def marked(encoder: Encoder, picture: Thumbnail, is_seen: bool, path: Floats) -> NDArray[np.uint8]:

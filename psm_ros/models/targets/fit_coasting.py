@@ -46,7 +46,7 @@ def fit_coasting(
     beliefs = scan_rows(kalman, kalman.initial, rows)[1:][is_whole]
     means = with_constant(torch.tensor(beliefs[:, : kalman.size]))
     found = ridge(means, torch.tensor(truth[is_whole]), 1e-6).numpy()
-    coasting = Coasting(found[:-1], found[-1], *np.zeros((3, truth.shape[1])))
+    coasting = Coasting(found[:-1].copy(), found[-1].copy(), *np.zeros((3, truth.shape[1])))
     mean, believed = coasting.read(beliefs)
     variance = robust_std(torch.tensor(mean - truth[is_whole])).numpy() ** 2
     coasting = coasting._replace(variance=variance, usual=np.quantile(believed, 0.75, 0))

@@ -12,6 +12,7 @@ from psm_ros.data.align.aligner import Frame
 from psm_ros.data.align.clocks import JUMP_NS
 from psm_ros.data.messages.orientation import Values
 from psm_ros.data.messages.quantities import POSITION, reading_quantities
+from psm_ros.models.cameras.encoder.step import Encoder
 from psm_ros.runtime.tracking.tracker import Tracker
 
 STALE_S = 0.2
@@ -19,6 +20,7 @@ STALE_PERIODS = 3  # if that is longer
 SURPRISED_S = 1.0
 # A model of a precise robot is surprised even by a command that comes a few milliseconds late.
 LEAST_MISFIT = 0.03  # of a reading's standard deviation
+HIDDEN_S = 2.0  # that a camera may be unsure of something, while its frames are usable
 OUTSIDE_STEPS = 3  # in a row, since fewer may be a glitch
 
 
@@ -43,6 +45,16 @@ class Watchdog:
         topics = [sensor.topic for sensor in spec.observations for _ in sensor.fields]
         self._missed = [0] * len(topics)
         self._most_missed = [self._limits_s[topic] / spec.period_s for topic in topics]
+        self._needed_cameras = {}  # each with its first column, and the frames it may be blind for
+        for topic, columns in spec.cameras.items():
+            if isinstance(tracker.model.cameras[topic], Encoder):
+                is_needed = getattr(tracker.model, "needs_cameras", True)
+                if is_needed:
+                    self._needed_cameras[topic] = columns.start, self._most_missed[columns.start]
+                most = (
+                    max(HIDDEN_S, self._limits_s[topic]) / spec.period_s if is_needed else math.inf
+                )
+                self._most_missed[columns] = [most] * (columns.stop - columns.start)
         self._awaited_s = math.inf  # since when the next frame has been due
         self._stepped_ns = self._clock_ns = 0
         # Counts of the latest frames in a row.
@@ -104,6 +116,9 @@ class Watchdog:
         for topic, limit_s in self._limits_s.items():
             if now_s - self._heard_s[topic] > limit_s:
                 return f"no fresh messages on {topic}"
+        for topic, (column, most) in self._needed_cameras.items():
+            if self._missed[column] > most and (fault := self._tracker.streams[topic].fault):
+                return f"no usable frames on {topic} ({fault})"
         for column, (missed, most) in enumerate(zip(self._missed, self._most_missed, strict=True)):
             if missed > most:
                 return f"no fresh readings of {spec.observation_names[column]}"

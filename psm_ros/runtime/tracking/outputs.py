@@ -50,12 +50,17 @@ def image_fields(
 def tracking_fields(
     tracker: Tracker, camera: Sensor, last: Thumbnail, forecast: StampedPrediction
 ) -> tuple[int, dict[str, Any]]:
-    """The time of the step, and the last frame marked with what the encoder tracks."""
+    return forecast.stamp_ns, _image(tracking_picture(tracker, camera, last, forecast), "rgb8")
+
+
+def tracking_picture(
+    tracker: Tracker, camera: Sensor, last: Thumbnail, forecast: StampedPrediction
+) -> NDArray[np.uint8]:
+    """The last frame, marked with what the encoder tracks."""
     encoder = tracker.model.cameras[camera.topic]
     assert isinstance(encoder, Encoder), "a projection tracks nothing"
     is_seen = not tracker.predictor.ages[tracker.spec.cameras[camera.topic]].any()
-    pixels = marked(encoder, last, is_seen, _codes(tracker, camera, forecast))
-    return forecast.stamp_ns, _image(pixels, "rgb8")
+    return marked(encoder, last, is_seen, _codes(tracker, camera, forecast))
 
 
 def _codes(tracker: Tracker, camera: Sensor, forecast: StampedPrediction) -> Floats:

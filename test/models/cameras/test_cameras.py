@@ -4,6 +4,7 @@ import json
 import tracemalloc
 
 import numpy as np
+import PIL.Image
 import pytest
 from support import bags, images
 from support.cli import psm
@@ -11,8 +12,11 @@ from support.cli import psm
 import psm_ros
 from psm_ros import InputError
 from psm_ros.data.frames import episodes_of
+from psm_ros.demos.camera_demo import camera_demo
 from psm_ros.evaluation.runs import run
 from psm_ros.evaluation.scores import score
+from psm_ros.models.cameras.pictures import imagine
+from psm_ros.models.job import Job
 from psm_ros.workflows.evaluate import evaluate
 from psm_ros.workflows.survey import read_for, survey
 
@@ -43,13 +47,14 @@ def test_slower_cameras_are_picked_up_and_leave_the_other_readings_alone(
 def test_the_scored_error_is_that_of_the_pixels(camera_model, other_bag):
     model = psm_ros.load(camera_model)
     [block] = run(model, episodes_of(read_for(model.spec, [other_bag])[0], model.spec))
-    projection, pictures = model.cameras["/depth"], block.pictures["/depth"]
+    camera, pictures = model.cameras["/depth"], block.pictures["/depth"]
     codes, errors = block.predicted["model"][..., model.spec.cameras["/depth"]], []
     for t, k in np.ndindex(codes.shape[:2]):
-        made = projection.imagine(codes[t, k], pictures[t], k + 1).ravel(), pictures[t].values()
+        now = block.predicted["hold"][t, 0, model.spec.cameras["/depth"]]
+        made = imagine(camera, pictures[t], now, codes[t, k], k + 1).ravel(), pictures[t].values()
         errors.append(np.square(np.array(made) - pictures[t + k + 1].values()).sum(1))
     found = [score(model, [block]).by_channel(name)[-1] for name in ("model", "hold")]
-    np.testing.assert_allclose(found, np.mean(errors, 0) / projection.variance, rtol=1e-3)
+    np.testing.assert_allclose(found, np.mean(errors, 0) / camera.variance, rtol=1e-3)
 
 
 def test_the_report_and_the_replay_hold_frames(camera_model, other_bag, tmp_path):
@@ -57,22 +62,23 @@ def test_the_report_and_the_replay_hold_frames(camera_model, other_bag, tmp_path
     assert (tmp_path / "r.html").read_text().count("the predicted frame and the actual") == 2
     psm("replay", camera_model, other_bag, "-o", tmp_path / "out")
     depth = bags.read(tmp_path / "out", "/psm_filter/prediction/depth")[-1]
-    assert (depth.width, depth.height, depth.encoding) == (64, 48, "32FC1")
+    assert (depth.width, depth.height, depth.encoding) == (80, 60, "32FC1")
     assert 1.8 < np.frombuffer(depth.data, "f4").min() < 2.5
     assert (
         bags.read(tmp_path / "out", "/psm_filter/prediction/camera/image")[-1].encoding == "mono8"
     )
 
 
-def test_joints_are_estimated_through_a_camera_alone(tmp_path):
-    spec, model = tmp_path / "spec.yaml", tmp_path / "m.psm"
-    spec.write_text(f"observations: {CAMERA}\ntargets: /joint_states\n")
-    psm("record-demo", tmp_path / "a")
-    psm("record-demo", tmp_path / "b", "--seconds", 20, "--seed", 3)
-    psm("fit", tmp_path / "a", "--spec", spec, "-o", model)
-    loaded = psm_ros.load(model)
-    errors = evaluate(loaded, [tmp_path / "b"], tmp_path / "r.html")[0].targets.rms
-    assert (errors / loaded.weights.estimator.scale < [0.15, 0.3, 0.6, 0.8]).all()
+def test_the_camera_demo_estimates_the_joints_and_draws_them(tmp_path):
+    psm("camera-demo", folder := tmp_path / "demo", "--quick")
+    assert "what an encoder tracks" in " ".join((folder / "report.html").read_text().split())
+    assert PIL.Image.open(folder / "tracking.gif").n_frames > 200
+    psm("record-demo", tmp_path / "bag", "--seconds", 20, "--seed", 3)
+    loaded = psm_ros.load(folder / "arm.psm")
+    errors = evaluate(loaded, [tmp_path / "bag"])[0].targets.rms
+    assert (errors / loaded.weights.estimator.scale < [0.04, 0.08, 0.3, 0.5]).all()
+    with pytest.raises(InputError, match="exists"):
+        camera_demo(folder, Job(), print)
 
 
 def test_a_camera_is_used_for_what_only_it_can_see(tmp_path):

@@ -30,7 +30,9 @@ class Familiarity(NamedTuple):
     most_repeats: Floats  # of a frame, if the picture was changing
     settling: Floats  # the share of pixels that may last have changed in a picture now at rest
 
-    def faults(self, frames: Singles, images: Singles, is_elsewhere: NDArray[np.bool_]) -> list[str]:
+    def faults(
+        self, frames: Singles, images: Singles, is_elsewhere: NDArray[np.bool_]
+    ) -> list[str]:
         """For each frame, why it cannot be used, or "". `images` are its log light."""
         light = frames.mean((1, 2, 3))
         tests = {

@@ -37,7 +37,8 @@ class KernelMap(NamedTuple):
 
     def distances(self, inputs: Array) -> tuple[Array, Array]:
         """z, and its squared distance from each centre."""
-        z = library_of(inputs).asarray(inputs, dtype=self.projection.dtype) @ self.projection
+        convert = inputs.astype if isinstance(inputs, np.ndarray) else inputs.to
+        z = convert(self.projection.dtype) @ self.projection
         squares = (z * z).sum(-1)[..., None] + (self.centres * self.centres).sum(-1)
         return z, squares - 2 * z @ self.centres.T
 
@@ -93,7 +94,9 @@ def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
 
 def places(count: int, like: Array) -> Array:
     """The centres of a row of cells that runs from -1 to 1."""
-    return (2 * library_of(like).arange(count, dtype=like.dtype, device=like.device) + 1) / count - 1
+    return (
+        2 * library_of(like).arange(count, dtype=like.dtype, device=like.device) + 1
+    ) / count - 1
 
 
 def moments(maps: Array) -> Array:

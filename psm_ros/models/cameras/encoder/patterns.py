@@ -15,7 +15,9 @@ def patterns(images: Singles, cells: tuple[int, int]) -> Singles:
     """The detail of images of log light on a grid, with faint and strong contrast made alike."""
     small = _resampled(images, cells, 0.5)
     detail = small - _resampled(small, cells, NEIGHBOURHOOD)
-    contrast = _resampled(np.square(detail).mean(1, keepdims=True), cells, NEIGHBOURHOOD)
+    contrast = _resampled(
+        np.mean(detail * detail, 1, np.float32, keepdims=True), cells, NEIGHBOURHOOD
+    )
     return detail / np.sqrt(contrast + FAINTEST**2)
 
 

@@ -20,6 +20,7 @@ from psm_ros.training.timeline import subsample, to_numpy
 AXES = 64
 SAMPLES = 1200
 CHECKS = 400
+COVERED = 0.12  # of those, by something in front
 LIKENESS = 0.7  # of that of the least familiar validation frames
 MATCH = 0.8  # likewise
 DARKNESS = 0.15  # of the usual light
@@ -38,7 +39,7 @@ def fit_familiarity(
 
     usual = coarse_patterns(_varied(footage.rows(False), SAMPLES, augmenter, rng, 0.75, 0))
     axes = to_numpy(principal_axes(torch.from_numpy(usual).double(), AXES))
-    checks = coarse_patterns(_varied(footage.rows(True), CHECKS, augmenter, rng, 0.75, 0.5))
+    checks = coarse_patterns(_varied(footage.rows(True), CHECKS, augmenter, rng, 0.75, COVERED))
     frames = to_numpy(subsample(footage.frames, 300).float())
     light = np.quantile(frames.mean((1, 2, 3)), [0.01, 0.5, 0.99])
     is_depth = pictures[0].is_depth
@@ -60,7 +61,7 @@ def fit_background(footage: Footage, augmenter: Augmenter, rng: Rng) -> Backgrou
     template = mean[MARGIN:-MARGIN, MARGIN:-MARGIN]
     idle = Background(template / (np.linalg.norm(template) + 1e-6), -np.ones(1), np.ones(1))
     moved, still = (
-        idle.find(_varied(footage.rows(True), CHECKS, augmenter, rng, share, 0.5))
+        idle.find(_varied(footage.rows(True), CHECKS, augmenter, rng, share, COVERED))
         for share in (0.75, 0)
     )
     match = np.quantile(moved[0], [0.02])

@@ -28,7 +28,7 @@ DRAWN = 1500  # frames that the pictures are learned from
 PRECISE = 0.03  # of a teacher's spread; keypoints are trained on those that masks show less well
 SHOWN = 0.5  # a teacher that frames show less well than this is no output
 # An output counts as missing if it is this much less sure than usual,
-UNSURE = 5.0
+UNSURE = 4.0
 # and if it is also this much worse than carrying on in a straight line.
 COASTING = 4.0
 
@@ -86,7 +86,7 @@ def fit_encoder(
         background=fit_background(footage, lesson.augmenter, rng),
         unit=np.array([footage.unit]),
         picture=picture,
-        marked=marked,
+        marked=to_numpy(marked),
         marks=marks,
         persistence=np.zeros(0),
         variance=np.array([variance]),
@@ -142,7 +142,7 @@ def _read(readers: Readers, images: Tensor) -> list[Floats]:
 def _judged(
     readers: Readers, images: Tensor, truth: Floats, tolerated: Floats
 ) -> tuple[Floats, Floats]:
-    """For each output, its usual error where it is sure, over its spread, and how unsure it may be."""
+    """For each output, its usual error when sure, over its spread, and how unsure it may be."""
     means, stds, _ = _read(readers, images)
     limits = np.maximum(UNSURE * np.quantile(stds, 0.3, 0), tolerated)
     errors = torch.tensor(np.where(stds <= limits, abs(means - truth), np.nan))

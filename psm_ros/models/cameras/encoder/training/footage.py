@@ -63,7 +63,9 @@ def footage_of(
     targets, sensors, commands = (standardised(without_wild(np.vstack(x))[steps]) for x in tables)
     runs = np.repeat(range(len(episodes)), [episode.steps for episode in episodes])[steps]
     held = torch.from_numpy(frames).to(device)
-    return Footage(pictures, held, unit, stride, targets, sensors, commands, runs, validation[steps])
+    return Footage(
+        pictures, held, unit, stride, targets, sensors, commands, runs, validation[steps]
+    )
 
 
 def standardised(table: Floats) -> Floats:

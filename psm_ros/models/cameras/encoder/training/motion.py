@@ -73,7 +73,7 @@ def _usual_colours(pixels: Tensor, weights: Tensor) -> Tensor:
 def _unmixed(
     pixels: Tensor, background: Tensor, colours: Tensor, weights: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """For each pixel, the colour that best makes it when mixed with the background, and its share."""
+    """For each pixel, the colour that best makes it with the background, and its share."""
     behind = background.exp()[:, None]
     ways = colours.exp() - behind
     shares = (ways * (pixels.exp()[:, None] - behind)).sum(-1) / (ways.square().sum(-1) + 1e-9)

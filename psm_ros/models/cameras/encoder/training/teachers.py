@@ -1,8 +1,8 @@
 """Chooses what the encoder learns to read from a frame.
 
 *Teachers* are the targets, the other sensors, and signals from the frames themselves: where each
-mask is, and the principal components. Those are kept only if the rest of the recording explains
-how they change, which tells a thing that the robot pushes from one that passes by.
+mask is, and the principal components. Of those, it prefers the ones whose changes the rest of the
+recording explains, which tells a thing that the robot pushes from one that passes by.
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,6 +24,7 @@ from psm_ros.training.timeline import subsample, to_numpy
 
 COMPONENTS = 12
 MOST_SENSORS = 32
+MOST_CAUSES = 12  # more would let a regression learn the recording by heart
 LAGS = (1, 2, 4, 8)  # frames
 AHEAD = 8
 EXPLAINED = 0.85  # of the squared error that is left by a signal's own past
@@ -37,15 +38,24 @@ def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[tupl
     A table has a standardised column for each teacher, in which NaN is unknown.
     """
     targets = footage.targets.shape[1]
-    known = torch.tensor(np.hstack([footage.targets, footage.sensors]), device=footage.frames.device)
-    causes = torch.cat([known, known.new_tensor(footage.commands)], 1)
+    known = torch.tensor(
+        np.hstack([footage.targets, footage.sensors]), device=footage.frames.device
+    )
+    causes = torch.cat([known, known.new_tensor(footage.commands)], 1).nan_to_num()
+    if causes.shape[1] > MOST_CAUSES:
+        causes = causes @ principal_axes(causes, MOST_CAUSES).mT
     tracks = [known.new_tensor(standardised(x)) for x in _tracks(footage, segmenter)]
     signals = [*tracks, *_components(footage).split(1, 1)]
-    explained = [x for x in (tracks if targets else signals) if _is_explained(x, causes, footage)]
+    kept = [x for x in (tracks if targets else signals) if _is_explained(x, causes, footage)]
+    # Other sensors have a model of their own, so beside them a needless signal does no harm.
+    if not targets and (footage.sensors.size or not kept):
+        kept = signals
     known = known[:, : targets + MOST_SENSORS]
-    for first, others, count in ((known, explained, targets), (known[:, :0], signals, 0)):
+    for first, others, count in ((known, kept, targets), (known[:, :0], signals, 0)):
         table = torch.cat([first, *others], 1)
-        taken = adding_news(table, footage, range(first.shape[1]), range(first.shape[1], table.shape[1]))
+        taken = adding_news(
+            table, footage, range(first.shape[1]), range(first.shape[1], table.shape[1])
+        )
         if taken:
             yield table[:, taken].float(), count
 
@@ -111,7 +121,7 @@ def _is_explained(signal: Tensor, causes: Tensor, footage: Footage) -> bool:
     rows = rows[runs[rows - LAGS[-1]] == runs[rows + AHEAD]]
     at = torch.tensor(rows, device=signal.device)
     own = torch.cat([signal[at], *(signal[at - lag] for lag in LAGS)], 1)
-    sums = causes.nan_to_num().cumsum(0)
+    sums = causes.cumsum(0)
     spans = (-LAGS[-1], 0), (0, AHEAD // 2), (AHEAD // 2, AHEAD)
     more = torch.cat([own, *((sums[at + b] - sums[at + a]) / (b - a) for a, b in spans)], 1)
     later = signal[at + AHEAD]
