@@ -86,7 +86,7 @@ def _animation(model: Model, bag: Path) -> list[PIL.Image.Image]:
             [(camera, last)] = tracker.latest_frames()
             pixels = tracking_picture(tracker, camera, last, tracker.forecast(STEPS_AHEAD))
             angles = zip(arm.JOINTS, *tracker.predictor.estimate(), strict=False)
-            lines = [f"{joint} {mean:+.2f} ± {std:.2f} rad" for joint, mean, std in angles]
+            lines = [f"{joint} {mean:+.3f} ± {std:.3f} rad" for joint, mean, std in angles]
             caption = _scene_at(frame.stamp_ns / 1e9 - arm.PERIOD_S)
             images.append(PIL.Image.fromarray(pixels))
             PIL.ImageDraw.Draw(images[-1]).text((6, 4), "\n".join([caption, *lines]), font_size=12)

@@ -22,8 +22,8 @@ def plot_frames(model: Model, topic: str, block: Block, rows: slice) -> Figure |
     if not origins:
         return None
     actual, predicted = block.actual[..., columns], block.predicted["model"][..., columns]
-    held = block.predicted["hold"][:, 0, columns]
-    change = np.nan_to_num(np.square(actual[:, -1] - held).sum(1))
+    latest = block.latest("model")[:, columns]
+    change = np.nan_to_num(np.square(actual[:, -1] - np.roll(actual[:, 0], 1, 0)).sum(1))
     parts = np.array_split(origins, min(SHOWN_FRAMES, len(origins)))
     figure = Figure(figsize=(12, 0.5 + 6.9 / max(camera.aspect[0], 1)), layout="constrained")
     panels = figure.subplots(3, SHOWN_FRAMES)
@@ -33,12 +33,11 @@ def plot_frames(model: Model, topic: str, block: Block, rows: slice) -> Figure |
         t = part[change[part].argmax()]
         last = pictures[t]
         is_seen = not np.isnan(actual[t - 1, 0]).any()
-        now = held[t] if is_seen else predicted[t - 1, 0]
-        imagined = imagine(camera, last, now, predicted[t, -1], model.horizon)
+        imagined = imagine(camera, last, latest[t], predicted[t, -1], model.horizon)
         grey = np.array([last.values(), imagined.ravel(), later[t].values()])
         images = list(grey.reshape(3, *last.shape))
         if isinstance(camera, Encoder):
-            images[0] = marked(camera, last, is_seen, np.vstack([now, predicted[t]]))
+            images[0] = marked(camera, last, is_seen, np.vstack([latest[t], predicted[t]]))
         limits = {"vmin": np.nanmin(grey), "vmax": np.nanmax(grey)}
         for panel, image in zip(column, images, strict=True):
             panel.imshow(image, "gray", extent=(0, camera.aspect[0], 0, 1), **limits)

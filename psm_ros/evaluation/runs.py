@@ -37,6 +37,15 @@ class Block(NamedTuple):
     estimated_linearly: Floats
     pictures: Mapping[str, NDArray[np.object_]]  # from step `start` - 1 to the last predicted
 
+    def latest(self, predictor: str) -> Floats:
+        """The readings before each origin, as it has them. The model predicts any missing one."""
+        found = self.predicted["hold"][:, 0].copy()
+        if predictor == "model":
+            np.copyto(
+                found[1:], self.predicted["model"][:-1, 0], where=np.isnan(self.actual[:-1, 0])
+            )
+        return found
+
 
 def run(model: Model, episodes: list[Episode]) -> Iterator[Block]:
     longest = max((episode.steps for episode in episodes), default=0)

@@ -136,17 +136,17 @@ def _pixel_errors(camera: Camera, block: Block, topic: str, columns: slice) -> d
         return errors
     frames = np.array([picture.values() for picture in pictures[is_seen]])
     rows = np.maximum(is_seen.cumsum() - 1, 0)
+    latest = {name: block.latest(name)[:, columns] for name in ("model", "linear")}
     for at in np.array_split(np.arange(origins), origins // FRAMES_AT_ONCE + 1):
         last = frames[rows[at]]
-        detail = detail_of(camera, block.predicted["hold"][at, 0, columns], last)
+        details = {name: detail_of(camera, now[at], last) for name, now in latest.items()}
         for step, kept in enumerate(camera.persistence.tolist()):
             later = at + step + 1
-            rest = kept * detail - frames[rows[later]]
             for name, predicted in block.predicted.items():
-                if name == "hold":
-                    missed = last - frames[rows[later]]
-                else:
-                    missed = camera.decode(predicted[at, step, columns], last) + rest
+                frame = last
+                if name in details:
+                    frame = camera.decode(predicted[at, step, columns], last) + kept * details[name]
+                missed = frame - frames[rows[later]]
                 missed = np.nan_to_num(missed) if camera.is_depth[0] else missed
                 found = np.einsum("ij,ij->i", missed, missed) / camera.variance
                 errors[name][at, step] = np.where(is_seen[at] & is_seen[later], found, np.nan)

@@ -50,7 +50,7 @@ def test_the_scored_error_is_that_of_the_pixels(camera_model, other_bag):
     camera, pictures = model.cameras["/depth"], block.pictures["/depth"]
     codes, errors = block.predicted["model"][..., model.spec.cameras["/depth"]], []
     for t, k in np.ndindex(codes.shape[:2]):
-        now = block.predicted["hold"][t, 0, model.spec.cameras["/depth"]]
+        now = block.latest("model")[t, model.spec.cameras["/depth"]]
         made = imagine(camera, pictures[t], now, codes[t, k], k + 1).ravel(), pictures[t].values()
         errors.append(np.square(np.array(made) - pictures[t + k + 1].values()).sum(1))
     found = [score(model, [block]).by_channel(name)[-1] for name in ("model", "hold")]

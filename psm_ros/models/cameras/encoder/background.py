@@ -14,7 +14,7 @@ MARGIN = 4  # cells that it may move by
 
 
 class Background(NamedTuple):
-    """If a camera moves or sees a plain wall, the limits are such that this does nothing."""
+    """If a camera moves or sees a plain wall, the template is empty, and this does nothing."""
 
     template: Singles  # the mean pattern without its margin, of norm 1
     least_match: Floats  # (1,)
@@ -22,9 +22,11 @@ class Background(NamedTuple):
 
     def find(self, images: Singles) -> tuple[Floats, Floats]:
         """For each image of log light, the best correlation, and its shift down and across."""
+        if not self.template.size:
+            return np.ones(len(images)), np.zeros((len(images), 2))
         found = grey_patterns(images)
         windows = sliding_window_view(found, self.template.shape, (1, 2))
-        products = np.tensordot(windows, self.template)
+        products = np.einsum("nijyx,yx->nij", windows, self.template)
         energy = np.square(found).mean((1, 2)) * self.template.size + 1e-6
         inner = products[:, 1:-1, 1:-1].reshape(len(images), -1).argmax(1)
         rows, columns = np.add(np.divmod(inner, 2 * MARGIN - 1), 1)

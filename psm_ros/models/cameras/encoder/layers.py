@@ -72,13 +72,17 @@ def affine(x: Array, weights: Array) -> Array:
 def per_pixel(images: Array, weights: Array) -> Array:
     """An affine map of the channels of each pixel."""
     count, channels, height, width = images.shape
-    stacked = library_of(images).broadcast_to(weights[:-1].T, (count, weights.shape[1], channels))
-    found = stacked @ images.reshape(count, channels, -1) + weights[-1][:, None]
+    matrix = weights[:-1].T
+    if not isinstance(images, np.ndarray):
+        matrix = matrix.expand(count, -1, -1)  # or torch would copy the images
+    found = matrix @ images.reshape(count, channels, -1)
+    found += weights[-1][:, None]
     return found.reshape(count, -1, height, width)
 
 
 def rectified(x: Array) -> Array:
-    return np.maximum(x, 0) if isinstance(x, np.ndarray) else x.relu()
+    """It overwrites x."""
+    return np.maximum(x, x.dtype.type(0), x) if isinstance(x, np.ndarray) else x.relu_()
 
 
 def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
@@ -86,7 +90,8 @@ def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
     if not isinstance(images, np.ndarray):
         kernels = weights[:-1].T.reshape(-1, images.shape[1], size, size)
         return library_of(images).conv2d(images, kernels, weights[-1], stride, 1)
-    padded = np.pad(images, ((0, 0), (0, 0), (1, 1), (1, 1)))
+    padded = np.zeros(np.add(images.shape, (0, 0, 2, 2)), images.dtype)
+    padded[..., 1:-1, 1:-1] = images
     patches = sliding_window_view(padded, (size, size), (2, 3))[:, :, ::stride, ::stride]
     count, _, height, width, *_ = patches.shape
     return per_pixel(patches.transpose(0, 1, 4, 5, 2, 3).reshape(count, -1, height, width), weights)

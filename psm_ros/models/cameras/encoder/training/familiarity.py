@@ -66,7 +66,7 @@ def fit_background(footage: Footage, augmenter: Augmenter, rng: Rng) -> Backgrou
     )
     match = np.quantile(moved[0], [0.02])
     if match < FIXED:
-        return idle
+        return idle._replace(template=template[:0])
     least_shift = np.maximum(1.5 * np.quantile(abs(still[1]).max(1), [0.99]), LEAST_SHIFT)
     return Background(idle.template, MATCH * match, least_shift)
 
