@@ -28,7 +28,7 @@ PREAMBLE = """\
 #   unbounded   fields of which only changes matter, such as a wheel's angle
 #   wrapped     angles that jump by a whole turn
 #   turns       the size of that turn, where it is not 2 pi, as in heading: 360
-#   components  how many numbers a camera's frame is reduced to
+#   components  the number of outputs of a camera's encoder
 #   idle        a command's value before its first message and after its timeout (null: unknown)
 #   timeout_s   how long a command stays in force (null: until the next one)
 #   use_stamps  false takes receive times in place of header stamps

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from psm_ros.core.errors import InputError
+from psm_ros.core.processes.signals import end_with_parent
 
 CONNECT_S = 10
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -39,7 +40,7 @@ def meanwhile[Result](work: Callable[[], Result]) -> Iterator[Callable[[], Resul
 def _pool(workers: int) -> Iterator[Any]:
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(workers, initializer=end_with_parent, env=ONE_THREAD)
     try:
         yield pool
     except BrokenExecutor as error:
