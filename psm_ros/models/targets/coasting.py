@@ -12,6 +12,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 
 AS_GOOD = 1.5  # times the estimator's variance; a linear map carries further beyond training
+MARGIN = 1.15  # on the variance, as the light in use is never quite that of validation
 
 
 class Coasting(NamedTuple):
@@ -36,7 +37,9 @@ class Coasting(NamedTuple):
         lost = self.gain * np.maximum(believed - self.usual, 0)
         worse = np.maximum(self.variance - AS_GOOD * variance, 0)
         share = (lost + 1e-30) / (lost + worse + 1e-30)
-        return mean + share * (own - mean), variance + share * worse + lost
+        return mean + share * (own - mean), MARGIN * (
+            variance + share * np.maximum(self.variance - variance, 0)
+        ) + lost
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.require(weights=("belief", "targets"))

@@ -12,10 +12,13 @@ from psm_ros.models.cameras.encoder.patterns import patterns
 
 CELLS = 15, 20  # of a pattern, down and across
 WHITE = 0.97
+RARE_POSE = 0.5
 DARK = "too dark"
 GLARE = "glare"
 STRANGE = "covered, or not the scene of training"
 FROZEN = "frozen"
+
+type Flags = NDArray[np.bool_]
 
 
 class Familiarity(NamedTuple):
@@ -31,14 +34,18 @@ class Familiarity(NamedTuple):
     settling: Floats  # the share of pixels that may last have changed in a picture now at rest
 
     def faults(
-        self, frames: Singles, images: Singles, is_elsewhere: NDArray[np.bool_]
+        self, frames: Singles, images: Singles, is_elsewhere: Flags, is_known: Flags
     ) -> list[str]:
-        """For each frame, why it cannot be used, or "". `images` are its log light."""
+        """For each frame, why it cannot be used, or "". `images` are its log light.
+
+        A frame whose masks are known may be less like the others, as it is in a rare pose.
+        """
         light = frames.mean((1, 2, 3))
+        least_likeness = self.least_likeness * np.where(is_known, RARE_POSE, 1)
         tests = {
             DARK: light < self.least_light,
             GLARE: (light > self.most_light) | (white_share(frames) > self.most_white),
-            STRANGE: is_elsewhere | (self.likeness(coarse_patterns(images)) < self.least_likeness),
+            STRANGE: is_elsewhere | (self.likeness(coarse_patterns(images)) < least_likeness),
         }
         rows = zip(*tests.values(), strict=True)
         return [next(compress(tests, row), "") for row in rows]

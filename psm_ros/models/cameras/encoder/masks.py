@@ -4,6 +4,7 @@ Moments of whole masks are precise to a small part of a pixel, and change smooth
 this carries well to poses that training lacked, wherever things differ from all else in colour.
 """
 
+import math
 from typing import NamedTuple
 
 from psm_ros.models.cameras.encoder.layers import (
@@ -18,6 +19,7 @@ from psm_ros.models.cameras.encoder.layers import (
 from psm_ros.numerics.ops import Array, library_of
 
 FAINT = 0.1  # a pixel that is less likely to belong to a mask adds nothing to it
+TURN_WEIGHT = 0.04  # for a radian; it is small, so that outputs are nearly linear in that angle
 
 
 class Segmenter(NamedTuple):
@@ -35,6 +37,7 @@ class Segmenter(NamedTuple):
 
 class MaskReader(NamedTuple):
     segmenter: Segmenter
+    view: Array  # see `regressed`
     mean: KernelMap
     scaling: Array  # of the moments, for `doubt`
     doubt: Perceptron
@@ -45,6 +48,36 @@ class MaskReader(NamedTuple):
 
     def read(self, points: Array) -> tuple[Array, Array]:
         """The standardised outputs, and the logarithms of their standard deviations."""
-        cues = points.reshape(len(points), -1)
-        is_novel = library_of(cues).amin(self.mean.distances(cues)[1], -1)[:, None] > self.reach
-        return self.mean(cues), log_std(self.doubt(affine(cues, self.scaling)) + 100 * is_novel)
+        inputs = regressed(points, self.view)
+        is_novel = library_of(inputs).amin(self.mean.distances(inputs)[1], -1)[:, None] > self.reach
+        doubt = self.doubt(affine(points.reshape(len(points), -1), self.scaling))
+        return self.mean(inputs), log_std(doubt + 100 * is_novel)
+
+
+def regressed(points: Array, view: Array) -> Array:
+    """The moments of the masks, end to end. With an empty `view` they are as the camera has them.
+
+    Otherwise they are taken from the first mask, along the line to the last, whose angle stands in
+    for the first's place. That does not mind where the camera points, and in it a linkage that
+    swings further than in training still looks familiar. `view` is the line's usual angle, and the
+    frame's height over its width.
+    """
+    if not len(view):
+        return points.reshape(len(points), -1)
+    xp = library_of(points)
+    usual, flatness = view
+    across, down, spread, stretch, slant, total = points.swapaxes(0, 2).swapaxes(1, 2)
+    across, down = across - across[:, :1], (down - down[:, :1]) * flatness
+    angle = xp.arctan2(down[:, -1:], across[:, -1:] + 1e-6)
+    wide, high = (spread + stretch) * spread / 2, (spread - stretch) * spread / 2 * flatness**2
+    size = xp.sqrt(abs(wide + high) + 1e-6)
+    along, aside = _turned(across, down, angle)
+    shape = _turned((wide - high) / size, slant * spread * flatness / size, 2 * angle)
+    turn = (angle - usual + math.pi) % math.tau - math.pi
+    aside = xp.concatenate([TURN_WEIGHT * turn, aside[:, 1:]], 1)
+    return xp.stack([along, aside, size, *shape, total], -1).reshape(len(points), -1)
+
+
+def _turned(x: Array, y: Array, angle: Array) -> tuple[Array, Array]:
+    cos, sin = library_of(angle).cos(angle), library_of(angle).sin(angle)
+    return x * cos + y * sin, y * cos - x * sin

@@ -65,7 +65,9 @@ class Encoder(NamedTuple):
         codes = np.zeros((len(pictures), len(self.most_std)))
         sure = stds[:, self.chosen] <= self.most_std[:used]
         codes[:, :used] = np.where(sure, means[:, self.chosen], np.nan)
-        faults = self.familiarity.faults(frames, images, matches < self.background.least_match)
+        is_known = sure.all(1) & (len(self.readers.keypoints.first) == 0)
+        is_elsewhere = matches < self.background.least_match
+        faults = self.familiarity.faults(frames, images, is_elsewhere, is_known)
         codes[np.array(faults, bool)] = np.nan
         return codes, faults
 

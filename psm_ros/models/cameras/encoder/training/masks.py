@@ -15,7 +15,7 @@ from psm_ros.models.cameras.encoder.layers import (
     log_std,
     moments,
 )
-from psm_ros.models.cameras.encoder.masks import MaskReader, Segmenter
+from psm_ros.models.cameras.encoder.masks import MaskReader, Segmenter, regressed
 from psm_ros.models.cameras.encoder.training import learning
 from psm_ros.models.cameras.encoder.training.augment import Augmenter
 from psm_ros.models.cameras.encoder.training.footage import Footage
@@ -28,6 +28,7 @@ WIDTH = 16  # of the segmenter
 STEPS = 400
 SAMPLES = 5000  # of each sort, for the regression
 CENTRES = 400
+KERNEL_WIDTH = 1.8  # median distances
 RIDGES = (1e-9, 1e-7, 1e-5)
 REACH = 2.0  # times as far from the centres as training goes
 LEAST_GAIN = 0.1  # in the log error, for one more mask
@@ -35,11 +36,23 @@ SHIFT_COST = 4.0  # times the error, which is accepted for not minding where the
 
 
 class Samples(NamedTuple):
-    points: Tensor  # the moments of all the masks
+    points: Tensor  # the moments of the masks
     truth: Tensor
 
-    def of(self, masks: list[int]) -> Tensor:
-        return self.points[:, masks].flatten(1)
+    def of(self, masks: list[int]) -> "Samples":
+        return self._replace(points=self.points[:, masks])
+
+
+class Regression(NamedTuple):
+    view: Tensor
+    mean: KernelMap
+
+    def errors(self, samples: Samples) -> Tensor:
+        return self.mean(regressed(samples.points, self.view)) - samples.truth
+
+    def log_errors(self, samples: Samples, least: float = 0.002) -> Tensor:
+        """The mean for each teacher, in which hidden things count for little."""
+        return (self.errors(samples).square() + least**2).log().nanmean(0).nan_to_num() / 2
 
 
 def fit_segmenter(footage: Footage, augmenter: Augmenter, effort: float, rng: Rng) -> Segmenter:
@@ -91,37 +104,38 @@ def fit_mask_reader(
         )
         return Samples(points, teachers[rows])
 
+    # The regression is on the masks as they lie to one another, if that costs little.
     train, check = samples(False, SAMPLES, 0), samples(True, SAMPLES / 4, 0)
-    (error, masks), (free_error, free_masks) = (_choice(train, check, x) for x in (False, True))
-    # Only outputs that the masks show well count here.
+    aspects = None, footage.pictures[0].aspect
+    (error, masks), (free_error, free_masks) = (_choice(train, check, x) for x in aspects)
     is_free = bool(((free_error - error)[error < error.min() + 1].exp() < SHIFT_COST).all())
     masks = free_masks if is_free else masks
     segmenter = segmenter._replace(outer=segmenter.outer[:, masks])
-    train, check = (x._replace(points=x.points[:, masks]) for x in (train, check))
-    every = list(range(len(masks)))
+    train, check = train.of(masks), check.of(masks)
     if is_free:
         train = _joined(train, samples(False, SAMPLES / 2, 1))
     centres = round(CENTRES * effort**0.5)
-    tried = [_regression(train, every, is_free, centres, ridge) for ridge in RIDGES]
-    mean = min(tried, key=lambda one: float(_log_errors(one, check, every, 0.03).sum()))
+    tried = [_regression(train, aspects[is_free], centres, ridge) for ridge in RIDGES]
+    best = min(tried, key=lambda one: float(one.log_errors(check, 0.03).sum()))
+
     hard = _joined(train, samples(False, SAMPLES, is_free / 2, 1))
-    doubt = _fit_doubt(mean, hard.of(every), hard.truth, effort, rng)
-    nearest = mean.distances(train.of(every))[1].amin(1)
-    return MaskReader(segmenter, mean, *doubt, REACH**2 * nearest.quantile(0.995)[None])
+    doubt = _fit_doubt(hard.points.flatten(1), best.errors(hard), effort, rng)
+    nearest = best.mean.distances(regressed(train.points, best.view))[1].amin(1)
+    return MaskReader(segmenter, *best, *doubt, REACH**2 * nearest.quantile(0.995)[None])
 
 
 def _joined(*parts: Samples) -> Samples:
     return Samples(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def _choice(train: Samples, check: Samples, is_free: bool) -> tuple[Tensor, list[int]]:
+def _choice(train: Samples, check: Samples, aspect: float | None) -> tuple[Tensor, list[int]]:
     """Adds the mask that helps most, while any does. It gives each teacher's log error too."""
     train = Samples(*(subsample(x, 1500) for x in train))
     masks: list[int] = []
     errors = None
     while others := [mask for mask in range(train.points.shape[1]) if mask not in masks]:
-        tried = [[*masks, other] for other in others]
-        found = [_log_errors(_regression(train, x, is_free, 100, 1e-8), check, x) for x in tried]
+        tried = [[*masks[:1], other, *masks[1:]] for other in others]
+        found = [_regression(train.of(x), aspect, 100, 1e-8).log_errors(check.of(x)) for x in tried]
         best = int(torch.stack(found).sum(1).argmin())
         if errors is not None and (errors - found[best]).sum() < LEAST_GAIN * len(errors) ** 0.5:
             break
@@ -130,34 +144,24 @@ def _choice(train: Samples, check: Samples, is_free: bool) -> tuple[Tensor, list
     return errors, masks
 
 
-def _regression(
-    train: Samples, masks: list[int], is_free: bool, centres: int, ridge: float
-) -> KernelMap:
-    """One that `is_free` reads only how the masks lie to one another, so the camera may move.
-
-    A mask's sum changes with the light, and is left out.
-    """
-    each = torch.eye(CUES)[:, :-1]
-    projection = torch.kron(torch.eye(len(masks)), each)
-    if is_free:
-        projection -= torch.kron(
-            torch.ones(len(masks), len(masks)), each * (torch.arange(CUES - 1) < 2)
-        ) / len(masks)
-    projection = learning.spanning(train.of(masks), projection, 1.8)
-    return learning.kernel_regression(train.of(masks), train.truth, projection, centres, ridge, 4)
+def _regression(train: Samples, aspect: float | None, centres: int, ridge: float) -> Regression:
+    """Given the frame's `aspect`, it reads only how the masks lie to one another."""
+    points = train.points
+    view = points.new_zeros(0)
+    if aspect:
+        across, down = functional.normalize(points[:, -1, :2] - points[:, 0, :2]).mean(0)
+        view = torch.stack([torch.atan2(down / aspect, across), 0 * across + 1 / aspect])
+    inputs = regressed(points, view)
+    # A mask's sum changes with the light, and is left out.
+    kept = torch.kron(torch.eye(points.shape[1]), torch.eye(CUES)[:, :-1].contiguous())
+    projection = learning.spanning(inputs, kept, KERNEL_WIDTH)
+    mean = learning.kernel_regression(inputs, train.truth, projection, centres, ridge, 4)
+    return Regression(view, mean)
 
 
-def _log_errors(mean: KernelMap, check: Samples, masks: list[int], least: float = 0.002) -> Tensor:
-    return (
-        (((mean(check.of(masks)) - check.truth) ** 2 + least**2).log() / 2).nanmean(0).nan_to_num()
-    )
-
-
-def _fit_doubt(
-    mean: KernelMap, cues: Tensor, truth: Tensor, effort: float, rng: Rng
-) -> tuple[Tensor, Perceptron]:
+def _fit_doubt(cues: Tensor, errors: Tensor, effort: float, rng: Rng) -> tuple[Tensor, Perceptron]:
     """Learns how large the regression's errors are, from the scaled moments."""
-    errors = (mean(cues) - truth).float().clamp(-3, 3)
+    errors = errors.float().clamp(-3, 3)
     low, middle, high = cues.quantile(cues.new_tensor([0.1, 0.5, 0.9]), 0)
     gain = 1 / (high - low + 0.05)
     scaling = torch.cat([gain.diag(), -(middle * gain)[None]])
