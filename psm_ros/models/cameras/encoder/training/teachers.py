@@ -9,15 +9,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
-from scipy.interpolate import CubicSpline
 from torch import Tensor
 from torch.nn import functional
 
-from psm_ros.core.episode import Floats
-from psm_ros.models.cameras.encoder.layers import log_light, moments
+from psm_ros.models.cameras.encoder.layers import log_light
 from psm_ros.models.cameras.encoder.masks import Segmenter
 from psm_ros.models.cameras.encoder.training import learning
 from psm_ros.models.cameras.encoder.training.footage import Footage, standardised
+from psm_ros.models.cameras.encoder.training.tracks import tracks_of
 from psm_ros.numerics.regression import principal_axes, ridge
 from psm_ros.training.stages import with_constant
 from psm_ros.training.timeline import subsample, to_numpy
@@ -29,7 +28,6 @@ LAGS = (1, 2, 4, 8)  # frames
 AHEAD = 8
 EXPLAINED = 0.85  # of the squared error that is left by a signal's own past
 NEW = 0.2  # the share of a signal's spread that others must leave, for it to say something new
-LEAST_AREA = 2.0  # pixels
 
 
 def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[tuple[Tensor, int]]:
@@ -44,7 +42,7 @@ def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[tupl
     causes = torch.cat([known, known.new_tensor(footage.commands)], 1).nan_to_num()
     if causes.shape[1] > MOST_CAUSES:
         causes = causes @ principal_axes(causes, MOST_CAUSES).mT
-    tracks = [known.new_tensor(standardised(x)) for x in _tracks(footage, segmenter)]
+    tracks = [known.new_tensor(x) for x in tracks_of(footage, segmenter, to_numpy(causes))]
     signals = [*tracks, *_components(footage).split(1, 1)]
     kept = [x for x in (tracks if targets else signals) if _is_explained(x, causes, footage)]
     # Other sensors have a model of their own, so beside them a needless signal does no harm.
@@ -77,30 +75,6 @@ def adding_news(
             taken.append(column)
             errors = None
     return taken
-
-
-def _tracks(footage: Footage, segmenter: Segmenter) -> list[Floats]:
-    """The centre of the moving part of each mask, with a guess wherever some of it is hidden."""
-
-    def masks(rows: Tensor) -> Tensor:
-        return segmenter.masks(log_light(footage.frames[rows].float()))
-
-    every = torch.arange(len(footage.frames), device=footage.frames.device)
-    fixed = masks(subsample(every, 100)).quantile(0.3, 0)
-    points = learning.in_batches(lambda rows: moments((masks(rows) - fixed).relu()), every)
-    tracks = []
-    for cues in to_numpy(points.double()).swapaxes(0, 1):
-        area = np.expm1(10 * cues[:, -1])
-        usual, large = np.quantile(area, [0.65, 0.9])
-        is_whole = area > max(usual - 3 * (large - usual), usual / 4, LEAST_AREA)
-        track = np.full((len(cues), 2), np.nan)
-        for run in np.unique(footage.runs):
-            rows = np.flatnonzero(footage.runs == run)
-            if len(whole := rows[is_whole[rows]]) > 1:
-                track[rows] = CubicSpline(whole, cues[whole, :2], 0, "natural", False)(rows)
-        if np.isfinite(track).mean() > 0.5:
-            tracks.append(track.clip(-1.2, 1.2))
-    return tracks
 
 
 def _components(footage: Footage) -> Tensor:
