@@ -99,9 +99,8 @@ def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
 
 def places(count: int, like: Array) -> Array:
     """The centres of a row of cells that runs from -1 to 1."""
-    return (
-        2 * library_of(like).arange(count, dtype=like.dtype, device=like.device) + 1
-    ) / count - 1
+    centres = (2 * np.arange(count, dtype=np.float32) + 1) / count - 1
+    return centres if isinstance(like, np.ndarray) else like.new_tensor(centres)
 
 
 def moments(maps: Array) -> Array:

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from psm_ros.models.cameras.encoder.layers import (
-    CUES,
     KernelMap,
     Perceptron,
     affine,
@@ -29,6 +28,9 @@ STEPS = 400
 SAMPLES = 5000  # of each sort, for the regression
 CENTRES = 400
 KERNEL_WIDTH = 1.8  # median distances
+# Of the moments. A mask's shape and sum say how much of it is hidden, but change with the light.
+WEIGHTS = (1.0, 1.0, 4.0, 4.0, 4.0, 4.0)
+RELATIVE_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 0.0)
 RIDGES = (1e-9, 1e-7, 1e-5)
 REACH = 2.0  # times as far from the centres as training goes
 LEAST_GAIN = 0.1  # in the log error, for one more mask
@@ -116,7 +118,7 @@ def fit_mask_reader(
         train = _joined(train, samples(False, SAMPLES / 2, 1))
     centres = round(CENTRES * effort**0.5)
     tried = [_regression(train, aspects[is_free], centres, ridge) for ridge in RIDGES]
-    best = min(tried, key=lambda one: float(one.log_errors(check, 0.03).sum()))
+    best = min(tried, key=lambda one: float(one.log_errors(check, 0.01).sum()))
 
     hard = _joined(train, samples(False, SAMPLES, is_free / 2, 1))
     doubt = _fit_doubt(hard.points.flatten(1), best.errors(hard), effort, rng)
@@ -152,8 +154,7 @@ def _regression(train: Samples, aspect: float | None, centres: int, ridge: float
         across, down = functional.normalize(points[:, -1, :2] - points[:, 0, :2]).mean(0)
         view = torch.stack([torch.atan2(down / aspect, across), 0 * across + 1 / aspect])
     inputs = regressed(points, view)
-    # A mask's sum changes with the light, and is left out.
-    kept = torch.kron(torch.eye(points.shape[1]), torch.eye(CUES)[:, :-1].contiguous())
+    kept = torch.tensor(RELATIVE_WEIGHTS if aspect else WEIGHTS).repeat(points.shape[1]).diag()
     projection = learning.spanning(inputs, kept, KERNEL_WIDTH)
     mean = learning.kernel_regression(inputs, train.truth, projection, centres, ridge, 4)
     return Regression(view, mean)

@@ -12,6 +12,7 @@ from psm_ros.training.timeline import subsample
 
 CENTRES = 96  # the file holds a frame for each
 LAG = 3  # of the frames that it is given
+LEVELS = 0.3
 FOLDS = 4
 RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 MOST_MARKS = 6
@@ -31,8 +32,8 @@ def fit_picture(codes: Tensor, pictures: list[Thumbnail]) -> tuple[KernelMap, fl
     )
     features = picture.features(codes)
 
-    # Changes are regressed on changes, which leaves out whatever else drifts in the view.
-    x, y = (table[LAG:] - table[:-LAG] for table in (features, frames))
+    # Mostly changes are regressed on changes, which leaves out whatever else drifts in the view.
+    x, y = (t[LAG:] - t[:-LAG] + LEVELS * (t[:-LAG] - t.mean(0)) for t in (features, frames))
     is_check = torch.arange(len(x)) * FOLDS**2 // len(x) % FOLDS == 1
     tried = {size: ridge(x[~is_check], y[~is_check], size) for size in RIDGES}
     best = min(tried, key=lambda size: float((x[is_check] @ tried[size] - y[is_check]).norm()))
