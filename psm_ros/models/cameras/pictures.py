@@ -46,7 +46,7 @@ def marked(encoder: Encoder, picture: Thumbnail, is_seen: bool, path: Floats) ->
     import cv2
 
     planes = encoder.frames([picture])[0]
-    planes = (1 - planes / 3) * (planes > 0) if picture.is_depth else planes
+    planes = 1.3 - 0.8 * planes if picture.is_depth else planes
     colours = np.broadcast_to(planes.clip(0, 1), (3, *picture.shape)).transpose(1, 2, 0)
     small = np.ascontiguousarray(255 * colours + 0.5, np.uint8)
     image = unstretched(small, MARKED_HEIGHT, picture.aspect)

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from psm_ros.core.thumbnail import Singles, Thumbnail
 from psm_ros.numerics.ops import Array, library_of
 
 DARK = 0.1  # of a frame's mean; darker pixels are mostly noise
+DEPTH_GAIN = 6.0
 CUES = 6  # see `moments`
 
 
@@ -54,10 +56,18 @@ class KernelMap(NamedTuple):
 def log_light(frames: Array) -> Array:
     """A change of brightness or of white balance leaves it alone, and a shadow only adds to it.
 
-    Depth has one channel, and keeps its scale.
+    Depth has one channel. It keeps its scale, and is magnified, as things stand out little in it.
     """
-    mean = frames.mean((2, 3))[..., None, None] + 1e-6 if frames.shape[1] > 1 else 1.0
-    return library_of(frames).log(frames / mean + DARK)
+    xp = library_of(frames)
+    if frames.shape[1] == 1:
+        return DEPTH_GAIN * xp.log(frames + DARK)
+    return xp.log(frames / (frames.mean((2, 3))[..., None, None] + 1e-6) + DARK)
+
+
+def frame_of(picture: Thumbnail, unit: float) -> Singles:
+    """Its planes, with depth in multiples of the usual one, which also stands in where unknown."""
+    planes = picture.planes() / np.float32(unit)
+    return planes + (planes == 0) if picture.is_depth else planes
 
 
 def log_std(raw: Array) -> Array:

@@ -15,7 +15,7 @@ from psm_ros.core.thumbnail import Singles, Thumbnail
 from psm_ros.models.cameras.encoder.background import Background
 from psm_ros.models.cameras.encoder.familiarity import Familiarity
 from psm_ros.models.cameras.encoder.keypoints import KeypointReader
-from psm_ros.models.cameras.encoder.layers import KernelMap, log_light
+from psm_ros.models.cameras.encoder.layers import KernelMap, frame_of, log_light
 from psm_ros.models.cameras.encoder.masks import MaskReader
 from psm_ros.numerics.ops import Array
 
@@ -72,7 +72,7 @@ class Encoder(NamedTuple):
         return codes, faults
 
     def frames(self, pictures: Sequence[Thumbnail]) -> Singles:
-        return np.array([picture.planes() for picture in pictures]) / np.float32(self.unit[0])
+        return np.array([frame_of(picture, self.unit[0]) for picture in pictures])
 
     def decode(self, codes: Floats, seen: Singles) -> Singles:
         """Flat grey frames, in the light of those that were `seen`."""

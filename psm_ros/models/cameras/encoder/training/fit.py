@@ -19,7 +19,11 @@ from psm_ros.models.cameras.encoder.training.familiarity import fit_background, 
 from psm_ros.models.cameras.encoder.training.footage import Footage
 from psm_ros.models.cameras.encoder.training.masks import fit_mask_reader, fit_segmenter
 from psm_ros.models.cameras.encoder.training.pictures import fit_marks, fit_picture
-from psm_ros.models.cameras.encoder.training.teachers import adding_news, choices_of_teachers
+from psm_ros.models.cameras.encoder.training.teachers import (
+    Teachers,
+    adding_news,
+    choices_of_teachers,
+)
 from psm_ros.training.random_features import Rng
 from psm_ros.training.timeline import subsample, to_numpy
 
@@ -27,6 +31,7 @@ CHECKS = 800  # varied validation frames
 DRAWN = 1500  # frames that the pictures are learned from
 PRECISE = 0.03  # of a teacher's spread; keypoints are trained on those that masks show less well
 SHOWN = 0.5  # a teacher that frames show less well than this is no output
+EXTRA = 0.1  # likewise, beside targets, whose estimates a noisy output would disturb
 # An output counts as missing if it is this much less sure than usual,
 UNSURE = 4.0
 # and if it is also this much worse than carrying on in a straight line.
@@ -61,8 +66,10 @@ def fit_encoder(
     lesson = Lesson(footage, Augmenter(footage.frames, rng), effort, rng)
     segmenter = fit_segmenter(*lesson)
     progress(0.15)
-    for teachers, targets in choices_of_teachers(footage, segmenter):
-        readers, chosen, most_std = _fit_outputs(lesson, segmenter, teachers, targets, progress)
+    for teachers in choices_of_teachers(footage, segmenter):
+        if not teachers.table.shape[1]:
+            continue
+        readers, chosen, most_std = _fit_outputs(lesson, segmenter, teachers, progress)
         if len(chosen):
             break
     else:
@@ -99,11 +106,11 @@ def fit_encoder(
 def _fit_outputs(
     lesson: Lesson,
     segmenter: Segmenter,
-    teachers: Tensor,
-    targets: int,
+    given: Teachers,
     progress: Callable[[float], None],
 ) -> Outputs:
     footage, augmenter, _, rng = lesson
+    teachers, targets, components = given
     checks = rng.choice(footage.rows(True), CHECKS)
     images = learning.in_batches(lambda rows: augmenter.images(rows, 0, 0.2), checks)
     truth = to_numpy(teachers[checks])
@@ -111,13 +118,14 @@ def _fit_outputs(
     tolerated = COASTING * to_numpy(bends)
 
     unused = tree.apply(lambda x: x[:0], keypoints.new_reader(1, 1, rng))
-    readers = Readers(fit_mask_reader(segmenter, teachers, *lesson), unused)
-    subjects = np.arange(truth.shape[1])  # the teacher of each of the readers' outputs
-    errors, limits = _judged(readers, images, truth, tolerated)
+    masked = max(teachers.shape[1] - components, 1)  # the components are of the whole frame
+    readers = Readers(fit_mask_reader(segmenter, teachers[:, :masked], *lesson), unused)
+    subjects = np.arange(masked)  # the teacher of each of the readers' outputs
+    errors, limits = _judged(readers, images, truth[:, subjects], tolerated[subjects])
     progress(0.4)
 
     # Keypoints try for what the masks do not show well.
-    rest = np.flatnonzero(errors > PRECISE)
+    rest = np.append(np.flatnonzero(errors > PRECISE), np.arange(masked, teachers.shape[1]))
     if len(rest) and (found := keypoints.fit_reader(teachers[:, rest], *lesson, progress)):
         readers, subjects = readers._replace(keypoints=found), np.append(subjects, rest)
         errors, limits = _judged(readers, images, truth[:, subjects], tolerated[subjects])
@@ -127,9 +135,15 @@ def _fit_outputs(
     order = order[np.sort(np.unique(subjects[order], return_index=True)[1])]
     order = order[np.minimum(subjects[order], targets).argsort(kind="stable")]
     first = np.count_nonzero(subjects[order] < targets)
-    table = teachers[:, subjects[order]]
-    chosen = order[adding_news(table, footage, range(first), range(first, len(order)))]
-    if (chosen < teachers.shape[1]).all():
+    if first:
+        order = order[(subjects[order] < targets) | (errors[order] < EXTRA)]
+    chosen = order
+    if len(order) > max(first, 1):
+        parts = footage.frames.split(learning.BATCH)
+        means = np.vstack([readers(to_numpy(log_light(part.float())))[0] for part in parts])
+        table = teachers.new_tensor(means[:, order].clip(-5, 5))
+        chosen = order[adding_news(table, footage, range(first), range(first, len(order)))]
+    if (chosen < masked).all():
         readers = readers._replace(keypoints=unused)
     return Outputs(readers, chosen, limits[chosen])
 

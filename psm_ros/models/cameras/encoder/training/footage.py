@@ -10,6 +10,7 @@ from torch import Tensor
 from psm_ros.core.episode import Episode, Floats, Integers
 from psm_ros.core.spec import Spec
 from psm_ros.core.thumbnail import Thumbnail
+from psm_ros.models.cameras.encoder.layers import frame_of
 from psm_ros.models.cameras.stream import first_seen
 from psm_ros.numerics.wild import without_wild
 
@@ -53,7 +54,7 @@ def footage_of(
     if first.is_depth:
         depths = np.array([picture.planes() for picture in pictures[:: len(pictures) // 50 + 1]])
         unit = float(np.median(depths[depths > 0])) if depths.any() else 1.0
-    frames = np.array([(picture.planes() / unit).astype(np.float16) for picture in pictures])
+    frames = np.array([frame_of(picture, unit).astype(np.float16) for picture in pictures])
     bounded = [column for column in spec.plain_columns if column not in spec.unbounded_columns]
     tables = (
         [e.actions[:, :0] if e.targets is None else e.targets for e in episodes],

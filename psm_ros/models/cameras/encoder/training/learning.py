@@ -88,7 +88,7 @@ def kernel_regression(
             guess = x @ weights
             errors = (guess - truth).abs()
             errors = errors / (OUTLIER * errors.nanquantile(0.5, 0) + 1e-9)
-            trust = 1 / (1 + errors.square().nanmean(1, True).nan_to_num(1e6))
+            trust = 1 / (1 + errors.square().nan_to_num().amax(1, True))
     return found._replace(weights=whitening @ weights)
 
 

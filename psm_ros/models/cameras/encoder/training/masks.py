@@ -32,7 +32,9 @@ KERNEL_WIDTH = 1.8  # median distances
 WEIGHTS = (1.0, 1.0, 4.0, 4.0, 4.0, 4.0)
 RELATIVE_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 0.0)
 RIDGES = (1e-9, 1e-7, 1e-5)
+VANISHED = 0.1  # of its usual sum
 REACH = 2.0  # times as far from the centres as training goes
+USELESS = -1.0  # a log error; beyond it, one is as bad as another
 LEAST_GAIN = 0.1  # in the log error, for one more mask
 SHIFT_COST = 4.0  # times the error, which is accepted for not minding where the camera points
 
@@ -118,16 +120,27 @@ def fit_mask_reader(
         train = _joined(train, samples(False, SAMPLES / 2, 1))
     centres = round(CENTRES * effort**0.5)
     tried = [_regression(train, aspects[is_free], centres, ridge) for ridge in RIDGES]
-    best = min(tried, key=lambda one: float(one.log_errors(check, 0.01).sum()))
+    best = min(tried, key=lambda one: _total(one.log_errors(check, 0.01)))
 
     hard = _joined(train, samples(False, SAMPLES, is_free / 2, 1))
     doubt = _fit_doubt(hard.points.flatten(1), best.errors(hard), effort, rng)
-    nearest = best.mean.distances(regressed(train.points, best.view))[1].amin(1)
+    nearest = best.mean.distances(regressed(_seen(train).points, best.view))[1].amin(1)
     return MaskReader(segmenter, *best, *doubt, REACH**2 * nearest.quantile(0.995)[None])
 
 
 def _joined(*parts: Samples) -> Samples:
     return Samples(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _seen(samples: Samples) -> Samples:
+    """Without those in which a mask has all but vanished, if enough others remain."""
+    areas = (10 * samples.points[..., -1]).expm1()
+    is_seen = (areas >= VANISHED * areas.quantile(0.75, 0)).all(1)
+    return Samples(*(x[is_seen] for x in samples)) if is_seen.float().mean() > 0.1 else samples
+
+
+def _total(log_errors: Tensor) -> float:
+    return float(log_errors.clamp(max=USELESS).sum())
 
 
 def _choice(train: Samples, check: Samples, aspect: float | None) -> tuple[Tensor, list[int]]:
@@ -138,8 +151,11 @@ def _choice(train: Samples, check: Samples, aspect: float | None) -> tuple[Tenso
     while others := [mask for mask in range(train.points.shape[1]) if mask not in masks]:
         tried = [[*masks[:1], other, *masks[1:]] for other in others]
         found = [_regression(train.of(x), aspect, 100, 1e-8).log_errors(check.of(x)) for x in tried]
-        best = int(torch.stack(found).sum(1).argmin())
-        if errors is not None and (errors - found[best]).sum() < LEAST_GAIN * len(errors) ** 0.5:
+        best = min(range(len(found)), key=lambda index: _total(found[index]))
+        if (
+            errors is not None
+            and _total(errors) - _total(found[best]) < LEAST_GAIN * len(errors) ** 0.5
+        ):
             break
         masks, errors = tried[best], found[best]
     assert errors is not None
@@ -148,7 +164,7 @@ def _choice(train: Samples, check: Samples, aspect: float | None) -> tuple[Tenso
 
 def _regression(train: Samples, aspect: float | None, centres: int, ridge: float) -> Regression:
     """Given the frame's `aspect`, it reads only how the masks lie to one another."""
-    points = train.points
+    points, truth = _seen(train)
     view = points.new_zeros(0)
     if aspect:
         across, down = functional.normalize(points[:, -1, :2] - points[:, 0, :2]).mean(0)
@@ -156,7 +172,7 @@ def _regression(train: Samples, aspect: float | None, centres: int, ridge: float
     inputs = regressed(points, view)
     kept = torch.tensor(RELATIVE_WEIGHTS if aspect else WEIGHTS).repeat(points.shape[1]).diag()
     projection = learning.spanning(inputs, kept, KERNEL_WIDTH)
-    mean = learning.kernel_regression(inputs, train.truth, projection, centres, ridge, 4)
+    mean = learning.kernel_regression(inputs, truth, projection, centres, ridge, 4)
     return Regression(view, mean)
 
 

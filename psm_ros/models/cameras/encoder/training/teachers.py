@@ -6,6 +6,7 @@ recording explains, which tells a thing that the robot pushes from one that pass
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -30,32 +31,36 @@ EXPLAINED = 0.85  # of the squared error that is left by a signal's own past
 NEW = 0.2  # the share of a signal's spread that others must leave, for it to say something new
 
 
-def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[tuple[Tensor, int]]:
-    """Tables to try in turn, each with the number of its first columns that are targets.
+class Teachers(NamedTuple):
+    table: Tensor  # a standardised column for each, in which NaN is unknown
+    targets: int  # they are the first columns
+    components: int  # and these the last
 
-    A table has a standardised column for each teacher, in which NaN is unknown.
-    """
+
+def choices_of_teachers(footage: Footage, segmenter: Segmenter) -> Iterator[Teachers]:
+    """To be tried in turn, until frames show some."""
     targets = footage.targets.shape[1]
-    known = torch.tensor(
-        np.hstack([footage.targets, footage.sensors]), device=footage.frames.device
-    )
+    measured = np.hstack([footage.targets, footage.sensors])
+    known = torch.tensor(measured, device=footage.frames.device)
     causes = torch.cat([known, known.new_tensor(footage.commands)], 1).nan_to_num()
     if causes.shape[1] > MOST_CAUSES:
         causes = causes @ principal_axes(causes, MOST_CAUSES).mT
     tracks = [known.new_tensor(x) for x in tracks_of(footage, segmenter, to_numpy(causes))]
-    signals = [*tracks, *_components(footage).split(1, 1)]
-    kept = [x for x in (tracks if targets else signals) if _is_explained(x, causes, footage)]
-    # Other sensors have a model of their own, so beside them a needless signal does no harm.
-    if not targets and (footage.sensors.size or not kept):
-        kept = signals
-    known = known[:, : targets + MOST_SENSORS]
-    for first, others, count in ((known, kept, targets), (known[:, :0], signals, 0)):
-        table = torch.cat([first, *others], 1)
-        taken = adding_news(
-            table, footage, range(first.shape[1]), range(first.shape[1], table.shape[1])
-        )
-        if taken:
-            yield table[:, taken].float(), count
+    components = list(_components(footage).split(1, 1))
+
+    def teachers(first: Tensor, count: int, tracks: list[Tensor], last: list[Tensor]) -> Teachers:
+        table = torch.cat([first, *tracks, *last], 1)
+        given, width = first.shape[1], table.shape[1]
+        taken = adding_news(table, footage, range(given), range(given, width))
+        return Teachers(table[:, taken].float(), count, sum(k >= width - len(last) for k in taken))
+
+    def explained(signals: list[Tensor]) -> list[Tensor]:
+        return [signal for signal in signals if _is_explained(signal, causes, footage)]
+
+    # Other sensors have a model of their own, so beside them a needless component does no harm.
+    last = [] if targets else components if footage.sensors.size else explained(components)
+    yield teachers(known[:, : targets + MOST_SENSORS], targets, explained(tracks), last)
+    yield teachers(known[:, :0], 0, tracks, components)
 
 
 def adding_news(
@@ -69,7 +74,7 @@ def adding_news(
         if taken and errors is None:
             x = table[:, taken].nan_to_num()
             projection = learning.spanning(x, torch.eye(len(taken)), 0.7)
-            found = learning.kernel_regression(x[train], table[train], projection, 300, 1e-8)
+            found = learning.kernel_regression(x[train], table[train], projection, 300, 1e-8, 3)
             errors = (found(x[check]) - table[check]).abs().nanquantile(0.68, 0)
         if errors is None or errors[column] > NEW:
             taken.append(column)
