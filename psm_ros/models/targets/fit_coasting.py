@@ -22,7 +22,8 @@ LEAST_STEPS = 20
 GAPS = (8, 30, 120)  # steps; the intervals must hold in gaps of each length
 BETWEEN = 25  # steps with frames
 PHASES = 4  # places of the gaps
-COVERED = 0.92  # more than 90%, as a recording holds few long gaps
+COVERED = 0.92
+OPTIMISM = 2.0  # of the variance, as new data holds rarer motion; measured on simulated robots
 LEAST_GAIN = 1.0
 
 
@@ -67,7 +68,7 @@ def fit_coasting(
             found[at] = _needed_gain(coasting, beliefs, truth[at])
         for part in (needed, needed[:, is_validation]):
             gains += [np.nanquantile(part, COVERED, (0, 1))] if np.isfinite(part).any() else []
-    return coasting._replace(gain=np.max(gains, 0))
+    return coasting._replace(gain=OPTIMISM * np.max(gains, 0))
 
 
 def _needed_gain(coasting: Coasting, beliefs: Floats, truth: Floats) -> Floats:

@@ -134,7 +134,7 @@ def _fit_outputs(
     order = errors.argsort()[: np.count_nonzero(errors < SHOWN)]
     order = order[np.sort(np.unique(subjects[order], return_index=True)[1])]
     order = order[np.minimum(subjects[order], targets).argsort(kind="stable")]
-    first = np.count_nonzero(subjects[order] < targets)
+    first = int(np.count_nonzero(subjects[order] < targets))
     if first:
         order = order[(subjects[order] < targets) | (errors[order] < EXTRA)]
     chosen = order
