@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -165,14 +166,16 @@ def g1(folder: Path) -> None:
 
 
 def cost(folder: Path) -> None:
-    """The puck's frames are enlarged to 640×480 for five minutes, and kept small for an hour."""
+    """Five minutes of the puck, enlarged to 640×480, and then twelve copies of that."""
     tool = reference("puck_bags")
     (folder / "spec.yaml").write_text(tool.SPEC)
+    bags = [folder / f"bag_{index}" for index in range(12)]
+    tool.write(bags[0], ((*x, cv2.resize(y, (640, 480))) for *x, y in tool.frames(7500, 5)))
+    for bag in bags[1:]:
+        shutil.copytree(bags[0], bag)
     header("Video", "Fit (s)", "Memory (MB)")
-    for name, steps, scale in (("five minutes", 7500, 4), ("an hour", 90_000, 1)):
-        rows = tool.frames(steps, 5)
-        tool.write(folder / name, ((*x, cv2.resize(y, None, None, scale, scale)) for *x, y in rows))
-        words = "fit", folder / name, "--spec", folder / "spec.yaml", "-o", folder / "m.psm"
+    for name, count in (("five minutes", 1), ("an hour", 12)):
+        words = "fit", *bags[:count], "--spec", folder / "spec.yaml", "-o", folder / "m.psm"
         child = subprocess.Popen(command(*words), stdout=subprocess.DEVNULL)
         (_, status, usage), seconds = timed(os.wait4, child.pid, 0)
         assert not status

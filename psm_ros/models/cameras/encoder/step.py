@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from psm_ros.core import tree
 from psm_ros.core.episode import Floats, Integers
 from psm_ros.core.errors import InputError
 from psm_ros.core.shapes import Shapes
@@ -29,8 +28,10 @@ class Readers(NamedTuple):
     def __call__(self, images: Singles) -> tuple[Floats, Floats, Floats]:
         """The outputs of both, their standard deviations, and the places of their points."""
         found = []
-        for reader in self:
-            like = next(iter(tree.leaves(reader).values()))
+        for reader, like in (
+            (self.masks, self.masks.scaling),
+            (self.keypoints, self.keypoints.first),
+        ):
             if len(like):
                 points = reader.points(_sent(images, like))
                 found.append([*map(_fetched, (*reader.read(points), points[..., :2]))])

@@ -144,7 +144,10 @@ def _fit_outputs(
         table = teachers.new_tensor(means[:, order].clip(-5, 5))
         chosen = order[adding_news(table, footage, range(first), range(first, len(order)))]
     if (chosen < masked).all():
-        readers = readers._replace(keypoints=unused)
+        return Outputs(readers._replace(keypoints=unused), chosen, limits[chosen])
+    if (chosen >= masked).all():
+        readers = readers._replace(masks=tree.apply(lambda x: x[:0], readers.masks))
+        return Outputs(readers, chosen - masked, limits[chosen])
     return Outputs(readers, chosen, limits[chosen])
 
 
