@@ -92,7 +92,7 @@ def per_pixel(images: Array, weights: Array) -> Array:
 
 def rectified(x: Array) -> Array:
     """It overwrites x."""
-    return np.maximum(x, x.dtype.type(0), x) if isinstance(x, np.ndarray) else x.relu_()
+    return np.maximum(x, 0, out=x) if isinstance(x, np.ndarray) else x.relu_()
 
 
 def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
