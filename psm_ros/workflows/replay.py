@@ -5,6 +5,7 @@ from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
+from threadpoolctl import threadpool_limits
 
 from psm_ros.core.body import find_up
 from psm_ros.core.errors import InputError
@@ -29,7 +30,8 @@ def replay(
     spec = model.require_spec()
     check_steps(steps_ahead)
     types = _output_types()
-    with bag_writer(output, types) as write:
+    # The node has one thread too. On more, BLAS adds in another order, and so rounds differently.
+    with threadpool_limits(1), bag_writer(output, types) as write:
         recording, *others = read_for(spec, [bag])
         if others:
             raise InputError(f"{bag} holds {len(others) + 1} runs; replay one at a time")

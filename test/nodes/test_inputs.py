@@ -57,12 +57,15 @@ def test_cameras_give_the_images_of_replay_without_torch(start, probe, camera_mo
     live = probe.collect(Image, "/psm_filter/prediction/camera/image")
     tracked = probe.collect(Image, "/psm_filter/tracking/camera/image")
     rover = Rover(probe, rows=rows)
-    rover.drive(60)
-    probe.until(lambda: tracked and stamp_ns(tracked[-1]) == stamp_ns(rover.beliefs[-1]))
+    rover.drive(60, in_step=True)
+    outputs = tracked, rover.predictions
+    probe.until(lambda: all(o and stamp_ns(o[-1]) == stamp_ns(rover.beliefs[-1]) for o in outputs))
     assert (tracked[-1].width, tracked[-1].height, tracked[-1].encoding) == (320, 240, "rgb8")
     replayed = bags.read(tmp_path / "out", "/psm_filter/prediction/camera/image")
     assert len(live) > 50
     assert [(stamp_ns(m), bytes(m.data)) for m in live] == [(stamp_ns(m), m.data) for m in replayed]
+    last = bags.read(tmp_path / "out", "/psm_filter/prediction")[-1]
+    assert list(rover.predictions[-1].mean) == list(last.mean)
     assert stamp_ns(live[-1]) == stamp_ns(rover.beliefs[-1]) + 500_000_000
     probe.until(lambda: "unusable messages on /camera/image/compressed" in node.output, 5)
     assert "libtorch" not in Path(f"/proc/{node.pid}/maps").read_text()

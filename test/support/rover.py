@@ -1,5 +1,6 @@
 """Publishes the simulated rover's messages, best effort, a step at a time."""
 
+from lifecycle_msgs.srv import GetState
 from psm_ros.msg import Belief, Prediction
 from rclpy.qos import qos_profile_sensor_data
 
@@ -21,7 +22,9 @@ class Rover:
                     message_class(kind), name, qos_profile_sensor_data
                 )
 
-    def drive(self, steps, connect=True):
+    def drive(self, steps, connect=True, in_step=False):
+        """`in_step` waits for the node after each message, so that it never has to catch up."""
+        barrier = self._barrier() if in_step else lambda: self._probe.pause(0.004)
         if connect:
             self._probe.until(
                 lambda: all(o.get_subscription_count() for o in self._outputs.values())
@@ -34,5 +37,16 @@ class Rover:
             if topic in self._outputs:
                 raw = standard_types().serialize_cdr(message, message.__msgtype__)
                 self._outputs[topic].publish(bytes(raw))
-            self._probe.pause(0.004)
+            barrier()
         self._probe.pause(0.3)
+
+    def _barrier(self):
+        """The node answers a call only after the messages that were waiting."""
+        client = self._probe.node.create_client(GetState, "/psm_filter/get_state")
+        self._probe.until(client.service_is_ready)
+
+        def wait():
+            self._probe.pause(0.002)
+            self._probe.until(client.call_async(GetState.Request()).done)
+
+        return wait
