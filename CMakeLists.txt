@@ -9,9 +9,11 @@ if(too_old)
 endif()
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(nav_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Reach.action
   msg/Belief.msg
   msg/Estimate.msg
   msg/Goal.msg
@@ -25,7 +27,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/TrainerStatus.msg
   srv/Load.srv
   srv/Predict.srv
-  DEPENDENCIES std_msgs
+  DEPENDENCIES nav_msgs std_msgs
 )
 
 # This target exports NumPy's headers, which nothing needs, and which CMake refuses when the
@@ -42,7 +44,7 @@ install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/psm DESTINATION bin)
 
 ament_get_python_install_dir(python_dir)
-ament_export_dependencies(rosidl_default_runtime std_msgs)
+ament_export_dependencies(rosidl_default_runtime nav_msgs std_msgs)
 ament_package()
 
 # rosidl installs a Python package of this name, with an empty __init__.py, and Jazzy refuses a

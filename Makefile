@@ -4,7 +4,7 @@ PYTHON ?= python3  # for `make gpu`
 CONDA ?= micromamba
 RUN := source install/setup.bash &&
 PACKAGE := CMakeLists.txt package.xml tools/build.sh \
-	$(wildcard msg/* srv/* scripts/* launch/*.py config/* gazebo/*)
+	$(wildcard action/* msg/* srv/* scripts/* launch/*.py config/* gazebo/*)
 
 .PHONY: setup demo control-demo test test-slow test-jazzy test-gazebo lint benchmark gpu clean
 

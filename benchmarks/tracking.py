@@ -13,7 +13,7 @@ import psm_ros
 import psm_ros.sim
 from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
-from psm_ros.control.planner import Planner
+from psm_ros.control.planning.planner import Planner
 from psm_ros.core.episode import Floats
 from psm_ros.sim.mjcf import Mjcf
 

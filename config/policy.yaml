@@ -6,8 +6,14 @@
     # A second above this surprise score disarms the node.
     surprise_threshold: 5.0
 
-    # Plans that the planner draws in each step. Each costs one prediction.
-    samples: 12
+    # Plans that the planner draws in each step, and their length. With 0 it takes 1000 plans of
+    # 50 steps, or as many as fit into 40% of the period.
+    samples: 0
+    steps: 0
+
+    # limits: ["/odom/linear.x=-0.1..0.3"]   # on readings and targets
+    # costs: ["my_costs:keep_out=10"]        # that add to every goal
+    # goal_costs: ["my_costs:upright"]       # that a goal may name
 
     # Where a model runs: cpu, cuda or cuda:N. auto times one step on both, and takes the faster.
     device: cpu

@@ -5,14 +5,16 @@ from pathlib import Path
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
-# Lets a source checkout see the `msg` and `srv` packages that colcon generates elsewhere. Following
+# Lets a source checkout see the packages of messages that colcon generates elsewhere. Following
 # links makes a --symlink-install share the checkout's compiled code.
 __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
 __version__ = "0.4.0"
 
 if TYPE_CHECKING:  # for editors and type checkers
     from psm_ros.control.limits import Limits as Limits
-    from psm_ros.control.planner import Planner as Planner
+    from psm_ros.control.planning.planner import Planner as Planner
+    from psm_ros.control.planning.routes import Route as Route
+    from psm_ros.control.planning.trajectories import Trajectories as Trajectories
     from psm_ros.control.rpsp.policy import Policy as Policy
     from psm_ros.control.rpsp.policy import load_policy as load_policy
     from psm_ros.core.dataset import Dataset as Dataset
@@ -38,11 +40,13 @@ _HOMES = {
     "LiveFilter": "models.live_filter",
     "Model": "models.model",
     "Odometer": "models.odometry.odometer",
-    "Planner": "control.planner",
+    "Planner": "control.planning.planner",
     "Policy": "control.rpsp.policy",
     "Prediction": "models.results",
+    "Route": "control.planning.routes",
     "Settings": "training.settings",
     "Stages": "training.stages",
+    "Trajectories": "control.planning.trajectories",
     "evaluate": "workflows.notebook",
     "fit": "models.fit",
     "load": "models.model",

@@ -41,7 +41,8 @@ class Limits(NamedTuple):
         clipped = plans.clip(self.low, self.high)
         for step in range(plans.shape[-2]):
             command = clipped[..., step, :]
-            last = command.clip(last - self.change, last + self.change, out=command)
+            np.maximum(command, last - self.change, out=command)
+            last = np.minimum(command, last + self.change, out=command)
         return clipped
 
 
@@ -62,6 +63,18 @@ class Bounds(NamedTuple):
         growth = (beyond / np.where(most > least, most - least, np.inf)).max(initial=0)
         extra = growth * np.nan_to_num(coverage.reading_high - coverage.reading_low, posinf=0)
         return cls(coverage.reading_low - extra, coverage.reading_high + extra)
+
+    @classmethod
+    def none(cls, count: int) -> Self:
+        return cls(np.full(count, -np.inf), np.full(count, np.inf))
+
+    def first(self, count: int) -> "Bounds":
+        return Bounds(self.low[:count], self.high[:count])
+
+    def overruled_by(self, stated: "Bounds") -> "Bounds":
+        """With each finite end of `stated` in place of its own."""
+        low = np.where(stated.low > -np.inf, stated.low, self.low)
+        return Bounds(low, np.where(stated.high < np.inf, stated.high, self.high))
 
     def excess(self, values: Floats, margins: float = 1.0) -> Floats:
         """How far each value lies beyond its range and that many margins, as a share of it."""

@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psm_ros.core.columns import Columns, by_name
+from psm_ros.core.columns import by_name
 from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
-from psm_ros.core.spec import Spec
 from psm_ros.models.denoising import Denoiser
-from psm_ros.models.engines.protocol import Engine
+from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.live import Live
 from psm_ros.models.monitor import widening
 from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
 from psm_ros.models.monitor.surprise import Surprise, surprise
+from psm_ros.models.predictors import RollOutPredictor, predictor_for
 from psm_ros.models.protocols import DiscreteHead
 from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
 from psm_ros.models.state import State
-from psm_ros.models.targets.coasting import Coasting
 from psm_ros.numerics.ops import mat, vec
 
 if TYPE_CHECKING:
@@ -41,14 +40,14 @@ class LiveFilter(Live[Weights]):
     """Made by `Model.filter` or `Model.filters`."""
 
     def __init__(
-        self,
-        weights: Weights,
-        engine: Engine[State],
-        columns: Spec | Columns,
-        coasting: Coasting | None = None,
+        self, model: "Model", device: str, streams: tuple[int, ...], library: str = ""
     ) -> None:
-        super().__init__(weights, engine)
-        self._coasting = coasting
+        """`library` runs its steps in place of the kind's own."""
+        weights, columns = model.weights, model.columns
+        super().__init__(weights, make_engine(weights, library or model.library, device, streams))
+        self._device = device
+        self._predictor = predictor_for(model, self._engine, device)
+        self._coasting = model.coasting
         self._observation_names = columns.observation_names
         self._action_names = columns.action_names
         self._target_names = columns.target_names
@@ -165,6 +164,7 @@ class LiveFilter(Live[Weights]):
         """Go on, from the present state, with an adapted copy of this filter's model."""
         self._weights = model.weights
         self._engine.adopt(model.weights)
+        self._predictor = predictor_for(model, self._engine, self._device)
         state = self._engine.state
         # The belief and the record were the old model's, so the new filter reads the window anew.
         weights = model.weights
@@ -181,15 +181,15 @@ class LiveFilter(Live[Weights]):
         A model without actions takes None for its horizon, or an array of shape (steps, 0). One
         stream also takes several plans at once, as (plans, steps, actions).
         """
-        actions = self._plan(next_actions)
-        near = actions.shape[-2] <= self._horizon
-        found = self._forecast(actions) if near else self._chain(actions)
-        state = self._engine.state
-        steps_seen = state.steps.min() if self._streams else state.steps[0]
-        std = found[1]
-        if np.count_nonzero(state.age) or steps_seen < self._weights.window:
-            std = widening.with_gaps(self._weights, state, std)
-        return Prediction.of(found[0], std, self._observation_names)
+        return Prediction.of(*self._predictor(self._plan(next_actions)), self._observation_names)
+
+    def outcomes(self, plans: Floats) -> tuple[Floats, Floats]:
+        """The mean readings and the targets under each plan, as quickly as they can be had."""
+        if isinstance(self._predictor, RollOutPredictor):
+            readings, targets = self._predictor.with_targets(plans)
+            return readings, targets
+        readings = self.predict(plans).mean
+        return readings, self.targets_along(plans, readings)
 
     def probabilities(self, next_actions: ArrayLike | None = None) -> Floats:
         """Of a discrete model: (steps, symbols), in the order of `Model.symbols`."""
@@ -223,34 +223,6 @@ class LiveFilter(Live[Weights]):
         if np.count_nonzero(np.isfinite(actions)) < actions.size:
             raise InputError("next_actions holds NaN or infinity")
         return actions
-
-    def _forecast(self, actions: Floats) -> Floats:
-        *rows, steps, d_a = actions.shape
-        if steps < self._horizon:
-            actions = np.concatenate([actions, np.zeros((*rows, self._horizon - steps, d_a))], -2)
-        found = self._engine.forecast(actions.reshape(*rows, self._horizon * d_a), steps)
-        return found.reshape(2, *rows, steps, self._d_o)
-
-    def _chain(self, actions: Floats) -> Floats:
-        """Past the horizon, take each stretch of predictions as observed and predict again."""
-        if actions.shape[:-2] != self._streams:
-            return np.stack([self._chain(plan) for plan in actions], 1)
-        saved = LiveFilter.snapshot(self)
-        found = np.empty((2, *actions.shape[:-1], self._d_o))
-        try:
-            for start in range(0, actions.shape[-2], self._horizon):
-                rows = np.s_[..., start : start + self._horizon, :]
-                found[rows] = self._forecast(actions[rows])
-                steps = (x[rows].swapaxes(0, -2).copy() for x in (actions, found[0]))
-                for action, observation in zip(*steps, strict=True):
-                    self._engine.update(action, observation)
-                # Predictions agree with themselves, which is no evidence that they are right.
-                errors = {"averages": saved.averages, "record": saved.record}
-                self._engine.state = self._engine.state._replace(**errors)
-        finally:
-            self._engine.state = saved
-        found[1] = widening.chained(self._weights, found[1])
-        return found
 
 
 def discrete_head(weights: Weights) -> DiscreteHead:

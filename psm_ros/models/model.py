@@ -11,7 +11,6 @@ from psm_ros.core.files.model_file import MODEL_FILE
 from psm_ros.core.shapes import Sizes
 from psm_ros.models.cameras.balance import Balance, BalancedFilter
 from psm_ros.models.coverage.ranges import Coverage
-from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.learned import Learned, Leaves, load_as, optional
 from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest_device
 from psm_ros.models.odometry.reckoning import Reckoning
@@ -88,18 +87,7 @@ class Model(Learned):
         return on_fastest_device(lambda name: self._filter(name, (count,)), device)
 
     def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
-        engine = make_engine(self.weights, self.library, device, streams)
-        if not self.blind:
-            return LiveFilter(self.weights, engine, self.columns, self.coasting)
-        blind, balance = self.blind
-        return BalancedFilter(
-            self.weights,
-            engine,
-            self.columns,
-            self.coasting,
-            blind._filter(device, streams),
-            balance,
-        )
+        return (BalancedFilter if self.blind else LiveFilter)(self, device, streams)
 
     def __repr__(self) -> str:
         d_o, d_a = self.weights.widths

@@ -22,7 +22,7 @@ from psm_ros.models.protocols import (
 from psm_ros.models.state import State
 from psm_ros.models.targets.step import Estimator, estimate
 from psm_ros.models.targets.strapdown import STATE_SIZE, turned_and_filtered
-from psm_ros.numerics.ops import Array, clip, join, part, shift_in, tile, where, within
+from psm_ros.numerics.ops import Array, clip, equation, join, part, shift_in, tile, where, within
 from psm_ros.numerics.units import Units, restore
 
 NEVER = 1e9  # the age of a channel that has had no reading
@@ -103,14 +103,8 @@ class Weights(NamedTuple):
 
     def forecast(self, state: State, actions: Array, steps: int) -> tuple[Array, Array]:
         """The next observations and their standard deviations. `actions` fill a whole horizon."""
-        units = self.units
-        horizon = self.monitor.intervals.usual.shape[0]
-        commands = (actions - tile(units.action_mean, horizon)) * tile(units.action_gain, horizon)
-        commands = clip(commands, LARGEST_SIGNAL)
-        past = Window(state.past_observations, state.past_actions, self.window)
-        signals = predict(with_record(self.head, state.record), state.belief, past, commands, steps)
-        std = forecast_std(self.monitor, state, signals, commands) * tile(units.scale, steps)
-        return restore(units, state.level, signals.mean), std + 1e-30
+        signals, std = forecast_signals(self, state, standard_commands(self.units, actions), steps)
+        return restore(self.units, state.level, signals), std
 
     def trained_range(self) -> tuple[Floats, Floats]:
         """The least and the greatest of each observation, and then of each action, in training."""
@@ -131,3 +125,22 @@ class Weights(NamedTuple):
             shapes.within("filter").vectors("belief", "initial")
         shapes.check("head")
         shapes.check("estimator")
+
+
+@equation
+def standard_commands(units: Units, actions: Array) -> Array:
+    """Of any number of steps."""
+    steps = actions.shape[-1] // max(units.action_mean.shape[-1], 1)
+    commands = (actions - tile(units.action_mean, steps)) * tile(units.action_gain, steps)
+    return clip(commands, LARGEST_SIGNAL)
+
+
+@equation
+def forecast_signals(
+    weights: Weights, state: State, commands: Array, steps: int
+) -> tuple[Array, Array]:
+    """The next signals, and the standard deviations of their readings."""
+    past = Window(state.past_observations, state.past_actions, weights.window)
+    found = predict(with_record(weights.head, state.record), state.belief, past, commands, steps)
+    std = forecast_std(weights.monitor, state, found, commands) * tile(weights.units.scale, steps)
+    return found.mean, std + 1e-30

@@ -1,6 +1,7 @@
 """What a live filter gives: a mean and a standard deviation, which can also be had by name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -43,6 +44,37 @@ class _Named(_Pair):
 
 class Prediction(_Named):
     """`mean` and `std`, both of shape (steps, observations), in the data's units."""
+
+    @classmethod
+    def of(
+        cls, mean: Floats, std: Floats | Callable[[], Floats], names: Sequence[str]
+    ) -> "Prediction":
+        """A function in place of `std` is called only once that is read."""
+        prediction = tuple.__new__(_Deferred if callable(std) else cls, (mean, std))
+        prediction.names = names
+        return prediction
+
+
+class _Deferred(Prediction):
+    @cached_property
+    def _whole(self) -> Prediction:
+        return Prediction.of(self.mean, tuple.__getitem__(self, 1)(), self.names)
+
+    @property
+    def std(self) -> Floats:  # type: ignore[override]
+        return self._whole.std
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.mean if key == 0 else self._whole[key]
+
+    def __iter__(self) -> Iterator[Floats]:
+        return iter(self._whole)
+
+    def __repr__(self) -> str:
+        return repr(self._whole)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prediction.of, (*self, self.names)
 
 
 class Estimate(_Named):

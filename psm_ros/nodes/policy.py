@@ -7,12 +7,11 @@ from functools import partial
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-from psm_ros.control.goals import make_goal
 from psm_ros.core.errors import InputError
 from psm_ros.core.processes.identity import Life, life_of, own_identity
-from psm_ros.data.messages.defaults import stamp_ns
-from psm_ros.msg import Goal, Heartbeat
+from psm_ros.msg import Heartbeat
 from psm_ros.nodes.driving import policy_settings
+from psm_ros.nodes.driving.goal_link import GoalLink
 from psm_ros.nodes.driving.pilot_link import PilotLink
 from psm_ros.nodes.ros.interfaces import serve, steady_timer
 from psm_ros.nodes.ros.managed import SUCCESS, ManagedNode
@@ -37,9 +36,9 @@ class PolicyNode(ManagedNode):
         self._link: PilotLink | None = None
         self._heartbeats = self.create_publisher(Heartbeat, "~/heartbeat", 1)
         self.create_subscription(Heartbeat, "~/heartbeat", self._on_heartbeat, 10)
+        self._goals = GoalLink(self, self._active)
         if autostart and not self.bring_up():
             raise SystemExit(2)
-        self.create_subscription(Goal, "~/goal", self._on_goal, 10)
         self.create_service(Load, "~/load", self._on_load)
         for action in (self.arm, self.disarm, self.reset):
             self.create_service(Trigger, f"~/{action.__name__}", partial(serve, action))
@@ -51,6 +50,7 @@ class PolicyNode(ManagedNode):
     def activate(self) -> None:
         assert self._loaded is not None
         self._link = PilotLink(self, *self._loaded, self._beat)
+        self._goals.follow(self._link)
         self._since_s = self._since_s or time.monotonic()
         gc.freeze()  # a full collection of all that is loaded could outlast a heartbeat
         name = self._link.pilot.driver.name
@@ -60,6 +60,7 @@ class PolicyNode(ManagedNode):
     def deactivate(self, reason: str = "the node was deactivated") -> None:
         link = self._link
         self._link = None
+        self._goals.follow(None)
         if link:
             link.close(reason)
 
@@ -68,6 +69,7 @@ class PolicyNode(ManagedNode):
 
     def close(self) -> None:
         self.deactivate("the node is shutting down")
+        self._goals.close()
 
     def suspend(self) -> None:
         if self._link:
@@ -116,22 +118,6 @@ class PolicyNode(ManagedNode):
         response.success = self.attempt(partial(self._swap, request.model)) == SUCCESS
         response.message = self.refusal
         return response
-
-    def _on_goal(self, message: Goal) -> None:
-        try:
-            link = self._active()
-            pilot = link.pilot
-            goal = None
-            if len(message.values):
-                names = message.get_fields_and_field_types().keys() - {"header"}
-                fields = {name: getattr(message, name) for name in names}
-                goal = make_goal(pilot.tracker.spec, pilot.limits, stamp_ns(message), **fields)
-            pilot.give(goal)
-            link.wake()
-        except InputError as error:
-            if self._link:
-                self._link.pilot.refuse(error)
-            self.get_logger().error(f"goal refused: {error}", throttle_duration_sec=1.0)
 
     def _age_s(self) -> float:
         return time.monotonic() - self._since_s if self._since_s else 0.0

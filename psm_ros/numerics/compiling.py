@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psm_ros.core.episode import Floats
+from psm_ros.numerics.tracing.tape import Tape
 
 _failed = False  # then compiling is not tried again, as a failure can take half a minute
 
@@ -54,3 +56,41 @@ def _plain_scan(owner: Any, rows: Floats, out: Floats) -> None:
     with np.errstate(all="ignore"):  # NaN marks what is missing
         for k, row in enumerate(rows):
             out[k + 1] = owner.scan_step(out[k], row)
+
+
+@cache
+def tape_player() -> Callable[[Tape, Floats, Floats, int], NDArray[np.float32]] | None:
+    """Takes a tape, one state or a row for each run, a row of inputs for each, and the rounds.
+
+    It gives (rounds, outputs, runs). It is None if it does not compile.
+    """
+    return if_it_compiles(_compiled_player)
+
+
+def _compiled_player() -> Callable[..., Any]:
+    from psm_ros.numerics.jit.entry_points import compiled_for, play
+    from psm_ros.numerics.jit.lanes import LANES
+
+    none = np.zeros(0, np.int32)
+    table = np.zeros((1, 1), np.float32)
+    example = Tape(none, table[0], none, none, none, 0, 0)
+    compiled = compiled_for(play, example, table, table, table, 0, 0)
+
+    def player(tape: Tape, states: Floats, inputs: Floats, rounds: int) -> NDArray[np.float32]:
+        count = len(inputs)
+
+        def table_of(rows: int) -> NDArray[np.float32]:
+            room = np.zeros(rows * count + LANES, np.float32)
+            return room[: rows * count].reshape(rows, count)
+
+        def by_lane(rows: Floats) -> NDArray[np.float32]:
+            found = table_of(rows.shape[1])
+            found[:] = rows.T
+            return found
+
+        first = by_lane(states) if states.ndim > 1 else states.astype(np.float32)[:, None]
+        out = table_of(rounds * len(tape.outputs))
+        compiled(tape, first, by_lane(inputs), out, rounds, count)
+        return out.reshape(rounds, -1, count)
+
+    return player

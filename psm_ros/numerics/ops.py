@@ -3,7 +3,7 @@
 Called from Python, each takes torch tensors or NumPy arrays with any leading batch dimensions.
 In compiled code each is replaced by the kernel of its name in `jit/`, and takes one unbatched
 vector or matrix. So an `@equation` made of these and of arithmetic is written once, and is both
-trained by torch and compiled for the live step.
+trained by torch and compiled for the live step. They also take the arrays of `tracing/`.
 """
 
 import sys
@@ -36,8 +36,8 @@ def method(name: str, default: Any = None) -> Callable[..., Any]:
 
 
 def library_of(x: Array) -> Any:
-    """torch or NumPy, whichever made x. Looking it up spares a CPU filter the import of torch."""
-    return sys.modules["numpy" if isinstance(x, np.ndarray) else "torch"]
+    """Whichever made x. Looking it up spares a CPU filter the import of torch."""
+    return np if isinstance(x, np.ndarray) else getattr(x, "library", None) or sys.modules["torch"]
 
 
 def vecmat(x: Array, matrix: Array) -> Array:

@@ -54,6 +54,11 @@ class Pose(NamedTuple):
         return Pose(self.position, turn @ self.rotation)
 
     @property
+    def planar(self) -> Floats:
+        """x, y and yaw."""
+        return np.append(self.position[:2], math.atan2(self.rotation[1, 0], self.rotation[0, 0]))
+
+    @property
     def quaternion(self) -> Floats:
         (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self.rotation.tolist()
         # Each row is the quaternion times four of one of its entries. The largest is most exact.

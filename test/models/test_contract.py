@@ -14,7 +14,6 @@ import psm_ros
 from psm_ros import InputError, LiveFilter
 from psm_ros.core import tree
 from psm_ros.core.episode import Episode
-from psm_ros.models.engines.choice import make_engine
 from psm_ros.numerics.units import to_signals
 from psm_ros.training.scan import all_beliefs
 from psm_ros.training.settings import WINDOW
@@ -89,7 +88,7 @@ def test_a_batch_equals_its_streams_one_by_one(model, data):
 
 
 def torch_filter(model):
-    return LiveFilter(model.weights, make_engine(model.weights, "torch"), model.columns)
+    return LiveFilter(model, "cpu", (), "torch")
 
 
 def test_torch_and_compiled_filters_agree(model, data):

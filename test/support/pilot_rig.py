@@ -6,8 +6,8 @@ import numpy as np
 
 import psm_ros
 from psm_ros import InputError
-from psm_ros.control.goals import make_goal
 from psm_ros.core.processes.identity import Life
+from psm_ros.runtime.goals.goal import make_goal
 from psm_ros.runtime.safety.guard import Guard, GuardLink
 from psm_ros.runtime.safety.pilot import World
 from psm_ros.runtime.safety.setup import Options, Setup
@@ -20,7 +20,7 @@ EPOCH_NS = 10**18
 
 def setup_of(path, **options):
     source = psm_ros.load(path)
-    return Setup(source, source.spec, Options(**options))
+    return Setup(source, source.spec, Options(**{"samples": 64} | options))
 
 
 class Rig:
@@ -54,13 +54,14 @@ class Rig:
         self.pilot.arm()
         self._beat()
 
-    def goal(self, values, **fields):
+    def goal(self, values=None, report=None, **fields):
         """`values` by the reading's field. Returns why it was refused, if it was."""
-        names = [f"{self._sensor}/{name}" for name in values]
+        names = [name if "/" in name else f"{self._sensor}/{name}" for name in values or ()]
         pilot = self.pilot
-        numbers = np.column_stack(list(values.values())).ravel()
+        numbers = np.column_stack(list(values.values())).ravel() if values else ()
         try:
-            pilot.give(make_goal(pilot.tracker.spec, pilot.limits, 0, names, numbers, **fields))
+            goal = make_goal(pilot.tracker.spec, pilot.limits, 0, names, numbers, **fields)
+            pilot.give(goal, report)
         except InputError as error:
             pilot.refuse(error)
             return str(error)

@@ -21,10 +21,17 @@ class Base:
         self.speed = np.zeros(2)
         self.heading = 0.0
         self.distance = 0.0
+        self.place = 0j
+
+    @property
+    def pose(self):
+        return np.array([self.place.real, self.place.imag, self.heading])
 
     def step(self, command):
         self.speed = self.speed + 0.25 * (np.asarray(command) - self.speed)
         self.distance += self.period_s * self.speed[0]
+        midway = self.heading + self.period_s * self.speed[1] / 2
+        self.place += self.period_s * self.speed[0] * np.exp(1j * midway)
         self.heading += self.period_s * self.speed[1]
         return self.speed + self.random.normal(0, 0.004, 2)
 

@@ -27,10 +27,15 @@ _WORDS = {
 
 def reading_quantities(spec: Spec) -> list[str]:
     """For each reading POSITION or VELOCITY, or "" if it is neither or its name does not say."""
+    return output_quantities(spec)[: len(spec.observation_names)]
+
+
+def output_quantities(spec: Spec) -> list[str]:
+    """`reading_quantities`, and then the same for the targets."""
     return [
         next((_WORDS[part] for part in field.split(".") if part in _WORDS), "")
-        for sensor in spec.observations
-        for field in sensor.fields
+        for source in (*spec.observations, *spec.targets)
+        for field in source.fields
     ]
 
 

@@ -11,17 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from psm_ros.core.columns import Columns, by_name
+from psm_ros.core.columns import by_name
 from psm_ros.core.episode import Floats, Integers, shaped
 from psm_ros.core.shapes import Shapes
-from psm_ros.core.spec import Spec
-from psm_ros.models.engines.protocol import Engine
 from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.monitor.surprise import Surprise
-from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
-from psm_ros.models.state import State
-from psm_ros.models.targets.coasting import Coasting
 
 if TYPE_CHECKING:
     from psm_ros.models.model import Model
@@ -42,17 +37,11 @@ class Balance(NamedTuple):
 
 
 class BalancedFilter(LiveFilter):
-    def __init__(
-        self,
-        weights: Weights,
-        engine: Engine[State],
-        columns: Spec | Columns,
-        coasting: Coasting | None,
-        blind: LiveFilter,
-        balance: Balance,
-    ) -> None:
-        super().__init__(weights, engine, columns, coasting)
-        self._blind = blind
+    def __init__(self, model: "Model", device: str, streams: tuple[int, ...]) -> None:
+        assert model.blind
+        super().__init__(model, device, streams)
+        blind, balance = model.blind
+        self._blind = LiveFilter(blind, device, streams)
         self._balance = balance
         self._of_cameras = np.isin(range(self._d_o), balance.columns, invert=True)
 
@@ -99,11 +88,14 @@ class BalancedFilter(LiveFilter):
         """For each stream, whether the cameras gave all their readings in the last step."""
         return ~self.ages[..., self._of_cameras].any(-1, keepdims=True)
 
-    def _merged(self, whole: Floats, blind: Floats) -> Floats:
+    def _merged(
+        self, whole: Floats, blind: Floats, sees: NDArray[np.bool_] | None = None
+    ) -> Floats:
         """Of all the readings, with the blind model's wherever the cameras do not help."""
         columns, sighted, _ = self._balance
-        sees = self._sees().reshape(self._streams + (1,) * (whole.ndim - len(self._streams)))
-        whole = whole.copy()
+        sees = self._sees() if sees is None else sees
+        sees = sees.reshape(self._streams + (1,) * (whole.ndim - len(self._streams)))
+        whole = whole.copy("K")
         whole[..., columns] = np.where(sighted & sees, whole[..., columns], blind)
         return whole
 
@@ -125,5 +117,13 @@ class BalancedFilter(LiveFilter):
 
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         actions = self._plan(next_actions)
-        mean, std = map(self._merged, super().predict(actions), self._blind.predict(actions))
-        return Prediction.of(mean, std, self._observation_names)
+        seen, unseen = super().predict(actions), self._blind.predict(actions)
+        sees = self._sees()
+        mean = self._merged(seen.mean, unseen.mean)
+        names = self._observation_names
+        return Prediction.of(mean, lambda: self._merged(seen.std, unseen.std, sees), names)
+
+    def outcomes(self, plans: Floats) -> tuple[Floats, Floats]:
+        seen, unseen = super().outcomes(plans), self._blind.outcomes(plans)
+        sighted = self._balance.sighted_targets
+        return self._merged(seen[0], unseen[0]), np.where(sighted, seen[1], unseen[1])

@@ -40,21 +40,21 @@ class TensorEngine:
     @state.setter
     def state(self, state: Any) -> None:
         for ours, new in zip(self._state, state, strict=True):
-            _send(new, ours)
+            send_to(new, ours)
         self._host_is_current = False
 
     def adopt(self, weights: Any) -> None:
         for ours, new in tree.pairs(self._weights, weights):
-            _send(new, ours)
+            send_to(new, ours)
 
     def update(self, action: Floats, observation: Floats) -> None:
-        _send(np.concatenate([observation, action], -1), self._inputs)
+        send_to(np.concatenate([observation, action], -1), self._inputs)
         self._advance()
         self._host_is_current = False
 
     def forecast(self, actions: Floats, steps: int) -> Floats:
         inputs, work = self._forecasts(actions.shape, steps)
-        _send(actions, inputs)
+        send_to(actions, inputs)
         return work().cpu().numpy()
 
     @torch.no_grad()
@@ -75,7 +75,7 @@ def _forecaster(weights: Any, state: Any, shape: Any, steps: int) -> tuple[Tenso
     return actions, CudaGraph(work, actions.device)
 
 
-def _send(array: Floats, target: Tensor) -> None:
+def send_to(array: Floats, target: Tensor) -> None:
     """From pinned memory, a copy to a GPU does not wait for the work before it."""
     source = torch.from_numpy(np.array(array))
     target.copy_(source.pin_memory() if target.is_cuda else source, non_blocking=True)

@@ -1,10 +1,11 @@
 """The policy node's parameters, and the set-up that they describe."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rclpy.node import Node
 
-from psm_ros.control.planner import SAMPLES
 from psm_ros.control.rpsp.policy import Policy
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec_file import read_spec
@@ -13,7 +14,7 @@ from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.nodes.driving.discovery import live_spec, with_controller_joints, with_subscribed_type
 from psm_ros.nodes.ros.interfaces import resolved_name
-from psm_ros.nodes.ros.parameters import numbers, setting
+from psm_ros.nodes.ros.parameters import numbers, setting, texts
 from psm_ros.runtime.safety.setup import Options, Setup
 from psm_ros.runtime.tracking.unfitted import Tracked, Unfitted
 
@@ -30,7 +31,12 @@ PARAMETERS = (
     ("command_type", "", "Such as geometry_msgs/msg/Twist; by default what the robot takes."),
     ("output_topic", "", "Where to send commands, if not to the recorded topic."),
     ("surprise_threshold", ALARM, "A second above this surprise score disarms."),
-    ("samples", SAMPLES, "Plans that the planner draws in each step."),
+    ("samples", 0, "Plans that the planner draws in each step; 0 for as many as it has time for."),
+    ("steps", 0, "Of each plan; 0 for 50, if it has the time."),
+    ("limits", (), "On readings and targets, each as name=least..greatest."),
+    ("costs", (), "That add to every goal, each as module:function or module:function=weight."),
+    ("goal_costs", (), "That a goal may name, each as module:function."),
+    ("odometry_topic", "", "The pose that goals refer to, if not the filter node's."),
     ("device", "cpu", "Where a model runs: cpu, cuda, cuda:N, or auto for the faster."),
     ("seed", 0, "Of the exploration."),
     ("require_guard", True, "Arm only while a guard node answers."),
@@ -55,10 +61,7 @@ def set_up(node: Node, source: Tracked) -> tuple[Setup, list[str]]:
         raise InputError("this model knows no commands, so it cannot drive a robot")
     if output and len(spec.actions) > 1:
         raise InputError("'output_topic' serves for one command topic only; remap the others")
-    options = Options._make(
-        numbers(node, name) if default == () else setting(node, name, type(default))
-        for name, default in Options._field_defaults.items()
-    )
+    options = Options._make(_option(node, *item) for item in Options._field_defaults.items())
     names = [resolved_name(node, command.topic) for command in spec.actions]
     if output:
         names = [node.resolve_topic_name(output)]
@@ -67,3 +70,11 @@ def set_up(node: Node, source: Tracked) -> tuple[Setup, list[str]]:
         typed = with_subscribed_type(node, command, name, setting(node, "command_type", str))
         sent.append(with_controller_joints(node, typed, name, options.interface))
     return Setup(source, spec.model_copy(update={"actions": sent}), options), names
+
+
+def _option(node: Node, name: str, default: Any) -> Any:
+    if default != ():
+        return setting(node, name, type(default))
+    return (
+        texts(node, name) if Options.__annotations__[name] == Sequence[str] else numbers(node, name)
+    )

@@ -14,7 +14,7 @@ from psm_ros.nodes.ros.internals import parameter_overrides
 
 
 def declare(node: Node, name: str, default: Any, description: str, read_only: bool = True) -> Any:
-    """Declare a parameter and return its value. A default of `()` is for `numbers`."""
+    """Declare a parameter and return its value. A default of `()` is for lists."""
     number = type(default) in (int, float, tuple)
     descriptor = ParameterDescriptor(
         description=description, read_only=read_only, dynamic_typing=number
@@ -54,6 +54,13 @@ def numbers(node: Node, name: str) -> list[float]:
         return [float(x) for x in np.atleast_1d([] if value is None else value)]
     except ValueError as error:
         raise InputError(f"parameter '{name}' must hold numbers, not {value!r}") from error
+
+
+def texts(node: Node, name: str) -> list[str]:
+    """A list of texts, or one text with commas between them."""
+    value = node.get_parameter(name).value or []
+    parts = value if isinstance(value, list) else str(value).strip("[] ").split(",")
+    return [text for part in parts if (text := str(part).strip())]
 
 
 def refuse_misspelt(node: Node) -> None:

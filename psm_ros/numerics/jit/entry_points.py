@@ -1,4 +1,4 @@
-"""The compiled functions that Python calls: one step of a recursion, its forecasts, and scans."""
+"""The compiled functions that Python calls: a recursion's step, its forecasts, scans and tapes."""
 
 import zlib
 from collections.abc import Callable
@@ -13,11 +13,10 @@ from psm_ros.numerics import ops
 from psm_ros.numerics.jit import algebra, kernels, operators  # noqa: F401
 from psm_ros.numerics.jit.blocks import borrowed, copy
 from psm_ros.numerics.jit.cache import cached_njit
-from psm_ros.numerics.jit.pipeline import INTERNAL
+from psm_ros.numerics.jit.interpreter import run_rounds
+from psm_ros.numerics.jit.pipeline import FAST_MATH, INTERNAL
 from psm_ros.numerics.jit.scratch import release
 
-# Enough freedom to vectorise sums, but not the flags that assume there is no NaN.
-_FAST_MATH = INTERNAL | {"fastmath": {"reassoc", "contract"}}
 _step = ops.method("step")
 _forecast = ops.method("forecast")
 _scan_step = ops.method("scan_step")
@@ -43,7 +42,7 @@ def _method_of(name: str, default: Any) -> Callable[..., Any]:
 
 
 def _register_kernel(operation: Callable[..., Any], kernel: Callable[..., Any]) -> None:
-    overload(operation, jit_options=_FAST_MATH, strict=False)(lambda *_: kernel)
+    overload(operation, jit_options=FAST_MATH, strict=False)(lambda *_: kernel)
 
 
 def _revision() -> int:
@@ -84,10 +83,16 @@ def _entry_points(revision: int) -> tuple[Any, ...]:
             copy(found[k + 1], _scan_step(weights, found[k], inputs[k]))
         return revision
 
-    return tuple(cached_njit(f, no_cfunc_wrapper=True) for f in (pack, advance, predict, scan))
+    def play(tape: Any, states: Any, inputs: Any, out: Any, rounds: int, count: int) -> int:
+        release()
+        run_rounds(*borrowed((tape, states, inputs, out)), rounds, count)
+        return revision
+
+    functions = pack, advance, predict, scan, play
+    return tuple(cached_njit(function, no_cfunc_wrapper=True) for function in functions)
 
 
 for _name, _kernel in (vars(kernels) | vars(algebra)).items():
     if getattr(vars(ops).get(_name), "__module__", None) == ops.__name__:
         _register_kernel(vars(ops)[_name], _kernel)
-pack, advance, predict, scan = _entry_points(_revision())
+pack, advance, predict, scan, play = _entry_points(_revision())

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from psm_ros.numerics.jit.blocks import Block, copy, window
+from psm_ros.numerics.jit.pipeline import FAST_MATH
 from psm_ros.numerics.jit.scratch import empty
 
 # Taylor series of sin(2πr), highest power first; for |r| ≤ 1/4 it is exact in float32.
@@ -19,29 +21,25 @@ _SINE = tuple(
 )
 
 
-def cos(x: Block) -> Block:
+@register_jitable(forceinline=True, **FAST_MATH)
+def cosine(x: Any) -> Any:
     """A polynomial, because calls into libm do not vectorise."""
-    out = empty(len(x), x)
-    for i in range(len(x)):
-        turns = x[i] * np.float32(1 / math.tau)
-        r = np.float32(0.25) - abs(turns - np.rint(turns))
-        s = r * r
-        high = ((_SINE[0] * s + _SINE[1]) * s + _SINE[2]) * s + _SINE[3]
-        out[i] = r * (((high * s + _SINE[4]) * s + _SINE[5]) * s + _SINE[6])
-    return out
+    turns = x * np.float32(1 / math.tau)
+    r = np.float32(0.25) - abs(turns - np.rint(turns))
+    s = r * r
+    high = ((_SINE[0] * s + _SINE[1]) * s + _SINE[2]) * s + _SINE[3]
+    return r * (((high * s + _SINE[4]) * s + _SINE[5]) * s + _SINE[6])
 
 
-def tanh(x: Block) -> Block:
+@register_jitable(forceinline=True, **FAST_MATH)
+def hyperbolic_tangent(x: Any) -> Any:
     """Lambert's continued fraction for tanh(x/2), then the doubling formula. It vectorises."""
     f = np.float32
-    out = empty(len(x), x)
-    for i in range(len(x)):
-        h = f(0.5) * min(max(x[i], f(-10)), f(10))
-        s = h * h
-        top = h * (f(135135) + s * (f(17325) + s * (f(378) + s)))
-        bottom = f(135135) + s * (f(62370) + s * (f(3150) + s * f(28)))
-        out[i] = f(2) * top * bottom / (top * top + bottom * bottom)
-    return out
+    h = f(0.5) * min(max(x, f(-10)), f(10))
+    s = h * h
+    top = h * (f(135135) + s * (f(17325) + s * (f(378) + s)))
+    bottom = f(135135) + s * (f(62370) + s * (f(3150) + s * f(28)))
+    return f(2) * top * bottom / (top * top + bottom * bottom)
 
 
 def entrywise(function: Callable[[Any], Any], dtype: type | None = None) -> Callable[..., Block]:
@@ -56,6 +54,8 @@ def entrywise(function: Callable[[Any], Any], dtype: type | None = None) -> Call
     return kernel
 
 
+cos = entrywise(cosine)
+tanh = entrywise(hyperbolic_tangent)
 log = entrywise(np.log)
 exp = entrywise(np.exp)
 sqrt = entrywise(np.sqrt)

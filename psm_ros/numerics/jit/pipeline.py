@@ -35,3 +35,5 @@ INTERNAL = {
     "no_cfunc_wrapper": True,
     "pipeline_class": _Internal,
 }
+# Enough freedom to vectorise sums, but not the flags that assume there is no NaN.
+FAST_MATH = INTERNAL | {"fastmath": {"reassoc", "contract"}}

@@ -12,15 +12,20 @@ from psm_ros.numerics.jit.blocks import parts_of
 TILE_ROWS = 4
 
 
-def _address(builder: ir.IRBuilder, data: Any, index: Any, kind: ir.VectorType) -> Any:
+def address_of(builder: ir.IRBuilder, data: Any, index: Any, kind: ir.VectorType) -> Any:
     return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
 
+def splat(builder: ir.IRBuilder, scalar: Any, kind: ir.VectorType) -> Any:
+    """A vector with this scalar in each lane."""
+    vector = kind(None)
+    for lane in range(kind.count):
+        vector = builder.insert_element(vector, scalar, cgutils.int32_t(lane))
+    return vector
+
+
 def _multiply_add(builder: ir.IRBuilder, total: Any, factor: Any, vector: Any) -> Any:
-    factors = vector.type(None)
-    for lane in range(vector.type.count):
-        factors = builder.insert_element(factors, factor, cgutils.int32_t(lane))
-    product = builder.fmul(factors, vector, flags=["contract"])
+    product = builder.fmul(splat(builder, factor, vector.type), vector, flags=["contract"])
     return builder.fadd(total, product, flags=["contract"])
 
 
@@ -36,8 +41,8 @@ def add_scaled(_: Any, target: Any, factor: Any, source: Any) -> Any:
             kind = ir.VectorType(arguments[1].type, lanes)
             last = builder.and_(size, size.type(-lanes))
             with cgutils.for_range_slice(builder, first, last, size.type(lanes)) as (index, _):
-                y = _address(builder, to, index, kind)
-                x = builder.load(_address(builder, start, index, kind), align=1)
+                y = address_of(builder, to, index, kind)
+                x = builder.load(address_of(builder, start, index, kind), align=1)
                 total = _multiply_add(builder, builder.load(y, align=1), arguments[1], x)
                 builder.store(total, y, align=1)
             first = last
@@ -66,13 +71,13 @@ def _tile_of(lanes: int) -> Any:
             chosen = [builder.select(builder.icmp_signed("<", i, rows), i, first) for i in wanted]
             sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in chosen]
             with cgutils.for_range(builder, inner) as loop:
-                address = _address(builder, b, index(loop.index, columns, j), kind)
+                address = address_of(builder, b, index(loop.index, columns, j), kind)
                 vector = builder.load(address, align=1)
                 for i, total in zip(chosen, sums, strict=True):
                     x = builder.load(builder.gep(a, [index(i, inner, loop.index)]))
                     builder.store(_multiply_add(builder, builder.load(total), x, vector), total)
             for i, total in zip(chosen, sums, strict=True):
-                address = _address(builder, to, index(i, columns, j), kind)
+                address = address_of(builder, to, index(i, columns, j), kind)
                 builder.store(builder.load(total), address, align=1)
             return context.get_dummy_value()
 

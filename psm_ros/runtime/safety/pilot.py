@@ -9,7 +9,7 @@
 2. HOLDING sends the safe command only. It is the same one each time, so that nothing creeps.
 3. MOVING sends the driver's commands, within the limits on their values and their rates.
 4. Leaving MOVING, or disarming, sends the safe command at once.
-5. A goal ends on disarming, and when its time is up.
+5. A goal ends on disarming, and when its time is up. A route also ends once it is reached.
 
 `tick` must be called every TICK_S. Every fault is looked for there, and again before each command.
 """
@@ -18,17 +18,19 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from psm_ros.control.goals import Goal
 from psm_ros.control.limits import Bounds, Limits, widened
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.data.align.aligner import Frame
 from psm_ros.data.messages.quantities import POSITION
 from psm_ros.data.messages.readers import Content
+from psm_ros.runtime.goals.goal import Goal
+from psm_ros.runtime.goals.keeper import Ending, GoalKeeper, Report
 from psm_ros.runtime.safety.commands import Commands, Messages
 from psm_ros.runtime.safety.drivers import Driver
 from psm_ros.runtime.safety.guard import GuardLink
@@ -71,9 +73,8 @@ class Pilot:
         self._last: Messages = {}  # the commands in force
         self._stop: Messages = {}
         self._repeats = 0  # of `_stop`, that are still to be sent
-        self._goal_left_s = math.inf
+        self.goals = GoalKeeper(self.driver, self._world.clock_ns())
         self._ticked_s = self._world.steady_s()
-        self._clock_ns = self._world.clock_ns()
         self._stamp_ns = 0  # of the last frame
 
     @property
@@ -101,22 +102,27 @@ class Pilot:
 
     def disarm(self, reason: str, taken: str = "") -> None:
         """No safe command goes to `taken`, a topic that another sender has just written."""
-        self.driver.goal = None
         if self.armed:
             self._halt(State.DISARMED, taken)
             self.reason = reason
+        self.goals.end(Ending.STOPPED, reason)
 
-    def give(self, goal: Goal | None) -> None:
-        """A new goal, or None to withdraw the present one. On InputError, call `refuse`."""
-        self._age_goal()
+    def give(self, goal: Goal | None, report: Report | None = None) -> None:
+        """A new goal, or None to withdraw the present one. On InputError, call `refuse`.
+
+        `report` is called once, with how the goal ended.
+        """
+        if report and not (goal and self.armed):
+            raise InputError("the node is not armed" if goal else "it asks for nothing")
+        self.goals.age(self._world.clock_ns())
         if goal:
-            self._goal_left_s = self.driver.accept(goal)
+            self.goals.begin(goal, report)
         else:
-            self._end_goal()
+            self._end_goal(Ending.CANCELED, "it was withdrawn")
 
     def refuse(self, error: InputError) -> None:
         """A goal that is refused must not leave the robot pursuing the last one."""
-        self.disarm("")
+        self.disarm(f"a goal was refused: {error}")
         self.reason = f"a goal was refused: {error}"
 
     def hear(self, topic: str, content: Content, relayed: bool = False) -> None:
@@ -149,6 +155,7 @@ class Pilot:
         self._stamp_ns = frame.stamp_ns
         self.watchdog.stepped(frame, self._world.clock_ns())
         self.commands.step(frame.action, self.now_s())
+        self.driver.observe(frame)
 
     def reset(self) -> None:
         self.disarm("it was reset")
@@ -189,6 +196,7 @@ class Pilot:
             self._repeats = 0
         if self.armed:
             self._send(messages, before)
+            self._attempt(self.driver.think)
         return messages
 
     def safe_command(self) -> Messages:
@@ -207,20 +215,14 @@ class Pilot:
         )
         if cause and self.armed:
             self.disarm(cause)
-        self._age_goal()
-        if self.driver.goal and self._goal_left_s <= 0:
-            self._end_goal()
+        self.goals.age(self._world.clock_ns())
+        if verdict := self.goals.verdict():
+            self._end_goal(*verdict)
 
-    def _age_goal(self) -> None:
-        """A clock that is set back does not prolong the goal."""
-        before_ns = self._clock_ns
-        self._clock_ns = self._world.clock_ns()
-        self._goal_left_s -= max(self._clock_ns - before_ns, 0) / 1e9
-
-    def _end_goal(self) -> None:
-        self.driver.goal = None
+    def _end_goal(self, ending: Ending, reason: str) -> None:
         if self.state is State.MOVING and self.driver.needs_goal:
             self._halt(State.HOLDING)
+        self.goals.end(ending, reason)
 
     def _halt(self, state: State, taken: str = "") -> None:
         self._stop = {topic: m for topic, m in self.safe_command().items() if topic != taken}
@@ -256,15 +258,18 @@ class Pilot:
         if np.isnan(last).any():
             self.disarm("a joint's setpoint is no longer known")
             return None
-        try:
-            wanted = self.driver.act(last)
-        except (ArithmeticError, ValueError) as error:
-            self.disarm(f"the {self.driver.name} failed: {error}")
-            return None
+        wanted = self._attempt(partial(self.driver.act, last))
         if wanted is not None and not np.isfinite(wanted).all():
             self.disarm(f"the {self.driver.name} gave a value that is not finite")
             return None
         return wanted
+
+    def _attempt[Result](self, work: Callable[[], Result]) -> Result | None:
+        try:
+            return work()
+        except (ArithmeticError, ValueError) as error:
+            self.disarm(f"the {self.driver.name} failed: {error}")
+            return None
 
     def _send(self, messages: Messages, before: Messages | None = None) -> None:
         """A motion starts from the commands `before`. A safe command starts from itself."""

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.control.limits import Bounds, Limits, widened
-from psm_ros.control.planner import SAMPLES
 from psm_ros.control.rpsp.policy import LivePolicy, Policy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import POSITION, VELOCITY
 from psm_ros.models.monitor.surprise import ALARM
+from psm_ros.runtime.goals.planner_driver import PlannerDriver, PlannerOptions
 from psm_ros.runtime.safety.commands import Commands
-from psm_ros.runtime.safety.drivers import Driver, ExplorerDriver, PlannerDriver, PolicyDriver
+from psm_ros.runtime.safety.drivers import Driver, ExplorerDriver, PolicyDriver
 from psm_ros.runtime.safety.guard import GuardLink
 from psm_ros.runtime.safety.pilot import Pilot, World
 from psm_ros.runtime.safety.watchdog import Watchdog, stale_after_s
@@ -36,7 +36,11 @@ class Options(NamedTuple):
     interface: str = ""
     explore: bool = False
     surprise_threshold: float = ALARM
-    samples: int = SAMPLES
+    samples: int = 0
+    steps: int = 0
+    limits: Sequence[str] = ()
+    costs: Sequence[str] = ()
+    goal_costs: Sequence[str] = ()
     device: str = "cpu"
     seed: int = 0
 
@@ -46,8 +50,6 @@ class Setup:
 
     def __init__(self, source: Tracked, spec: Spec, options: Options) -> None:
         """`spec` is the source's, with the commands in the form that the robot takes."""
-        if not 2 <= options.samples <= 8192:
-            raise InputError(f"'samples' must be from 2 to 8192, not {options.samples}")
         stale_s = stale_after_s(spec.period_s) / 2
         self._commands = partial(Commands, spec, options.interface, options.safe_effort, stale_s)
         interfaces = self._commands().interfaces.tolist()
@@ -65,13 +67,19 @@ class Setup:
         elif isinstance(self.tracker.filter, LivePolicy):
             self.driver = PolicyDriver(self.tracker.filter)
         else:
-            self.driver = PlannerDriver(self.tracker, self._limits, interfaces, options.samples)
+            own = PlannerOptions._make(getattr(options, name) for name in PlannerOptions._fields)
+            self.driver = PlannerDriver(self.tracker, self._limits, interfaces, own)
             self._limits = widened(self._limits, np.where(velocities, 0.0, np.nan))
+            self._bounds = self.driver.planner.bounds.first(len(spec.observation_names))
+        if (options.limits or options.costs) and not self.driver.needs_goal:
+            raise InputError(
+                f"only the planner keeps to 'limits' and 'costs', and no {self.driver.name}"
+            )
 
     def pilot(self, guard: GuardLink, world: World) -> Pilot:
         """A disarmed pilot, with a fresh belief and no goal."""
         self.tracker.reset()
-        self.driver.goal = None
+        self.driver.start()
         commands = self._commands()
         watchdog = Watchdog(self.tracker, self._threshold, self._bounds)
         return Pilot(self.tracker, self.driver, self._limits, commands, watchdog, guard, world)

@@ -141,5 +141,5 @@ class Watchdog:
             return ""
         return (
             f"{self._tracker.spec.observation_names[column]} is {frame.observation[column]:.3g}, "
-            f"and the recordings cover {self._bounds.describe(column)}"
+            f"and the recordings cover or the limits allow {self._bounds.describe(column)}"
         )

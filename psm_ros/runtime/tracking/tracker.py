@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psm_ros.control.goals import as_rows, columns_of
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Sensor, Spec
@@ -21,6 +20,7 @@ from psm_ros.models.monitor.surprise import ALARM
 from psm_ros.runtime.tracking.alarm import Alarm
 from psm_ros.runtime.tracking.cold_start import ColdStart
 from psm_ros.runtime.tracking.load_shedding import LoadShedder
+from psm_ros.runtime.tracking.rows import as_rows, columns_of
 from psm_ros.runtime.tracking.unfitted import Tracked
 
 MAX_STEPS = 1000  # in one prediction; the filter cannot step while it predicts

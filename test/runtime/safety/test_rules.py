@@ -16,11 +16,21 @@ DEADLINE_S = 0.1
 HUNG_S = 0.3  # for which a stalled node, or a silent sensor, may leave the robot moving
 BRIEF_S = 0.12  # a stall or a silence this short is no fault
 
+OTHER_GOALS = {
+    "pose": {"pose": [3.0, 1.0, 0.0]},
+    "path": {"path": ([[0, 0], [2, 0], [3, 2]], 1.0)},
+    "limited": {"values": {"linear.x": 0.3}, "limits": ["angular.z=-0.1..0.1"]},
+    "cost": {"costs": ["spinning"]},
+}
+
 seconds = st.sampled_from([0.06, BRIEF_S, 0.4, 0.8])
 speeds = st.sampled_from([-0.15, 0.1, 0.4])
 goals = st.tuples(st.just("goal"), speeds, st.sampled_from([0, 0, 0.2, 1.5]))
 events = st.one_of(
     goals,
+    st.tuples(
+        st.just("other_goal"), st.sampled_from(list(OTHER_GOALS)), st.sampled_from([0.2, 1.5])
+    ),
     st.tuples(st.just("drive"), speeds, seconds),
     st.tuples(st.sampled_from(["wait", "silence", "stall", "suspend_node"]), seconds),
     st.tuples(st.sampled_from(["arm", "disarm", "withdraw", "wild_goal", "teleoperate"])),
@@ -35,7 +45,7 @@ class Trial:
     def __init__(self, setup):
         self.rig = Rig(setup, Base(), {"linear.x": 0.0, "angular.z": 0.0})
         self.armed_until_s = self.goal_until_s = -math.inf
-        self.must_be_armed = False
+        self.must_be_armed = self.may_turn = False
         self.wait(1.5)
 
     def check(self):
@@ -64,6 +74,11 @@ class Trial:
     def goal(self, speed, duration_s):
         assert not self.rig.goal({"linear.x": speed}, duration_s=duration_s)
         self.goal_until_s = self.rig.time_s + (duration_s or 0.5)
+
+    def other_goal(self, sort, duration_s):
+        assert not self.rig.goal(**OTHER_GOALS[sort], duration_s=duration_s)
+        self.goal_until_s = self.rig.time_s + duration_s
+        self.may_turn |= sort != "limited"
 
     def drive(self, speed, span_s):
         self.arm()
@@ -123,7 +138,11 @@ class Trial:
 
 @pytest.fixture(scope="module")
 def setup(base_model):
-    return setup_of(base_model)
+    return setup_of(base_model, goal_costs=[f"{__name__}:spinning"])
+
+
+def spinning(paths):
+    return -paths["/odom/angular.z"]
 
 
 @settings(max_examples=150)
@@ -146,6 +165,6 @@ def test_the_robot_moves_only_while_it_is_asked_to(setup, script):
     sent = np.array([list(values.values()) for _, _, values in rig.sent])
     low, high, change = rig.pilot.limits
     assert ((low <= sent) & (sent <= high)).all()
-    assert not sent[:, 1].any()  # no goal needs it to turn
-    steps = np.abs(np.diff(sent[:, 0], prepend=0))
-    assert (steps[sent[:, 0] != 0] <= change[0] + 1e-12).all()
+    assert trial.may_turn or not sent[:, 1].any()  # no goal needs it to turn
+    steps = np.abs(np.diff(sent, axis=0, prepend=0))
+    assert (steps <= change + 1e-12)[sent != 0].all()

@@ -9,8 +9,8 @@ from support import systems
 import psm_ros
 from psm_ros import InputError, Limits, Planner
 from psm_ros.control.explorer import Explorer
-from psm_ros.control.goals import make_goal
 from psm_ros.core.spec import Spec
+from psm_ros.runtime.goals.goal import make_goal
 from psm_ros.sim.mjcf import Mjcf
 
 SERVO, LIMITS = Path(psm_ros.__file__).with_name("sim") / "servo.xml", Limits.within([-4.0], [4.0])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from psm_ros.control.explorer import Explorer
 from psm_ros.control.limits import Limits
+from psm_ros.control.planning.trajectories import Outputs
 from psm_ros.core.episode import Floats
 from psm_ros.models.model import Model
 
@@ -24,7 +25,7 @@ INDEPENDENT_JOINT = 0.3
 
 
 class Influence(NamedTuple):
-    """How far each command's whole range moves each reading in a horizon, (readings, commands)."""
+    """How far each command's whole range moves each output in a horizon, (outputs, commands)."""
 
     slopes: Floats  # with their sign, averaged over states
     sizes: Floats  # root mean squares over states, which show an effect that changes its sign
@@ -38,7 +39,7 @@ class Allocation(NamedTuple):
     null_space: Floats  # orthonormal rows: motions of free commands that change neither
 
 
-def measure_influence(model: Model) -> Influence:
+def measure_influence(model: Model, outputs: Outputs) -> Influence:
     """By finite differences, in states that the model reaches under commands as in training."""
     low, high = model.action_range
     limits = Limits.within(low, high, model.coverage.action_change)
@@ -54,7 +55,7 @@ def measure_influence(model: Model) -> Influence:
         if step > model.window and not (step - model.window) % STEPS_BETWEEN:
             ends = (command + perturbations).reshape(-1, 1, len(low))
             plans = limits.along(ends.repeat(model.horizon, 1), command)
-            up, down = np.split(live.predict(plans).mean, 2)
+            up, down = np.split(outputs.predict(live, plans, with_targets=True), 2)
             moved = np.subtract(*np.split(plans[:, -1], 2)).diagonal()
             per_range = np.divide(high - low, moved, out=np.zeros_like(moved), where=moved > 0)
             effects.append(np.nan_to_num(up - down)[:, model.horizon // 2 :].mean(1).T * per_range)
@@ -62,7 +63,8 @@ def measure_influence(model: Model) -> Influence:
         reading = live.predict(command[None]).mean[0]
         reading = reading.clip(model.coverage.reading_low, model.coverage.reading_high)
     sizes = np.sqrt(np.mean(np.square(effects), 0))
-    error = units.scale * model.weights.monitor.intervals.usual[-1]
+    usual = units.scale * model.weights.monitor.intervals.usual[-1]
+    error = np.append(usual, model.weights.estimator.std)
     return Influence(np.mean(effects, 0), sizes, sizes.max(1) > error)
 
 
@@ -87,6 +89,9 @@ class Allocator:
         self._velocities = velocities
 
     def allocate(self, named: Flags, drifted: Flags) -> Allocation:
+        if not named.any():
+            nothing = np.zeros_like(self._velocities)
+            return Allocation(nothing, named, named, np.zeros((0, len(nothing))))
         needed = (self._shares[named] >= NEEDED).any(0)
         movable = needed | ~self._velocities
         still = self._independent(named, movable)

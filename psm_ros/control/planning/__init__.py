@@ -1,0 +1,1 @@
+"""The planner: model-predictive control towards readings, targets, poses and costs."""
