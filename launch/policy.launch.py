@@ -10,7 +10,7 @@ from psm_ros.nodes.ros.launching import PLACEMENT, Argument, describe, our_node,
 SETTINGS = Path(__file__).parents[1] / "config" / "policy.yaml"
 ARGUMENTS = {
     "model": Argument("A model to plan with, or a policy", kind=str),
-    "spec": Argument("Without a model, the spec of a robot to explore", kind=str),
+    "spec": Argument("Other topics for a policy, or those of a robot to explore", kind=str),
     "explore": Argument("true explores with a model too", kind=bool),
     "command_min": Argument("One value, or one for each command, as '-0.2,-1'", kind=str),
     "command_max": Argument("Likewise", kind=str),

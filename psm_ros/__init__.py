@@ -11,12 +11,13 @@ __path__ = extend_path([str(Path(__file__).resolve().parent)], __name__)
 __version__ = "0.4.0"
 
 if TYPE_CHECKING:  # for editors and type checkers
+    from psm_ros.control.imagination import make_env as make_env
     from psm_ros.control.limits import Limits as Limits
     from psm_ros.control.planning.planner import Planner as Planner
     from psm_ros.control.planning.routes import Route as Route
     from psm_ros.control.planning.trajectories import Trajectories as Trajectories
-    from psm_ros.control.rpsp.policy import Policy as Policy
-    from psm_ros.control.rpsp.policy import load_policy as load_policy
+    from psm_ros.control.policy import Policy as Policy
+    from psm_ros.control.policy import load_policy as load_policy
     from psm_ros.core.dataset import Dataset as Dataset
     from psm_ros.core.errors import InputError as InputError
     from psm_ros.models.fit import fit as fit
@@ -41,7 +42,7 @@ _HOMES = {
     "Model": "models.model",
     "Odometer": "models.odometry.odometer",
     "Planner": "control.planning.planner",
-    "Policy": "control.rpsp.policy",
+    "Policy": "control.policy",
     "Prediction": "models.results",
     "Route": "control.planning.routes",
     "Settings": "training.settings",
@@ -50,7 +51,8 @@ _HOMES = {
     "evaluate": "workflows.notebook",
     "fit": "models.fit",
     "load": "models.model",
-    "load_policy": "control.rpsp.policy",
+    "load_policy": "control.policy",
+    "make_env": "control.imagination",
     "read": "workflows.notebook",
 }
 __all__ = [*_HOMES]

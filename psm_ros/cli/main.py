@@ -208,14 +208,22 @@ def camera_demo(
 @app.command()
 def train_policy(
     task: Annotated[
-        str, Argument(metavar="TASK", help="cartpole, swimmer, hopper, walker, or a Gymnasium id.")
+        str,
+        Argument(
+            metavar="TASK", help="cartpole, pendulum, swimmer, hopper, walker, or a Gymnasium id."
+        ),
     ],
     output: PolicyPath = None,
     steps: Annotated[
         int | None, Option(help="Of the task, in all.", show_default="by task")
     ] = None,
     seed: Seed = 0,
-    optimiser: Annotated[str, Option(help="ppo, alternating or vrpg.")] = "ppo",
+    optimiser: Annotated[
+        str, Option(help="ppo, alternating, vrpg, or model for few steps.")
+    ] = "ppo",
+    spec: Annotated[
+        Path | None, Option(help="The policy's topics.", show_default="the MuJoCo bridge's")
+    ] = None,
     recent: Annotated[int, Option(help="Observations that it reads beside the belief.")] = 3,
     prediction_weight: Annotated[float, Option(help="Of the prediction loss; 0 for none.")] = 1.0,
     fixed_filter: Annotated[bool, Option("--fixed-filter", help="Never train the filter.")] = False,
@@ -225,18 +233,18 @@ def train_policy(
     device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
-    """Train an RPSP policy on a simulated task. Run it again to go on after an interruption."""
+    """Train a policy on a simulated task. Run it again to go on after an interruption."""
     from psm_ros.control.rpsp.training.settings import PolicySettings
     from psm_ros.core.files.model_file import POLICY_FILE
 
     settings = PolicySettings(optimiser, recent, prediction_weight, fixed_filter, random_start)
-    target = choose_output(output, "policy.psm", POLICY_FILE, [])
+    target = choose_output(output, "policy.psm", POLICY_FILE, [spec])
 
     from psm_ros.control.rpsp.training.loop import mean_over_training
     from psm_ros.workflows.train_policy import FRESH_EPISODES, train_on_task
 
     with display.progress_bar("Training") as progress:
-        outcome = train_on_task(task, target, steps, seed, settings, progress, device)
+        outcome = train_on_task(task, target, steps, seed, settings, progress, device, spec)
     taken = int(outcome.curve[-1, 0])
     average = mean_over_training(outcome.curve)
     display.console(as_json).print(
@@ -269,13 +277,16 @@ def clone_policy(
     from psm_ros.workflows.clone_policy import clone_policy
 
     with display.stage_bars() as progress:
-        path, errors = clone_policy(found, target, seed, progress)
-    console.print(f"Wrote {path}. Held-out error, as a share of each command's variance:")
+        path, score, errors = clone_policy(found, target, seed, progress)
+    console.print(
+        f"Wrote {path}. Run inside a model of the robot, it strays from the held-out readings by "
+        f"{score:.3g} of their variance.\nIts error on each held-out command, which says less:"
+    )
     for name, error in errors.items():
         doubt = "; the readings do not tell what was commanded" if error > 0.5 else ""
         console.print(f"  {name}: {error:.3g}{doubt}")
     if as_json:
-        print(json.dumps({"error": errors}))
+        print(json.dumps({"error": errors, "closed_loop_error": score}))
 
 
 def main() -> None:

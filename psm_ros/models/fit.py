@@ -135,7 +135,7 @@ def _fit_one(
     settings = replace(job.settings, refinement_steps=0) if job.quick else job.settings
 
     # Read what fits in memory. Regressions sum over the remainder, a chunk at a time.
-    episodes, remainder = read_sample(corpus, job.horizon, settings.held_steps)
+    episodes, remainder = read_sample(corpus, job.horizon, settings.held_steps, job.window)
 
     # Encode each camera's frames as a few readings.
     cameras = fit_cameras(episodes, spec, job, device, progress)
@@ -149,7 +149,7 @@ def _fit_one(
     units, signals = standardise(episodes, spec.unbounded_columns if spec else unbounded, discrete)
 
     # Split off validation data.
-    timeline = Timeline(signals, job.horizon, device, discrete)
+    timeline = Timeline(signals, job.horizon, device, discrete, job.window)
     if remainder.parts:
         timeline.remainder = Remainder(remainder, units, job.horizon, device, worker_map, progress)
     [fold] = timeline.folds(1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from psm_ros.core.errors import InputError, check_whole, unknown
 from psm_ros.models.registry import KINDS, kind_named
-from psm_ros.training.settings import KIND_SETTINGS, Settings
+from psm_ros.training.settings import KIND_SETTINGS, WINDOW, Settings
 
 MAX_HORIZON = 100
 
@@ -19,6 +19,7 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     workers: int = 0
     scheduler: str | None = None
+    window: int = WINDOW  # no step is learned from unless it has this many before it
 
     def __post_init__(self) -> None:
         if isinstance(self.kind, type):

@@ -53,6 +53,13 @@ class Live[Parameters: Recursion[Any]](ABC):
             shaped(observation, self._observation_shape, "observation"),
         )
 
+    def snapshot(self) -> Any:
+        """A copy of its whole state, for `restore`."""
+        return self._engine.state._make(map(np.copy, self._engine.state))
+
+    def restore(self, snapshot: Any) -> None:
+        self._engine.state = self._engine.state._make(map(np.copy, snapshot))
+
     def reset(self, streams: ArrayLike | None = None) -> None:
         """Forget every step so far: in all streams, or in those with these indices."""
         forgets = np.full((*self._streams, 1), streams is None)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,6 @@ from psm_ros.models.predictors import RollOutPredictor, predictor_for
 from psm_ros.models.protocols import DiscreteHead
 from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
-from psm_ros.models.state import State
 from psm_ros.numerics.ops import mat, vec
 
 if TYPE_CHECKING:
@@ -137,13 +136,6 @@ class LiveFilter(Live[Weights]):
         finally:
             self.restore(saved)
         return np.stack(found, -2)
-
-    def snapshot(self) -> Any:
-        """A copy of its whole state, for `restore`."""
-        return State._make(map(np.copy, self._engine.state))
-
-    def restore(self, snapshot: Any) -> None:
-        self._engine.state = State._make(map(np.copy, snapshot))
 
     def _targets(self) -> Floats:
         if self._coasting:

@@ -1,8 +1,9 @@
-"""The MuJoCo bridge: commands in; joints, IMU, cameras, rewards and /clock out."""
+"""The MuJoCo bridge: commands in; joints, sensors, cameras, rewards and /clock out."""
 
 import math
 import re
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,16 @@ from std_srvs.srv import Trigger
 from psm_ros.core.errors import InputError, unknown
 from psm_ros.data.messages.defaults import JOINT_STATE, READERS
 from psm_ros.msg import Reward
-from psm_ros.nodes.ros.interfaces import serve, stamped, steady_timer, time_message
+from psm_ros.nodes.ros.interfaces import message_class, serve, stamped, steady_timer, time_message
 from psm_ros.nodes.ros.parameters import declare, refuse_misspelt
 from psm_ros.sim.arm import CAMERA_STEPS, COMMANDS_TOPIC, IMU_TOPIC, JOINTS_TOPIC, PERIOD_S
 from psm_ros.sim.camera import jpeg
 from psm_ros.sim.mjcf import Mjcf
+from psm_ros.sim.sensors import Output, topic_name
 from psm_ros.sim.task_robot import TaskRobot
 from psm_ros.sim.tasks import PRESETS
 
-BUILT_IN = {name: Path(__file__).parents[1] / "sim" / f"{name}.xml" for name in ("arm", "servo")}
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parents[1] / "sim").glob("*.xml"))}
 REPEAT_S = 0.02  # while it waits, so that a late subscriber learns the state
 # A reset leaves a gap in time, which is how a filter and a recording know of it.
 RESET_GAP_NS = 2 * 10**9
@@ -33,11 +35,13 @@ RESET_GAP_STEPS = 20
 
 
 def make_robot(name: str, period_s: float) -> Any:
-    if name in PRESETS:
+    if name in PRESETS or re.search(r"-v\d+$", name):
         return TaskRobot(name)
     path = BUILT_IN.get(name, Path(name).expanduser())
     if not path.is_file():
-        raise InputError(f"{unknown('robot', name, [*BUILT_IN, *PRESETS])} Or give an MJCF file.")
+        raise InputError(
+            f"{unknown('robot', name, [*BUILT_IN, *PRESETS])} Or give an MJCF file or a Gymnasium id."
+        )
     if not 1e-4 <= period_s <= 10:
         raise InputError(f"period_s must be from 0.0001 to 10, not {period_s}")
     return Mjcf(path, period_s)
@@ -46,7 +50,7 @@ def make_robot(name: str, period_s: float) -> Any:
 class SimulatorNode(Node):
     def __init__(self) -> None:
         super().__init__("psm_simulator")
-        name = declare(self, "robot", "arm", "An MJCF file, arm, servo, or a preset task.")
+        name = declare(self, "robot", "arm", "An MJCF file, arm, arm_with_tip, servo or a task.")
         period_s = declare(self, "period_s", PERIOD_S, "Of one step; a preset has its own.")
         self._lock_step = declare(self, "lock_step", False, "Take one step for each command.")
         self._seed = abs(declare(self, "seed", 1, "Of the first episode; each reset adds 1."))
@@ -56,8 +60,12 @@ class SimulatorNode(Node):
         self._joints_out = self.create_publisher(JointState, JOINTS_TOPIC, 10)
         self._cameras = {}
         for camera in robot.cameras:
-            topic = re.sub(r"^(?=\d)|[^A-Za-z0-9]+", "_", camera) + "/image/compressed"
+            topic = topic_name(camera) + "/image/compressed"
             self._cameras[camera] = self.create_publisher(CompressedImage, topic, 10)
+        self._sensors = [
+            (output, self.create_publisher(message_class(output.type), output.topic, 10))
+            for output in robot.outputs
+        ]
         self._time_ns = robot.period_ns
         self._begin_episode()
         has_imu = len(self._readings.angular_velocity) + len(self._readings.linear_acceleration)
@@ -133,9 +141,29 @@ class SimulatorNode(Node):
                 else:
                     getattr(imu, f"{name}_covariance")[0] = -1
             self._imu_out.publish(imu)
+        for sensors, publisher in self._sensors:
+            if publisher.get_subscription_count():
+                publisher.publish(self._sensor_message(sensors))
         for camera, output in self._cameras.items():
             if not self._steps % CAMERA_STEPS and output.get_subscription_count():
                 fields = {"format": "jpeg", "data": jpeg(self._robot.picture(camera))}
                 image = stamped(CompressedImage, now_ns, fields)
                 image.header.frame_id = camera
                 output.publish(image)
+
+    def _sensor_message(self, output: Output) -> Any:
+        message = message_class(output.type)()
+        if hasattr(message, "header"):
+            message.header.stamp = time_message(self._time_ns)
+            message.header.frame_id = output.frame_id
+        for field, sensor in output.sensors.items():
+            values = self._robot.sensed(sensor).tolist()
+            if field == "data":
+                message.data = values
+            elif field == "range":  # MuJoCo gives -1 if the ray meets nothing
+                message.range = values[0] if values[0] > -0.5 else math.inf
+                message.max_range = float(sensor.cutoff[0]) or math.inf
+            else:
+                for axis, value in zip("wxyz"[-len(values) :], values, strict=True):
+                    setattr(attrgetter(field)(message), axis, value)
+        return message

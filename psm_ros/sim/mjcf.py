@@ -1,4 +1,4 @@
-"""Any MuJoCo model as a robot: joints, an IMU and cameras out, a command for each actuator in."""
+"""Any MuJoCo model as a robot: joints, sensors and cameras out, a command for each actuator in."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.sim import import_simulator
 from psm_ros.sim.camera import RayCamera
+from psm_ros.sim.sensors import outputs_of
 
 
 class Readings(NamedTuple):
@@ -77,6 +78,7 @@ class Mjcf:
         joint_kinds = mujoco.mjtSensor.mjSENS_JOINTPOS, mujoco.mjtSensor.mjSENS_JOINTVEL
         joint_noises = [[noises.get((int(kind), j.id), 0) for j in joints] for kind in joint_kinds]
         self._noises = *joint_noises, *(sensor.noise[0] if sensor else 0 for sensor in self._imu)
+        self.outputs = outputs_of(mujoco, model, [sensor.id for sensor in self._imu if sensor])
         names = [model.camera(index).name or f"camera_{index}" for index in range(model.ncam)]
         self.cameras = {name: RayCamera(model, index) for index, name in enumerate(names)}
         self._random = np.random.default_rng(seed)
@@ -94,6 +96,10 @@ class Mjcf:
         self._mujoco.mj_step(self._model, self._data, self._substeps)
         self._mujoco.mj_forward(self._model, self._data)  # mj_step leaves sensors a substep behind
         return self._read()
+
+    def sensed(self, sensor: Any) -> Floats:
+        """Of one of the `outputs`."""
+        return self._random.normal(self._data.sensor(sensor.id).data, sensor.noise[0])
 
     def picture(self, camera: str) -> NDArray[np.uint8]:
         return self.cameras[camera].picture(self._data)

@@ -1,4 +1,4 @@
-"""A preset task as a robot with topics, and the spec by which a policy knows them."""
+"""A Gymnasium task as a robot with topics, and the spec by which a policy knows them."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,26 +6,34 @@ from numpy.typing import ArrayLike
 from psm_ros.core.episode import Floats
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.defaults import JOINT_STATE
-from psm_ros.sim.arm import COMMANDS_TOPIC, JOINTS_TOPIC
+from psm_ros.sim.arm import COMMANDS_TOPIC, JOINTS_TOPIC, PERIOD_S
 from psm_ros.sim.camera import RayCamera
-from psm_ros.sim.mjcf import Readings, actuators_of, joints_of, name_of
+from psm_ros.sim.mjcf import Actuator, Readings, actuators_of, joints_of, name_of
+from psm_ros.sim.sensors import Output
 from psm_ros.sim.tasks import PRESETS, make_task
 
 
 class TaskRobot:
-    """Its only readings are the task's observation: the positions of its last joints."""
+    """Its only readings are the task's observation, as the positions of joints.
+
+    Those are a MuJoCo preset's own last joints. Any other task's are numbered.
+    """
 
     reward = 0.0
     terminated = truncated = False
 
     def __init__(self, name: str) -> None:
-        self._task = make_task(name)
-        model = self._task.unwrapped.model
-        self.joints = list(map(name_of, joints_of(model)[-PRESETS[name].positions :]))
-        self.actuators = actuators_of(model)
-        self.rest = np.zeros(model.nu)
+        self._task = task = make_task(name)
+        [readings], [commands] = task.observation_space.shape, task.action_space.shape
+        self.joints = [f"observation_{index}" for index in range(readings)]
+        self.actuators = [Actuator(f"action_{index}", "effort") for index in range(commands)]
+        if name in PRESETS and (model := getattr(task.unwrapped, "model", None)):
+            self.joints = list(map(name_of, joints_of(model)[-readings:]))
+            self.actuators = actuators_of(model)
+        self.rest = np.zeros(commands)
         self.cameras: dict[str, RayCamera] = {}
-        self.period_ns = round(1e9 * self._task.unwrapped.dt)
+        self.outputs: list[Output] = []
+        self.period_ns = round(1e9 * getattr(task.unwrapped, "dt", PERIOD_S))
 
     @property
     def spec(self) -> Spec:

@@ -1,4 +1,4 @@
-"""Gymnasium tasks: any with continuous actions, and the thesis's four with velocities hidden."""
+"""Gymnasium tasks: any with continuous actions, and presets with their velocities hidden."""
 
 from typing import Any, NamedTuple
 
@@ -9,12 +9,13 @@ from psm_ros.sim import import_simulator
 class Preset(NamedTuple):
     environment: str
     positions: int  # the leading entries of its observation; the rest are velocities
-    episode_steps: int  # as in the thesis's table 7.1
+    episode_steps: int  # as in the thesis's table 7.1, for those that it has
     training_steps: int
 
 
 PRESETS = {
     "cartpole": Preset("InvertedPendulum-v5", 2, 200, 80_000),
+    "pendulum": Preset("Pendulum-v1", 2, 200, 200_000),
     "swimmer": Preset("Swimmer-v5", 3, 500, 500_000),
     "hopper": Preset("Hopper-v5", 5, 1000, 1_000_000),
     "walker": Preset("Walker2d-v5", 8, 1000, 1_000_000),

@@ -183,11 +183,13 @@ def _usable(corpus: Corpus, horizon: int, period_s: float) -> Corpus:
     return usable
 
 
-def read_sample(corpus: Corpus, horizon: int, most: int | None) -> tuple[list[Episode], Corpus]:
+def read_sample(
+    corpus: Corpus, horizon: int, most: int | None, window: int = WINDOW
+) -> tuple[list[Episode], Corpus]:
     """Load all the data, or about `most` steps of it. The remainder stays where it is."""
-    least = WINDOW + horizon
+    least = window + horizon
     usable = corpus.at_least(least)
-    if usable.steps - WINDOW * len(usable.parts) < 8 * horizon:
+    if usable.steps - window * len(usable.parts) < 8 * horizon:
         raise too_little(corpus, horizon)
     [first] = usable.stretches([0], 1).load()
     width = first.observations.size + first.actions.size + PICTURE_VALUES * len(first.pictures)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.rpsp.policy import RpspPolicy
 from psm_ros.control.rpsp.training.cloning import clone, cloning_error
 from psm_ros.core.corpus import Corpus
 from psm_ros.core.devices import torch_device
@@ -43,6 +43,6 @@ def clone_policy(
         np.ones(len(spec.action_names), bool),
     )
     path = output.destination()
-    Policy(network=network, spec=spec, cameras=cameras, coverage=coverage).save(path)
+    RpspPolicy(network=network, spec=spec, cameras=cameras, coverage=coverage).save(path)
     errors = cloning_error(network, held_out).tolist()
     return path, dict(zip(spec.action_names, errors, strict=True))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.policy import Policy
 from psm_ros.core.files.model_file import read_model_file
 from psm_ros.models.learned import Learned, load_as
 from psm_ros.models.model import Model

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.model_based.loop import ModelTraining
+from psm_ros.control.policy import Policy, spec_for
+from psm_ros.control.rpsp.policy import RpspPolicy
 from psm_ros.control.rpsp.training.loop import ENVIRONMENTS, Training
 from psm_ros.control.rpsp.training.rollouts import Task, run_episode
 from psm_ros.control.rpsp.training.settings import PolicySettings
@@ -25,6 +27,7 @@ from psm_ros.sim.tasks import PRESETS, make_task
 CHECKPOINT_S = 5.0
 FRESH_EPISODES = 10
 DEFAULT_STEPS = 200_000
+MODEL_STEPS = 3000
 
 
 class TrainingRun(NamedTuple):
@@ -33,7 +36,7 @@ class TrainingRun(NamedTuple):
     seed: int
     settings: PolicySettings
     spec: Spec | None = None
-    start: Policy | None = None
+    start: RpspPolicy | None = None
     device: str = "cpu"
 
 
@@ -53,12 +56,19 @@ def train_on_task(
     settings: PolicySettings,
     progress: Callable[[float, str], None],
     device: str = "cpu",
+    spec_path: Path | None = None,
 ) -> Outcome:
-    tasks = [make_task(name) for _ in range(ENVIRONMENTS)]
-    preset = PRESETS.get(name)
+    """The policy names the topics in `spec_path`, or else those of the MuJoCo bridge."""
+    is_model_based = settings.optimiser == "model"
+    tasks = [make_task(name) for _ in range(1 if is_model_based else ENVIRONMENTS)]
     if steps is None:
-        steps = preset.training_steps if preset else DEFAULT_STEPS
-    spec = TaskRobot(name).spec if preset else None
+        usual = PRESETS[name].training_steps if name in PRESETS else DEFAULT_STEPS
+        steps = MODEL_STEPS if is_model_based else usual
+    spec = TaskRobot(name).spec
+    if spec_path:
+        spec = spec_for(
+            spec_path, (len(spec.observation_names), len(spec.action_names)), spec.period_s
+        )
     run = TrainingRun(name, steps, seed, settings, spec, device=device)
     return train_policy(tasks, run, output, progress)
 
@@ -68,7 +78,14 @@ def train_policy(
 ) -> Outcome:
     check_whole("steps", run.steps, 1, 10**10)
     check_whole("seed", run.seed, 0, 2**31)
-    training = Training(tasks, run.settings, run.seed, run.device)
+    unbounded = run.spec.unbounded_columns if run.spec else ()
+    training: Training | ModelTraining
+    if run.settings.optimiser == "model":
+        training = ModelTraining(tasks[0], run.seed, run.device)
+        rounds = training.run(run.steps, unbounded)
+    else:
+        training = Training(tasks, run.settings, run.seed, run.device)
+        rounds = training.run(run.steps, run.start.network if run.start else None, unbounded)
     checkpoint = output.path.with_name(f"{output.path.name}.checkpoint")
     identity = {"task": run.task, "seed": run.seed, **asdict(run.settings)}
     if checkpoint.exists():
@@ -79,16 +96,14 @@ def train_policy(
             )
         training.restore(arrays)
         progress(min(training.steps / run.steps, 1), f"resuming at step {training.steps}")
-    unbounded = run.spec.unbounded_columns if run.spec else ()
     saved_s = time.monotonic()
-    for _ in training.run(run.steps, run.start.network if run.start else None, unbounded):
+    for _ in rounds:
         progress(min(training.steps / run.steps, 1), f"return {training.curve[-1][2]:.4g}")
         if time.monotonic() > saved_s + CHECKPOINT_S:
             description = {"kind": CHECKPOINT, "course": identity}
             write_model_file(checkpoint, training.arrays(), description)
             saved_s = time.monotonic()
-    cameras = run.start.cameras if run.start else {}
-    policy = Policy(network=training.network, spec=run.spec, cameras=cameras)
+    policy = replace(training.policy, spec=run.spec, cameras=run.start.cameras if run.start else {})
     path = output.destination()
     policy.save(path)
     checkpoint.unlink(missing_ok=True)

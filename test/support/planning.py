@@ -44,7 +44,7 @@ def pendulum_model(steps=3000, seed=0, **options):
 
 
 def swing(model, seed, reference=(1, 0, np.nan), steps=200, **options):
-    """The angle from upright in each step, from hanging at rest. The torque is too weak to lift it."""
+    """The angle from upright in each step, from hanging at rest."""
     task = gymnasium.make("Pendulum-v1").unwrapped
     task.reset(seed=seed)
     task.state = np.array([np.pi + task.np_random.uniform(-0.1, 0.1), 0])

@@ -1,11 +1,12 @@
 """Finds which commands a goal needs, so that the planner can leave the others still."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from psm_ros.control.explorer import Explorer
+from psm_ros.control.imagination import wander
 from psm_ros.control.limits import Limits
 from psm_ros.control.planning.trajectories import Outputs
 from psm_ros.core.episode import Floats
@@ -45,23 +46,16 @@ def measure_influence(model: Model, outputs: Outputs) -> Influence:
     limits = Limits.within(low, high, model.coverage.action_change)
     units = model.weights.units
     live = model.filter()
-    explorer = Explorer(limits)
-    command = units.action_mean
-    reading = units.mean
     perturbations = PERTURBATION * np.array([1, -1])[:, None, None] * np.diag(high - low)
     effects = []
-    for step in range(1, model.window + STATES * STEPS_BETWEEN + 1):
-        live.update(command, reading)
-        if step > model.window and not (step - model.window) % STEPS_BETWEEN:
-            ends = (command + perturbations).reshape(-1, 1, len(low))
-            plans = limits.along(ends.repeat(model.horizon, 1), command)
-            up, down = np.split(outputs.predict(live, plans, with_targets=True), 2)
-            moved = np.subtract(*np.split(plans[:, -1], 2)).diagonal()
-            per_range = np.divide(high - low, moved, out=np.zeros_like(moved), where=moved > 0)
-            effects.append(np.nan_to_num(up - down)[:, model.horizon // 2 :].mean(1).T * per_range)
-        command = explorer.act(command)
-        reading = live.predict(command[None]).mean[0]
-        reading = reading.clip(model.coverage.reading_low, model.coverage.reading_high)
+    commands = islice(wander(model, live), model.window + STEPS_BETWEEN - 1, None, STEPS_BETWEEN)
+    for command in islice(commands, STATES):
+        ends = (command + perturbations).reshape(-1, 1, len(low))
+        plans = limits.along(ends.repeat(model.horizon, 1), command)
+        up, down = np.split(outputs.predict(live, plans, with_targets=True), 2)
+        moved = np.subtract(*np.split(plans[:, -1], 2)).diagonal()
+        per_range = np.divide(high - low, moved, out=np.zeros_like(moved), where=moved > 0)
+        effects.append(np.nan_to_num(up - down)[:, model.horizon // 2 :].mean(1).T * per_range)
     sizes = np.sqrt(np.mean(np.square(effects), 0))
     usual = units.scale * model.weights.monitor.intervals.usual[-1]
     error = np.append(usual, model.weights.estimator.std)

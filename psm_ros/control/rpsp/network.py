@@ -42,14 +42,14 @@ class Perceptron(NamedTuple):
     last: Array
     last_bias: Array
 
-    def check_shapes(self, shapes: Shapes) -> None:
+    def check_shapes(self, shapes: Shapes, inputs: int | str, outputs: int | str) -> None:
         shapes.require(
-            first=("features", "first_layer"),
+            first=(inputs, "first_layer"),
             first_bias=("first_layer",),
             second=("first_layer", "second_layer"),
             second_bias=("second_layer",),
-            last=("second_layer", "actions"),
-            last_bias=("actions",),
+            last=("second_layer", outputs),
+            last_bias=(outputs,),
         )
 
 
@@ -141,7 +141,7 @@ class Network(NamedTuple):
         recent = max(self.feature_mean.size - shapes["belief"], 0) // shapes["observations"]
         shapes.vectors(shapes["belief"] + recent * shapes["observations"], "feature_mean")
         shapes.vectors("features", "feature_mean", "feature_gain")
-        shapes.check("actor")
+        shapes.check("actor", "features", "actions")
 
 
 @equation

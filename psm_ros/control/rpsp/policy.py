@@ -1,20 +1,19 @@
-"""A trained policy, and a running copy of it."""
+"""An RPSP network as a policy, and a running copy of it."""
 
-import os
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from psm_ros.control.policy import NOTHING_SEEN, Policy
 from psm_ros.control.rpsp.network import Network, from_unit, to_unit
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats, as_vector
 from psm_ros.core.errors import InputError
-from psm_ros.core.files.model_file import POLICY, POLICY_FILE
 from psm_ros.models.coverage.ranges import Coverage
 from psm_ros.models.engines.choice import make_engine
-from psm_ros.models.learned import Learned, Leaves, load_as, optional
+from psm_ros.models.learned import Leaves, optional
 from psm_ros.models.live import Live
 from psm_ros.models.monitor.surprise import ALARM, LARGEST, Surprise
 
@@ -22,7 +21,7 @@ MARGIN = 3.0  # times the worst squared error in training raises the alarm
 
 
 class LivePolicy(Live[Network]):
-    """Made by `Policy.filter`."""
+    """Made by `RpspPolicy.filter`."""
 
     @property
     def surprise(self) -> Surprise:
@@ -39,21 +38,12 @@ class LivePolicy(Live[Network]):
     def act(self) -> Floats:
         """The most likely action, within the range of training."""
         if not self._engine.state.steps[0]:
-            raise InputError(
-                "the policy has seen nothing yet: call update(None, observation) first"
-            )
+            raise InputError(NOTHING_SEEN)
         return from_unit(self._weights, self._engine.state.action)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Policy(Learned):
-    """Chooses a robot's commands from its readings. `psm_ros.load_policy` opens one."""
-
-    FILE_TYPE = POLICY_FILE
-    NO_SPEC = "this policy names no topics; train it on a preset, bags or topics"
-    NOT_ONE = "is not a policy; make one with 'psm train-policy'"
-
-    kind: str = POLICY
+class RpspPolicy(Policy):
     network: Network
 
     @property
@@ -63,6 +53,10 @@ class Policy(Learned):
     @property
     def action_range(self) -> tuple[Floats, Floats]:
         return self.network.low, self.network.high
+
+    @property
+    def fastest(self) -> Floats:
+        return self.network.fastest
 
     def filter(self, device: str = "cpu") -> LivePolicy:
         if device not in ("cpu", "auto"):
@@ -78,8 +72,3 @@ class Policy(Learned):
     ) -> Self:
         coverage = optional(Coverage, leaves, "coverage.")
         return cls(network=tree.build(Network, leaves), coverage=coverage, **shared)
-
-
-def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """Open a policy file."""
-    return load_as(path, Policy)

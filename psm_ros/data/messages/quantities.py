@@ -18,7 +18,7 @@ _COMMAND_FIELDS = {
 }
 # The parts of a field's path that give its quantity. The first that is found counts.
 _WORDS = {
-    **dict.fromkeys(("position", "positions", "translation", "q", "yaw"), POSITION),
+    **dict.fromkeys(("position", "positions", "point", "translation", "q", "yaw"), POSITION),
     **dict.fromkeys(("velocity", "velocities", "angular_velocity", "dq", "speed"), VELOCITY),
     **dict.fromkeys(("linear", "angular", "twist"), VELOCITY),
     **dict.fromkeys(("effort", "accel"), ""),

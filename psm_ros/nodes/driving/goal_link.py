@@ -51,7 +51,7 @@ class GoalLink:
         steady_timer(node, FEEDBACK_S, self._give_feedback)
 
     def follow(self, link: PilotLink | None) -> None:
-        """Only a planner that knows a pose listens for poses, which may be meant for another node."""
+        """Only a planner that knows a pose listens for poses, which may be meant for others."""
         node = self._node
         while self._for_routes:
             node.destroy_subscription(self._for_routes.pop())

@@ -6,7 +6,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.policy import Policy
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec_file import read_spec
 from psm_ros.models.learned import load_as
@@ -21,7 +21,7 @@ from psm_ros.runtime.tracking.unfitted import Tracked, Unfitted
 EACH = "One value, or one for each command."
 PARAMETERS = (
     ("model", "", "A model to plan with, or a policy."),
-    ("spec", "", "Without a model, the spec of a robot to explore."),
+    ("spec", "", "Other topics for a policy, or without a model those of a robot to explore."),
     ("explore", False, "With a model, explore in place of planning."),
     ("command_min", (), f"By default the least in training. {EACH}"),
     ("command_max", (), f"By default the greatest in training. {EACH}"),
@@ -45,12 +45,18 @@ PARAMETERS = (
 
 def load_source(node: Node, path: str) -> Tracked:
     """A model, a policy, or with no path the stand-in for a robot that has neither."""
-    if path:
-        classes: tuple[type[Model | Policy], ...] = (Model, Policy)
-        return load_as(Path(path).expanduser(), *classes)
-    if not (spec := setting(node, "spec", str)):
-        raise InputError("set 'model' to a model or a policy, or 'spec' to explore without one")
-    return Unfitted(live_spec(node, read_spec(Path(spec).expanduser())))
+    spec = setting(node, "spec", str)
+    typed = read_spec(Path(spec).expanduser()) if spec else None
+    if not path:
+        if not typed:
+            raise InputError("set 'model' to a model or a policy, or 'spec' to explore without one")
+        return Unfitted(live_spec(node, typed))
+    classes: tuple[type[Model | Policy], ...] = (Model, Policy)
+    source = load_as(Path(path).expanduser(), *classes)
+    if typed and isinstance(source, Policy):
+        period_s = typed.period_s or (source.spec and source.spec.period_s)
+        return source.with_spec(live_spec(node, typed.model_copy(update={"period_s": period_s})))
+    return source
 
 
 def set_up(node: Node, source: Tracked) -> tuple[Setup, list[str]]:

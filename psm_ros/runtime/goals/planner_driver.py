@@ -1,4 +1,4 @@
-"""The planner as a policy node's source of commands: the goals it takes, and when it has arrived."""
+"""The planner as a policy node's source of commands: the goals it takes, and its arrival."""
 
 import math
 import time

@@ -1,7 +1,7 @@
 """A policy node's sources of commands, behind one interface."""
 
 from psm_ros.control.explorer import Explorer
-from psm_ros.control.rpsp.policy import LivePolicy
+from psm_ros.control.policy import Actor
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.data.align.aligner import Frame
@@ -53,7 +53,7 @@ class Driver:
 class PolicyDriver(Driver):
     name = "policy"
 
-    def __init__(self, live: LivePolicy) -> None:
+    def __init__(self, live: Actor) -> None:
         self._live = live
 
     def act(self, last: Floats) -> Floats:

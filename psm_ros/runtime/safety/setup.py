@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psm_ros.control.limits import Bounds, Limits, widened
-from psm_ros.control.rpsp.policy import LivePolicy, Policy
+from psm_ros.control.policy import Policy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
@@ -64,7 +64,7 @@ class Setup:
         if isinstance(source, Unfitted) or options.explore:
             self.driver = ExplorerDriver(self._limits, velocities, abs(options.seed))
             self._threshold = math.inf  # exploring is for meeting what a model does not know
-        elif isinstance(self.tracker.filter, LivePolicy):
+        elif isinstance(source, Policy):
             self.driver = PolicyDriver(self.tracker.filter)
         else:
             own = PlannerOptions._make(getattr(options, name) for name in PlannerOptions._fields)
@@ -110,8 +110,8 @@ def _limits(source: Tracked, options: Options, interfaces: list[str], period_s: 
     if not isinstance(source, Policy):
         return Limits.within(low, high, source.coverage.action_change)
     # A policy may need its sharpest changes, as to keep its balance, but not to speed up a joint.
-    sustained = source.coverage.action_change if source.coverage else source.network.fastest
-    return Limits.within(low, high, np.where(positions, sustained, source.network.fastest))
+    sustained = source.coverage.action_change if source.coverage else source.fastest
+    return Limits.within(low, high, np.where(positions, sustained, source.fastest))
 
 
 def _per_command(given: Sequence[float], name: str, count: int) -> Floats | None:

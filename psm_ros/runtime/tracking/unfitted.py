@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from psm_ros.control.rpsp.policy import Policy
+from psm_ros.control.policy import Policy
 from psm_ros.core.spec import Spec
 from psm_ros.models.cameras.stream import Camera
 from psm_ros.models.model import Model

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from psm_ros.control.rpsp.network import Network
+from psm_ros.control.rpsp.policy import RpspPolicy
 from psm_ros.control.rpsp.training import initialisation as initial
 from psm_ros.control.rpsp.training.objective import BPTT_STEPS
 from psm_ros.control.rpsp.training.rollouts import Environment, Results, Task, collect, run_episode
@@ -46,6 +47,10 @@ class Training:
         self._began_s = 0.0
         self.steps = 0
         self.curve: list[tuple[float, float, float]] = []  # steps, seconds, and the mean return
+
+    @property
+    def policy(self) -> RpspPolicy:
+        return RpspPolicy(network=self.network)
 
     @property
     def network(self) -> Network:

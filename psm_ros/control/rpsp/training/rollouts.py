@@ -41,22 +41,31 @@ class Rollout(NamedTuple):
 
 
 def run_episode(
-    task: Task, seed: int, act: Callable[[Floats | None, Floats], Floats]
+    task: Task,
+    seed: int,
+    act: Callable[[Floats | None, Floats], Floats],
+    most_steps: float = math.inf,
 ) -> tuple[Episode, float]:
-    """An episode and its return. `act` takes the last action, if any, and the observation."""
+    """An episode and its return, which is NaN if `most_steps` cut it short.
+
+    `act` takes the last action, if any, and the observation. The episode's targets are the reward,
+    and 1 where the task terminated.
+    """
     low, high = task.action_space.low, task.action_space.high
-    observations = [task.reset(seed=seed)[0]]
+    observations = [np.array(task.reset(seed=seed)[0])]
     actions = [(0 * low).clip(low, high)]  # the first observation follows no action
+    outcomes = [(math.nan, math.nan)]
     action = None
-    total = 0.0
-    while True:
+    is_over = False
+    while not is_over and len(actions) <= most_steps:
         action = act(action, observations[-1]).astype(low.dtype)
         observation, reward, terminated, truncated, _ = task.step(action)
         actions.append(action)
         observations.append(np.array(observation))
-        total += float(reward)
-        if terminated or truncated:
-            return Episode(np.array(observations, float), np.array(actions, float)), total
+        outcomes.append((float(reward), float(terminated)))
+        is_over = terminated or truncated
+    episode = Episode(*(np.array(table, float) for table in (observations, actions, outcomes)))
+    return episode, sum(reward for reward, _ in outcomes[1:]) if is_over else math.nan
 
 
 class Environment:

@@ -1,0 +1,1 @@
+"""Learning a task from few trials, by planning on a model that is fitted to them."""
