@@ -47,19 +47,17 @@ def python(path: Path) -> Iterator[Row]:
     yield Row("`live.update`, p99 (µs)", step[1], "its median", step[0])
     yield Row("Update and ten-step prediction (µs)", both[0], "a GRU of 64 units", gru[0])
 
-    many, planner = model.filters(STREAMS), psm_ros.Planner(model, live)
+    many = model.filters(STREAMS)
     rows, plans = np.arange(STREAMS), actions[np.arange(STREAMS)[:, None] + np.arange(10)]
-    streams, predictions, planning = _in_turns(
+    streams, predictions = _in_turns(
         [
             lambda t: many.update(actions[rows + t], observations[rows + t]),
             lambda t: live.predict(plans),
-            lambda t: planner.act(observations[t], actions[t]),
         ],
         10,
     )
     yield Row(f"{STREAMS} streams at once, each (µs)", streams[0] / STREAMS, "one", step[0])
     yield Row(f"{STREAMS} plans at once, each (µs)", predictions[0] / STREAMS, "the GRU", gru[0])
-    yield Row("A step of the planner (µs)", planning[0], "the GRU's 17 predictions", 17 * gru[0])
     yield from _small_robot(kalman_step)
 
 
@@ -67,22 +65,34 @@ def _small_robot(kalman_step: Callable[[int], None]) -> Iterator[Row]:
     """With 6 readings, as filterpy's filter has, and 2 commands."""
     observations, actions = motion(4000)
     observations, actions = observations[:, :6].copy(), actions[:, :2].copy()
-    live = psm_ros.fit(observations, actions, horizon=50, quick=True).filter()
+    model = psm_ros.fit(observations, actions)
+    live = model.filter()
     step, peer = _in_turns([lambda t: live.update(actions[t], observations[t]), kalman_step], STEPS)
     yield Row("`live.update`, 6 readings (µs)", step[0], "filterpy", peer[0])
 
     plans = actions[np.arange(1000)[:, None] + np.arange(50)]
-    linear, tanh = torch.nn.Linear, torch.nn.Tanh
-    network = torch.nn.Sequential(linear(8, 64), tanh(), linear(64, 64), tanh(), linear(64, 6))
+    linear = torch.nn.Linear
 
-    def roll_out(_: int) -> None:
-        state = torch.zeros(len(plans), 6)
-        for commands in torch.from_numpy(plans).float().unbind(1):
-            state = state + network(torch.cat([state, commands], 1))
+    def network_with(activation: type) -> Callable[[int], None]:
+        layers = linear(8, 64), activation(), linear(64, 64), activation(), linear(64, 6)
+        network = torch.nn.Sequential(*layers)
 
+        def roll_out(_: int) -> None:
+            state = torch.zeros(len(plans), 6)
+            for commands in torch.from_numpy(plans).float().unbind(1):
+                state = state + network(torch.cat([state, commands], 1))
+
+        return roll_out
+
+    planner = psm_ros.Planner(model, live)
+    cases = [lambda _: live.predict(plans).mean, lambda t: planner.act(observations[t], actions[t])]
+    cases += map(network_with, (torch.nn.Tanh, torch.nn.ReLU))
     with torch.inference_mode():
-        ours, theirs = _in_turns([lambda _: live.predict(plans), roll_out], 2) / 1e3
-    yield Row("1,000 plans of 50 steps, 6 readings (ms)", ours[0], "two layers of 64", theirs[0])
+        ours, planning, tanh, relu = _in_turns(cases, 4)[:, 0] / 1e3
+    name = "1,000 plans of 50 steps, 6 readings (ms)"
+    yield Row(name, ours, "two layers of 64, tanh", tanh)
+    yield Row(name, ours, "the same with ReLU", relu)
+    yield Row("A step of the planner on those (ms)", planning, "the period at 50 Hz", 20.0)
 
 
 def _in_turns(cases: list[Callable[[int], Any]], steps: int) -> Any:

@@ -277,11 +277,14 @@ def clone_policy(
     from psm_ros.workflows.clone_policy import clone_policy
 
     with display.stage_bars() as progress:
-        path, score, errors = clone_policy(found, target, seed, progress)
+        path, score, is_telling, errors = clone_policy(found, target, seed, progress)
     console.print(
         f"Wrote {path}. Run inside a model of the robot, it strays from the held-out readings by "
-        f"{score:.3g} of their variance.\nIts error on each held-out command, which says less:"
+        f"{score:.3g} of their variance."
     )
+    if not is_telling:
+        console.print("Other policies score alike there, so try it with care.")
+    console.print("Its error on each held-out command, which a smooth one makes look good:")
     for name, error in errors.items():
         doubt = "; the readings do not tell what was commanded" if error > 0.5 else ""
         console.print(f"  {name}: {error:.3g}{doubt}")

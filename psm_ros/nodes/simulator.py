@@ -40,7 +40,7 @@ def make_robot(name: str, period_s: float) -> Any:
     path = BUILT_IN.get(name, Path(name).expanduser())
     if not path.is_file():
         raise InputError(
-            f"{unknown('robot', name, [*BUILT_IN, *PRESETS])} Or give an MJCF file or a Gymnasium id."
+            f"{unknown('robot', name, [*BUILT_IN, *PRESETS])} Or give an MJCF file or a task."
         )
     if not 1e-4 <= period_s <= 10:
         raise InputError(f"period_s must be from 0.0001 to 10, not {period_s}")

@@ -114,12 +114,22 @@ def test_many_streams(waits):
 def test_the_planner_chooses_as_on_the_cpu(waits):
     model, (observations, actions) = kinds.fitted("rff-psr"), pendulum(22, 1)
     cpu, gpu = (
-        psm_ros.Planner(model, run(model.filter(name), observations, actions)).act(
-            [0.3, np.nan], [0]
-        )
+        psm_ros.Planner(
+            model, run(model.filter(name), observations, actions), None, 20, steps=13
+        ).act([0.3, np.nan], [0])
         for name in ("cpu", "cuda")
     )
     assert gpu == pytest.approx(cpu, abs=0.02)
+
+
+def test_many_long_plans_agree_with_the_cpu(waits):
+    model, (observations, actions) = kinds.fitted("rff-psr"), pendulum(80, 1)
+    plans = actions[22 + np.arange(40)[:, None] + np.arange(13)]
+    cpu, gpu = (
+        run(model.filter(name), observations[:22], actions[:22]) for name in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(gpu.predict(plans), cpu.predict(plans), atol=1e-2)
+    np.testing.assert_allclose(gpu.outcomes(plans)[1], cpu.outcomes(plans)[1], atol=2e-2)
 
 
 def test_a_planner_that_has_warmed_up_captures_no_more_graphs(waits, monkeypatch):

@@ -9,11 +9,9 @@ import numpy as np
 from psm_ros.control.model_based.fit_payoff import fit_payoff
 from psm_ros.control.model_based.policy import PlanningPolicy, Task
 from psm_ros.control.rpsp.training import rollouts
-from psm_ros.core.columns import Columns, numbered
-from psm_ros.core.corpus import Corpus
+from psm_ros.control.stand_in import fit_stand_in
 from psm_ros.core.episode import Episode, Floats
 from psm_ros.core.errors import InputError
-from psm_ros.models.fit import fit_model
 from psm_ros.models.job import Job
 from psm_ros.training.settings import Settings
 
@@ -24,8 +22,6 @@ LEAST_STEPS = 180  # that a fit can learn from
 AMPLITUDE = 0.14  # of the first episodes' random actions, as a share of the way to their limits
 SMOOTHNESS = 0.7  # the correlation of those actions from step to step
 NOISE = 0.08  # on planned actions, so that the model can tell their effects from the state's
-# On exact readings a model leans on tiny differences between them, and its roll-outs blow up.
-JITTER = 0.006  # of their spread
 GROWTH = 1.25  # of the data, between fits
 # The closed forms get their whole search. Refining the filter needs longer episodes.
 SETTINGS = Settings(refinement_steps=1)
@@ -108,13 +104,9 @@ class ModelTraining:
         return total
 
     def _fit(self, unbounded: Sequence[int]) -> PlanningPolicy:
-        jitter = JITTER * np.nanstd(np.concatenate([e.observations for e in self._episodes]), 0)
-        random = np.random.default_rng(self._seed)
-        noisy = [Episode(random.normal(e.observations, jitter), e.actions) for e in self._episodes]
-        names = numbered("observation", len(jitter)), numbered("action", len(self._low))
         enough = max(LEAST_STEPS, self.steps / 2)
         horizon = max((h for h in HORIZONS if self._usable_steps(h) >= enough), default=HORIZONS[0])
         job = Job(horizon=horizon, seed=self._seed, settings=SETTINGS, window=WINDOW)
-        model, _ = fit_model(Corpus.of(noisy), job, lambda *_: None, Columns(*names, []), unbounded)
+        model = fit_stand_in(self._episodes, job, unbounded)
         task = Task(self._low, self._high, SAMPLES, STEPS)
         return PlanningPolicy(model=model, task=task, payoff=fit_payoff(self._episodes, self._seed))

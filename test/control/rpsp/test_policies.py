@@ -157,7 +157,12 @@ def test_a_cloned_policy_balances_as_the_recorded_controller_did(tmp_path):
         "clone-policy", bags.write(tmp_path / "bag", rows), "-o", tmp_path / "p.psm", "--json"
     )
     assert len(rows) == 2 * 12 * 200
-    assert json.loads(done.stdout)["error"]["/joint_commands/effort.slider"] < 0.7
+    scores = json.loads(done.stdout)
+    # The noise alone is about 0.6 of the commands' variance.
+    assert (
+        scores["closed_loop_error"] < 1
+        and 0.5 < scores["error"]["/joint_commands/effort.slider"] < 1
+    )
     policy = psm_ros.load_policy(tmp_path / "p.psm")
     assert [train_policy.episode_return(policy, task, seed) for seed in (50, 51)] == [200, 200]
 
@@ -167,3 +172,43 @@ def test_a_stored_policy_of_format_2_still_balances():
     policy = psm_ros.load_policy(Path(__file__).with_name("stored") / "format-2.psm")
     assert train_policy.episode_return(policy, make_task("cartpole"), 3) == 200
     assert policy.spec.action_names == ["/joint_commands/effort.slider"]
+
+
+def test_smooth_demonstrations_give_a_policy_that_reaches_its_goal(tmp_path):
+    """The demonstrator is slow to start, and then steers a lagging point smoothly to zero."""
+    make, random, rows, axes = bags.Messages(), np.random.default_rng(1), [], ["x", "y"]
+
+    def episode(steer):
+        place = random.uniform(0.5, 1) * np.exp(1j * random.uniform(0, 7))
+        speed = command = 0j
+        for step in range(130):
+            seen = np.array([place.real, place.imag]) + random.normal(0, 0.001, 2)
+            command = steer(step, seen, speed, command)
+            yield seen, [command.real, command.imag]
+            speed += 0.25 * (command - speed)
+            place += 0.05 * speed
+
+    for number in range(30):
+        delay = random.integers(5, 30)
+
+        def smoothly(step, seen, speed, last, delay=delay):
+            return last + 0.1 * ((-1.2 * complex(*seen) - 0.3 * speed) * (step > delay) - last)
+
+        for step, (seen, command) in enumerate(episode(smoothly)):
+            now = bags.START_NS + number * 10**11 + step * bags.PERIOD_NS
+            sent = make.joints(now + 10**6, axes, effort=command)
+            rows += [("/joint_states", now, make.joints(now, axes, seen))]
+            rows += [("/joint_commands", now + 10**6, sent)]
+    bag = bags.write(tmp_path / "bag", rows)
+    done = psm("clone-policy", bag, "-o", tmp_path / "p.psm", "--json")
+    assert json.loads(done.stdout)["closed_loop_error"] < 0.02
+    live = psm_ros.load_policy(tmp_path / "p.psm").filter()
+
+    def cloned(step, seen, speed, last):
+        live.update([last.real, last.imag], seen)
+        return complex(*live.act())
+
+    for _ in range(10):
+        live.reset()
+        *_, (end, _) = episode(cloned)
+        assert np.hypot(*end) < 0.05

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from psm_ros.control.rpsp.network import Network, feed_forward, standardised, to_unit
 from psm_ros.control.rpsp.training.initialisation import features_of, first_network, with_scales
@@ -17,7 +18,11 @@ from psm_ros.training.random_features import Rng
 from psm_ros.training.settings import WINDOW, Progress
 from psm_ros.training.timeline import to_numpy
 
-SORTS = 4
+# How many it reads of the reading, its change, the change before and the belief; and over how many
+# coming steps it imitates the mean command. Whatever tells it its own last command invites it to
+# copy that, but a copy is no guess at later ones. The earlier sorts are the safer bets.
+SORTS = ((2, 1), (1, 8), (1, 1), (2, 8), (3, 1), (4, 1))
+MIXING = 0.5  # the greatest share of the second example, in the half of a batch that is blended
 STEPS = 3000
 MINIBATCH = 256
 LEARNING_RATE = 2e-3
@@ -29,10 +34,7 @@ FOLDS = 7  # every seventh block is for validation
 def clones(
     episodes: list[Episode], unbounded: Sequence[int], seed: int, progress: Progress
 ) -> Iterator[Network]:
-    """Each reads more than the one before: the reading, its change, one more, and the belief.
-
-    The more it reads, the more it can tell of its own last command, and copy that.
-    """
+    """One for each of `SORTS`."""
     actions = np.concatenate([episode.actions for episode in episodes])
     if not np.ptp(actions, axis=0).any():
         raise InputError("no command ever changes, so there is nothing to clone")
@@ -40,17 +42,17 @@ def clones(
     bounds = actions.min(0), actions.max(0)
     with one_thread():
         network = first_network(episodes, bounds, unbounded, PolicySettings(), rng)
-    features, targets, worst_error = _examples(network, episodes)
+    features, worst_error = _examples(network, episodes)
     changes = np.concatenate([np.diff(episode.actions, axis=0) for episode in episodes])
     network = with_scales(network, features.mean(0), features.var(0))
     network = network._replace(fastest=np.abs(changes).max(0), worst=np.array([worst_error]))
     # The belief comes first among the features, and last here.
     size, readings = len(network.filter.initial), network.widths[0]
-    rank = np.append(np.full(size, SORTS - 1), np.arange(features.shape[1] - size) // readings)
-    for sort in range(SORTS):
-        blinkered = network._replace(feature_gain=network.feature_gain * (rank <= sort))
-        yield _fitted(blinkered, features, targets, rng)
-        progress("Cloning", (sort + 1) / SORTS)
+    rank = np.append(np.full(size, 3), np.arange(features.shape[1] - size) // readings)
+    for index, (reads, ahead) in enumerate(SORTS):
+        blinkered = network._replace(feature_gain=network.feature_gain * (rank < reads))
+        yield _fitted(blinkered, features, _coming(network, episodes, ahead), rng)
+        progress("Cloning", (index + 1) / len(SORTS))
 
 
 @one_thread()
@@ -68,7 +70,10 @@ def _fitted(network: Network, features: Floats, targets: Floats, rng: Rng) -> Ne
     for step in range(1, STEPS + 1):
         rows = rng.choice(training_rows, MINIBATCH)
         adam.zero_grad()
-        (feed_forward(actor.at(actor.move), x[rows]) - y[rows]).square().mean().backward()
+        # Blends of two examples (mixup) say what to do between the few ways that were shown.
+        share = (MIXING * rng.uniform(MINIBATCH, 1)).float() * (rng.uniform(MINIBATCH, 1) < 0.5)
+        inputs, wanted = (one[rows].lerp(one[rows.roll(1)], share) for one in (x, y))
+        (feed_forward(actor.at(actor.move), inputs) - wanted).square().mean().backward()
         adam.step()
         schedule.step()
         if step % VALIDATE_EVERY == 0:
@@ -81,16 +86,23 @@ def _fitted(network: Network, features: Floats, targets: Floats, rng: Rng) -> Ne
     return tree.apply(to_numpy, network._replace(log_std=log_std))
 
 
-def _examples(network: Network, episodes: list[Episode]) -> tuple[Floats, Floats, float]:
-    """The features after each step, the action that came next, and the predictor's worst error."""
+def _examples(network: Network, episodes: list[Episode]) -> tuple[Floats, float]:
+    """The features after each step but the last, and the predictor's worst error."""
     features, worst_error = features_of(network, episodes)
-    targets = np.concatenate([to_unit(network, episode.actions[1:]) for episode in episodes])
-    return np.concatenate([rows[:-1] for rows in features]), targets, worst_error
+    return np.concatenate([rows[:-1] for rows in features]), worst_error
+
+
+def _coming(network: Network, episodes: list[Episode], steps: int) -> Floats:
+    """The mean of the actions that follow each example."""
+    tables = (np.pad(e.actions[1:], ((0, steps - 1), (0, 0)), "edge") for e in episodes)
+    means = [sliding_window_view(table, steps, 0).mean(-1) for table in tables]
+    return to_unit(network, np.concatenate(means))
 
 
 def cloning_error(network: Network, episodes: list[Episode]) -> Floats:
     """Each command's squared error over its variance, once the filter has seen a window."""
-    features, targets, _ = _examples(network, episodes)
+    features, _ = _examples(network, episodes)
+    targets = _coming(network, episodes, 1)
     scored = np.concatenate([np.arange(1, episode.steps) >= WINDOW for episode in episodes])
     network = tree.apply(torch.from_numpy, network)
     inputs = standardised(network, torch.tensor(features).float())
