@@ -18,4 +18,5 @@ printf '%s\n%s\n' "$environment" "$setup" >install/setup.bash
 echo "Compiling the filter."
 python -c 'import numpy, psm_ros
 brief = psm_ros.Settings(refinement_steps=1)
-psm_ros.fit(numpy.sin(numpy.arange(200.0))[:, None], settings=brief).filter()'
+psm_ros.fit(numpy.sin(numpy.arange(200.0))[:, None], settings=brief).filter().predict(
+    numpy.zeros((20, 0)))'

@@ -52,7 +52,7 @@ class _Shared:
         return observation, reward.astype(float), terminated.astype(bool), truncated
 
 
-class ModelEnv(_Shared, gymnasium.Env):  # type: ignore[misc]
+class ModelEnv(_Shared, gymnasium.Env):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.observation_space = self._observations
@@ -67,7 +67,7 @@ class ModelEnv(_Shared, gymnasium.Env):  # type: ignore[misc]
         return observation, float(reward), bool(terminated), bool(truncated), {}
 
 
-class ModelVectorEnv(_Shared, VectorEnv):  # type: ignore[misc]
+class ModelVectorEnv(_Shared, VectorEnv):
     metadata: ClassVar = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
     def __init__(self, *arguments: Any) -> None:

@@ -45,7 +45,7 @@ class Imagination:
         low, high = model.coverage[:2]
         margin = MARGIN * (high - low) + 1e-6
         self.bounds = low - margin, high + margin
-        self._live = model.filters(*streams) if streams else model.filter()
+        self._live = model.filters(streams[0]) if streams else model.filter()
         self._starts = _each(lambda *parts: np.array(parts), *starts)
         self._count = len(starts)
         weights = model.weights

@@ -58,10 +58,11 @@ class Prediction(_Named):
 class _Deferred(Prediction):
     @cached_property
     def _whole(self) -> Prediction:
-        return Prediction.of(self.mean, tuple.__getitem__(self, 1)(), self.names)
+        make: Any = tuple.__getitem__(self, 1)
+        return Prediction.of(self.mean, make(), self.names)
 
     @property
-    def std(self) -> Floats:  # type: ignore[override]
+    def std(self) -> Floats:
         return self._whole.std
 
     def __getitem__(self, key: Any) -> Any:

@@ -5,6 +5,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from rclpy.parameter import Parameter
 from rclpy.service import Service
 from std_srvs.srv import Trigger
@@ -131,7 +132,11 @@ class FilterNode(ManagedNode):
         for caution in model.cautions:
             self.get_logger().warning(caution)
         device = setting(self, "device", str)
-        return Tracker(model, device, setting(self, "surprise_threshold", float))
+        tracker = Tracker(model, device, setting(self, "surprise_threshold", float))
+        if (steps := check_steps(setting(self, "prediction_steps", int))) > model.horizon:
+            # The first such prediction is slow, and would hold up the readings.
+            tracker.predictor.predict(np.zeros((steps, len(model.action_names))))
+        return tracker
 
     def _use(self, tracker: Tracker) -> None:
         """Replace any running model. If that fails, nothing has changed."""

@@ -20,7 +20,7 @@ def describe(path: Path) -> dict[str, Any]:
     found["period_s"] = (found["spec"] or {}).get("period_s")
     # The arrays of a user's own class mean nothing without that class.
     if found["kind"] in (*KINDS, Policy.kind, "checkpoint"):
-        learned: Learned = load_as(path, Model, Policy)
+        learned: Learned = load_as(path, Model, Policy)  # type: ignore[type-abstract]
         found |= {"horizon": getattr(learned, "horizon", None), "channels": _channels(learned)}
     return found
 

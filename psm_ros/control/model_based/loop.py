@@ -66,7 +66,7 @@ class ModelTraining:
         self.policy = self._fit(unbounded)
 
     def arrays(self) -> dict[str, Any]:
-        tables = [np.hstack(episode[:3]) for episode in self._episodes]
+        tables = [np.c_[e.observations, e.actions, e.targets] for e in self._episodes]
         return {"rows": np.concatenate(tables), "curve": np.array(self.curve)}
 
     def restore(self, arrays: Mapping[str, Any]) -> None:

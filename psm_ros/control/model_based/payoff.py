@@ -49,5 +49,5 @@ class Payoff(NamedTuple):
         shapes.check("network", features, 1)
 
 
-def hazard_terms(features: Floats) -> Floats:
+def hazard_terms(features: np.ndarray) -> np.ndarray:
     return np.hstack([features, features * features, np.ones_like(features[:, :1])])

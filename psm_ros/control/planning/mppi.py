@@ -99,6 +99,7 @@ class Mppi:
 
         They are NaN if the model breaks down. A brief search leaves most samples to `improve`.
         """
+        self._problem = problem
         samples = min(self.samples, BRIEF) if is_brief else self.samples
         nominal = self._nominal.actions[0]
         pairs = max(min(samples, ELITE), samples // 16) // 2
@@ -106,27 +107,27 @@ class Mppi:
         wide = self._smooth_changes(nominal, max(samples - len(near) - 1, 0))
         # The plans lie side by side in memory, as the predictions do.
         plans = np.concatenate([nominal[..., None], near.transpose(1, 2, 0), wide], -1)
-        return self._best_of(plans, problem)
+        return self._best_of(plans)
 
-    def improve(self, problem: Problem) -> None:
+    def improve(self) -> None:
         """Search widely for a better way to go on from the plan's first command."""
         if self.plan is None or self.samples <= BRIEF:
             return
         plans = self._smooth_changes(self.plan, self.samples - BRIEF)
         plans[..., 0] = self.plan
         plans[0] = self.plan[0, :, None]
-        best = self._best_of(plans, problem)[1]
+        best = self._best_of(plans)[1]
         self.plan = best if np.isfinite(best).all() else self.plan
 
-    def _best_of(self, drawn: Floats, problem: Problem) -> Floats:
+    def _best_of(self, drawn: Floats) -> Floats:
         """`drawn` is (steps, commands, plans)."""
         limits, free, _, predict = self._space
         plans = limits.along(drawn.transpose(2, 0, 1), self._recent[1])
         if not np.isfinite(plans).all():
             return np.full((2, *plans.shape[1:]), np.nan)
         paths = predict(plans)
-        own = problem.costs(paths)
-        costs = self.costs(paths, problem, own)
+        own = self._problem.costs(paths)
+        costs = self.costs(paths, own)
         if (costs == np.inf).all():
             raise InputError("the costs forbid every plan")
         if len(allowed := own[np.isfinite(own)]):
@@ -139,8 +140,9 @@ class Mppi:
         # An average of equal numbers can differ from them by rounding.
         return np.array([np.where(free, average, plans[0]), plans[best[0]]])
 
-    def costs(self, paths: Trajectories, problem: Problem, own: Floats | None = None) -> Floats:
+    def costs(self, paths: Trajectories, own: Floats | None = None) -> Floats:
         """Of each plan, in the goal's units. `own` are the problem's `costs`, if known."""
+        problem = self._problem
         penalties = _squares(self._penalties(paths.actions, problem.null_space))
         barriers = self._stake * _squares(problem.barriers(paths))
         own = problem.costs(paths) if own is None else own
@@ -192,7 +194,7 @@ class Mppi:
         limits, free, _, _ = self._space
         random = self._random
         spectra = np.arange(1.0, WAVES + 1)[:, None] ** -random.uniform(0, 2, count)
-        sizes = np.exp(random.uniform(*np.log(SIZES), count))
+        sizes = SIZES[0] * (SIZES[1] / SIZES[0]) ** random.uniform(0, 1, count)
         afresh = round(AFRESH * count)
         sizes[:afresh] = SIZES[1] * random.uniform(0.2, 1.5, afresh)
         spectra *= sizes / np.linalg.norm(spectra, axis=0)

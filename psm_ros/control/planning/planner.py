@@ -1,8 +1,7 @@
 """The planner: chooses commands that pursue a goal, and moves nothing else.
 
-`stillness` decides which commands the goal needs, and `mppi` searches for their plan. The model's
-uncertainty and the range of the recordings have no part in that search. They can only scale its
-result back towards standing still, so neither can ever be the cause of a motion.
+`stillness` decides which commands the goal needs, `mppi` searches for their plan, and `restraint`
+may scale that back.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +17,7 @@ from psm_ros.control.planning.influence import Flags, measure_influence
 from psm_ros.control.planning.margins import Margins, stated_bounds
 from psm_ros.control.planning.mppi import Mppi, Problem, Space
 from psm_ros.control.planning.objective import Objective, objective_of
+from psm_ros.control.planning.restraint import range_cost, scaled_back, variance_cost
 from psm_ros.control.planning.routes import Follower, Route
 from psm_ros.control.planning.stillness import Stillness
 from psm_ros.control.planning.trajectories import NO_TWIST, Outputs, Trajectories
@@ -35,8 +35,6 @@ STEPS = 50
 FEW_SAMPLES = 12  # for a kind that predicts plans one by one
 MAX_SAMPLES = 8192
 MAX_STEPS = 120
-SHARES = np.array([1.0, 0.6, 0.3, 0.0])[:, None, None]  # to which a plan may be scaled back
-BOUNDS_COST = 1e6  # of a reading that is predicted a whole range outside its bounds
 WARM_UP_STEPS = 5  # enough to capture each of a GPU's graphs
 UNLEARNED = (
     "the model has not learned what its commands do. {} "
@@ -94,7 +92,7 @@ class Planner:
         self._model = model
         self._live = live
         self._seed = seed
-        self.follower: Follower | None = None
+        self._with_targets = False
         is_quick = can_roll_out(model.weights)
         self.resize(
             (SAMPLES if is_quick else FEW_SAMPLES) if samples is None else samples,
@@ -132,6 +130,7 @@ class Planner:
 
     def reset(self) -> None:
         """Forget the plan, as is needed whenever someone else has been in command."""
+        self.follower: Follower | None = None
         self._stillness: Stillness | None = None
         self._margins: tuple[Bounds, Margins] | None = None
         self._mppi.plan = None
@@ -193,72 +192,73 @@ class Planner:
         """
         scale = np.sqrt(objective.weights) * ~np.isnan(objective.reference)
         named = scale.any(0) | self._follow(objective)
+        read = named | np.isfinite(objective.bounds).any(0) | bool(objective.costs)
+        with_targets = bool(read[self.outputs.readings :].any())
         if self._stillness is None or (named != self._stillness.named).any():
             self._stillness = self._begin(named, last)
-        stillness = self._stillness
-        free = (
-            stillness.allocation.free
-            if named.any() or not objective.costs
-            else np.ones(len(last), bool)
-        )
+        if with_targets != self._with_targets:
+            self._with_targets = with_targets
+            self._mppi.plan = None
+        home = self._stillness.home
+        free = self._stillness.allocation.free | (bool(objective.costs) and not named.any())
         # A velocity may always come to rest, and a command that is not needed may stay.
-        limits = widened(
-            objective.limits, np.where(self._velocities | ~free, stillness.home, np.nan)
-        )
+        limits = widened(objective.limits, np.where(self._velocities | ~free, home, np.nan))
         if self.reached or not free.any():
             self._mppi.plan = None
-            return limits.apply(stillness.home, last)
+            return limits.apply(home, last)
 
-        read = named | np.isfinite(objective.bounds).any(0) | bool(objective.costs)
-        predict = partial(self._predict, objective.pose, read[self.outputs.readings :].any())
-        nominal = self._mppi.prepare(Space(limits, free, stillness.home, predict), last)
-        width = nominal.values.shape[-1]
-        predicted = np.pad(nominal.values[0], ((0, 0), (0, len(named) - width)))
-        rates = limits.change * self._mppi.per_span
-        reference, scale = stillness.extended(objective.reference, scale, predicted, rates)
-        sizes = (
-            (scale * (predicted - reference))[:FULL_STEPS],
-            scale[:FULL_STEPS] * self.outputs.spread,
-        )
-        distance = np.linalg.norm(sizes[0]) / (np.linalg.norm(sizes[1]) + 1e-300)
-        scale = scale * discount(self.steps, distance)[:, None] ** 0.5
-
-        def goal(paths: Trajectories) -> list[Floats]:
-            columns = np.flatnonzero(scale.any(0))
-            found = [(paths.values[..., c] - reference[:, c]) * scale[:, c] for c in columns]
-            return found + (self.follower.residuals(paths) if self.follower else [])
-
-        def costs(paths: Trajectories) -> Floats:
-            return sum((cost(paths) for cost in objective.costs), np.zeros(len(paths.actions)))
-
-        margins = self._margins_for(objective.bounds, nominal.actions[0])
-        caution = self.follower.caution if self.follower else 1.0
-        problem = Problem(goal, margins.residuals, costs, stillness.allocation.null_space, caution)
-        self._problem = problem
+        predict = partial(self._predict, objective.pose)
+        nominal = self._mppi.prepare(Space(limits, free, home, predict), last)
+        problem, scale = self._problem(objective, scale, nominal, self._stillness)
         plans = self._mppi.search(problem, is_urgent)
         if not np.isfinite(plans).all():
-            self.reset()
-            return np.full_like(last, np.nan)
+            return self._broken_down(last)
 
-        # Only going further from home is held back, and never braking or coming back.
-        home = stillness.home
-        no_further = plans.clip(np.minimum(home, last), np.maximum(home, last))
-        halted = np.where(self._velocities, 0.0, no_further)[:, None]
-        plans = (halted + SHARES * (plans[:, None] - halted)).reshape(-1, *plans.shape[1:])
-        paths = predict(limits.along(plans, last))
-        doubt, outcomes = self._doubt(paths.actions, scale * objective.uncertainty**0.5)
-        totals = self._mppi.costs(paths, problem) + doubt
-        best = np.nan_to_num(totals, nan=np.inf, posinf=np.inf).argmin()
+        paths = predict(limits.along(scaled_back(plans, home, last, self._velocities), last))
+        outcomes = self._live.predict(paths.actions[:, : self._model.horizon])
+        beyond = range_cost(outcomes, self.bounds, self._kinds, self.influence.controllable)
+        totals = self._mppi.costs(paths) + self._mppi.unit * beyond
+        totals += objective.uncertainty * variance_cost(outcomes, scale)
+        best = np.where(np.isnan(totals), np.inf, totals).argmin()
         if not np.isfinite(totals[best]):
-            self.reset()
-            return np.full_like(last, np.nan)
+            return self._broken_down(last)
         self._mppi.plan = plan = paths.actions[best].copy()
-        stillness.watch(Prediction(outcomes.mean[best], outcomes.std[best]))
+        self._stillness.watch(Prediction(outcomes.mean[best], outcomes.std[best]))
         return plan[0].copy()
 
     def think(self) -> None:
         """Improve the rest of the plan. Call it before the filter's next update."""
-        self._mppi.improve(self._problem)
+        self._mppi.improve()
+
+    def _broken_down(self, last: Floats) -> Floats:
+        self.reset()
+        return np.full_like(last, np.nan)
+
+    def _problem(
+        self, objective: Objective, scale: Floats, nominal: Trajectories, stillness: Stillness
+    ) -> tuple[Problem, Floats]:
+        """With the scale that each error has in it."""
+        predicted = np.pad(
+            nominal.values[0], ((0, 0), (0, scale.shape[1] - nominal.values.shape[2]))
+        )
+        rates = objective.limits.change * self._mppi.per_span
+        reference, scale = stillness.extended(objective.reference, scale, predicted, rates)
+        error = np.linalg.norm((scale * (predicted - reference))[:FULL_STEPS])
+        spread = np.linalg.norm(scale[:FULL_STEPS] * self.outputs.spread) + 1e-300
+        scale = scale * discount(self.steps, float(error / spread))[:, None] ** 0.5
+        follower = self.follower
+
+        def goal(paths: Trajectories) -> list[Floats]:
+            columns = np.flatnonzero(scale.any(0))
+            found = [(paths.values[..., c] - reference[:, c]) * scale[:, c] for c in columns]
+            return found + (follower.residuals(paths) if follower else [])
+
+        def costs(paths: Trajectories) -> Floats:
+            return sum((cost(paths) for cost in objective.costs), np.zeros(len(paths.actions)))
+
+        barriers = self._margins_for(objective.bounds, nominal.actions[0]).residuals
+        caution = follower.caution if follower else 1.0
+        return Problem(goal, barriers, costs, stillness.allocation.null_space, caution), scale
 
     def _follow(self, objective: Objective) -> Flags:
         """Update the progress along any route. Returns the outputs that it needs to move."""
@@ -267,9 +267,7 @@ class Planner:
             self.follower = None
             return needed
         follower = self.follower
-        if not (
-            follower and (follower.route is objective.route or follower.route == objective.route)
-        ):
+        if not follower or follower.route != objective.route:
             follower = self.follow(objective.route)
         twist = self.outputs.twist
         assert twist is not None
@@ -286,8 +284,8 @@ class Planner:
             self.influence, self._kinds, bounded, self._velocities, named, present, last
         )
 
-    def _predict(self, pose: Floats, with_targets: bool, plans: Floats) -> Trajectories:
-        values = self.outputs.predict(self._live, plans, with_targets)
+    def _predict(self, pose: Floats, plans: Floats) -> Trajectories:
+        values = self.outputs.predict(self._live, plans, self._with_targets)
         return Trajectories(plans, values, self.outputs, pose)
 
     def _margins_for(self, bounds: Bounds, plan: Floats) -> Margins:
@@ -302,16 +300,3 @@ class Planner:
                 std = np.hstack([std, self._live.estimate(soon).std])
             margins.update(self.outputs.now(self._live), std.take(range(len(plan)), 0, mode="clip"))
         return margins
-
-    def _doubt(self, plans: Floats, scale: Floats) -> tuple[Floats, Prediction]:
-        """The cost of uncertainty and of leaving the recordings, within the model's horizon."""
-        soon = plans[:, : self._model.horizon]
-        mean, std = self._live.predict(soon)
-        readings = np.s_[: self.outputs.readings]
-        variance = np.square(scale[: soon.shape[1], readings] * std).sum((1, 2))
-        kinds = self._kinds[readings]
-        bounds = widened(self.bounds.first(len(kinds)), np.where(kinds == VELOCITY, 0.0, np.nan))
-        watched = self.influence.controllable[readings] & (kinds != "")
-        excess = np.square(bounds.excess(mean)[..., watched]).sum((1, 2))
-        doubt = variance + BOUNDS_COST * self._mppi.unit * excess
-        return doubt, Prediction(mean, std)

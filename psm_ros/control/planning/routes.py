@@ -56,8 +56,8 @@ class Route:
         object.__setattr__(self, "points", points)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Route):
-            return False
+        if other is self or not isinstance(other, Route):
+            return other is self
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
 
@@ -124,10 +124,8 @@ class Follower:
         way = end - complex(*paths.start[:2])
         if abs(way) > NEAR_M:  # it drives forwards, the way that a robot's sensors look
             return [x, y, (abs(way) - NEAR_M) / 2 * wrapped(heading - np.angle(way))]
-        if math.isnan(yaw):
-            cosine, sine = (f(heading.astype(np.float32)) for f in (np.cos, np.sin))
-        else:
-            cosine, sine = math.cos(yaw), math.sin(yaw)
+        facing = heading.astype(np.float32) if math.isnan(yaw) else np.array(yaw)
+        cosine, sine = np.cos(facing), np.sin(facing)
         ahead, aside = x * cosine + y * sine, y * cosine - x * sine
         size = np.sqrt(aside**2 + (self.route.tolerance_m / 3) ** 2)
         found = [ahead, aside * np.sqrt(1 + SIDEWAYS_M / size)]
@@ -151,7 +149,7 @@ class Follower:
         directions = np.angle(np.diff(self._at(edges)))
 
         places = poses[..., :2] - paths.start[:2]
-        closeness = places.astype(np.float32) @ np.float32([points.real, points.imag])
+        closeness = places.astype(np.float32) @ np.array([points.real, points.imag], np.float32)
         closeness -= np.float32(abs(points) ** 2 / 2)
         nearest = closeness.argmax(-1)
         offsets = (places @ [1, 1j] - points[nearest]) * np.exp(-1j * directions)[nearest]

@@ -39,7 +39,7 @@ class Outputs:
             self.twist = np.where(learned, self.readings + source.targets, source.readings)[PLANAR]
 
     def now(self, live: LiveFilter) -> Floats:
-        targets = live.estimate().mean if len(self.names) > self.readings else []
+        targets = live.estimate().mean if len(self.names) > self.readings else np.zeros(0)
         return np.append(live.readings, targets)
 
     def predict(self, live: LiveFilter, plans: Floats, with_targets: bool) -> Floats:

@@ -25,7 +25,7 @@ SHAPES = 16  # of plans, whose graphs are kept
 class Runner(Protocol):
     def __call__(
         self, start: Imagined, commands: Floats, steps: int, wanted: tuple[str, ...]
-    ) -> Sequence[Floats]:
+    ) -> Sequence[np.ndarray]:
         """These fields of an `Outlook`, with a row for each of `commands`, and `steps` or more.
 
         `start` is one state, or has a row for each.
@@ -53,7 +53,7 @@ class _OnCpu:
 
     def __call__(
         self, start: Imagined, commands: Floats, steps: int, wanted: tuple[str, ...]
-    ) -> Sequence[Floats]:
+    ) -> Sequence[np.ndarray]:
         weights = self._weights
         d_o, d_a = weights.widths
         if not (play := tape_player()):
@@ -71,7 +71,7 @@ class _OnCpu:
 
 def _under_numpy(
     weights: Weights, start: Imagined, commands: Floats, steps: int, wanted: tuple[str, ...]
-) -> Sequence[Floats]:
+) -> Sequence[np.ndarray]:
     each = tree.apply(lambda x: np.broadcast_to(x, (len(commands), x.shape[-1])), start)
     with np.errstate(all="ignore"):
         outlook = roll_out(weights, each, commands, steps)
@@ -88,7 +88,7 @@ class _OnDevice:
 
     def __call__(
         self, start: Imagined, commands: Floats, steps: int, wanted: tuple[str, ...]
-    ) -> Sequence[Floats]:
+    ) -> Sequence[np.ndarray]:
         from psm_ros.models.engines.tensors import send_to
 
         shapes = tuple((x.shape, x.dtype) for x in (commands, *start))

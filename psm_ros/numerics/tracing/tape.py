@@ -53,11 +53,17 @@ class Trace:
         code, row_of = _with_rows(nodes, first, {*wanted, *carried})
         constants = np.fromiter(chain.from_iterable(node.constants for node in nodes), float)
         constants[abs(constants) < np.finfo(np.float32).tiny] = 0  # denormal numbers are slow
-        lists = code, read, [row_of[v] for v in carried], [row_of[v] for v in wanted]
-        code_array, *arrays = (np.array(one, np.int32) for one in lists)
         with np.errstate(over="ignore"):
             singles = constants.astype(np.float32)
-        return Tape(code_array, singles, *arrays, self._inputs, max(row_of.values()) + 1)
+        return Tape(
+            np.array(code, np.int32),
+            singles,
+            np.array(read, np.int32),
+            np.array([row_of[value] for value in carried], np.int32),
+            np.array([row_of[value] for value in wanted], np.int32),
+            self._inputs,
+            max(row_of.values()) + 1,
+        )
 
     def _needed(self, wanted: list[int]) -> set[int]:
         needed: set[int] = set()

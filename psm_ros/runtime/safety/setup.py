@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from psm_ros.control.limits import Bounds, Limits, widened
-from psm_ros.control.policy import Policy
+from psm_ros.control.policy import Actor, Policy
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
@@ -65,7 +65,7 @@ class Setup:
             self.driver = ExplorerDriver(self._limits, velocities, abs(options.seed))
             self._threshold = math.inf  # exploring is for meeting what a model does not know
         elif isinstance(source, Policy):
-            self.driver = PolicyDriver(self.tracker.filter)
+            self.driver = PolicyDriver(cast(Actor, self.tracker.filter))
         else:
             own = PlannerOptions._make(getattr(options, name) for name in PlannerOptions._fields)
             self.driver = PlannerDriver(self.tracker, self._limits, interfaces, own)

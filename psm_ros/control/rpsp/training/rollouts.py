@@ -64,7 +64,7 @@ def run_episode(
         observations.append(np.array(observation))
         outcomes.append((float(reward), float(terminated)))
         is_over = terminated or truncated
-    episode = Episode(*(np.array(table, float) for table in (observations, actions, outcomes)))
+    episode = Episode(np.array(observations, float), np.array(actions, float), np.array(outcomes))
     return episode, sum(reward for reward, _ in outcomes[1:]) if is_over else math.nan
 
 
