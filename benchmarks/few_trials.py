@@ -71,9 +71,8 @@ def smoothed(curve: list, count: int) -> np.ndarray:
 
 def report(folder: Path) -> None:
     figure = Figure(figsize=(12, 3.2), layout="constrained")
-    header(
-        "Task", "Steps", "Final return, by seed", "Mean", "Seconds", "SAC's steps", "PPO's steps"
-    )
+    results_of_ours = "Final return, by seed", "Mean", "Seconds"
+    header("Task", "Steps", *results_of_ours, "Return to reach", "SAC's steps to it", "PPO's")
     for axes, (task, (steps, aim)) in zip(figure.subplots(1, 4), TASKS.items(), strict=True):
         needed = []
         runs = {
@@ -94,7 +93,7 @@ def report(folder: Path) -> None:
                 )
         returns = [result["return"] for result in runs["model"]]
         seconds = max(result["seconds"] for result in runs["model"])
-        row(task, steps, returns, np.mean(returns), round(seconds), *needed)
+        row(task, steps, returns, np.mean(returns), round(seconds), aim, *needed)
         axes.axhline(aim, color="grey", linestyle=":")
         axes.set(title=task, xscale="log", xlabel="real steps", xlim=(100, None))
     figure.axes[0].set_ylabel("return while exploring")
