@@ -95,6 +95,9 @@ class RollOutPredictor(Predictor):
         shape = actions.shape[:-1]
         if not many:
             mean, std = self._run(start, commands, shape, "mean", "std")
+            # A plan's first steps come out the same to the last digit, however long it is.
+            near = np.s_[..., : self._horizon, :]
+            mean[near], std[near] = self._forecast(actions[near])
             return mean, self._widened(state, std)
         then = State._make(map(np.copy, state))
         [mean] = self._run(start, commands, shape, "mean")

@@ -57,7 +57,8 @@ def test_past_the_horizon_it_is_as_good_as_stepping_the_whole_filter(model, live
     slow = Predictor(model, live._engine)(plan)
     assert (abs(quick.mean - slow[0]) < 0.5 * slow[1]).all()
     np.testing.assert_allclose(quick.std, slow[1], rtol=0.2)
-    np.testing.assert_array_equal(quick.mean, live.predict(np.tile(plan, (40, 1, 1))).mean[-1])
+    many = live.predict(np.tile(plan, (40, 1, 1))).mean
+    np.testing.assert_array_equal(quick.mean[model.horizon :], many[-1, model.horizon :])
 
 
 def test_no_step_reads_a_later_command(live, data):

@@ -87,6 +87,7 @@ def stand_in(patch):
         "control.rpsp.training.loop",
         "models.engines.choice",
         "models.cameras.stream",
+        "models.roll_outs.runners",
     ):
         patch.setattr(
             f"psm_ros.{module}.torch_device",

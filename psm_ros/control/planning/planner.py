@@ -71,7 +71,7 @@ class Planner:
             )
         self.outputs = outputs = Outputs(model)
         self.influence = measure_influence(model, outputs)
-        if not self.influence.sizes.any():
+        if not self.influence.sizes[: outputs.readings].any():
             raise InputError(
                 f"this {model.kind} model ignores actions: it predicts the same for any commands, "
                 "so it cannot plan. Fit a kind that reads them, such as rff-psr"
@@ -138,7 +138,8 @@ class Planner:
     def warm_up(self, is_urgent: bool = False) -> None:
         """Do now whatever is slow only at first, such as tracing, or capturing a GPU's graphs."""
         readings = np.arange(len(self.outputs.names)) < self.outputs.readings
-        for weights in {tuple(readings), (True,) * len(readings)}:
+        # Only roll-outs have a second form for targets.
+        for weights in {tuple(readings), tuple(readings | can_roll_out(self._model.weights))}:
             reference = np.zeros((self.steps, len(readings)))
             objective = Objective(reference, np.array(weights, float), self.limits, self.stated)
             for _ in range(WARM_UP_STEPS):

@@ -71,7 +71,7 @@ class Follower:
 
     def __init__(self, route: Route, top_speed: float) -> None:
         self.route = route
-        self.speed = route.speed or CRUISE * top_speed
+        self.speed = min(route.speed, top_speed) or CRUISE * top_speed
         self.reached = False
         self.remaining_m = math.inf
         self.remaining_rad = 0.0

@@ -32,16 +32,14 @@ class Runner(Protocol):
         """
 
 
-_runners: WeakKeyDictionary["Model", dict[str, Runner]] = WeakKeyDictionary()
+_on_cpu: WeakKeyDictionary["Model", Runner] = WeakKeyDictionary()
 
 
 def runner_for(model: "Model", device: str) -> Runner:
-    """All of a model's filters share one, since tracing takes a while."""
-    known = _runners.setdefault(model, {})
-    if device not in known:
-        weights = model.weights
-        known[device] = _OnCpu(weights) if device == "cpu" else _OnDevice(weights, device)
-    return known[device]
+    """On the CPU all of a model's filters share one, since tracing takes a while."""
+    if device != "cpu":
+        return _OnDevice(model.weights, device)
+    return _on_cpu.setdefault(model, _OnCpu(model.weights))
 
 
 class _OnCpu:

@@ -41,6 +41,12 @@ def test_a_slipping_rover_drives_a_whole_loop(skid):
     assert np.quantile(abs(np.hypot(poses[:, 0], poses[:, 1] - 0.8) - 0.8), 0.9) < 0.02
 
 
+def test_a_speed_that_the_robot_cannot_reach_cuts_no_corner(base):
+    hairpin = Route([[0, 0], [1, 0], [1, 0.6], [0, 0.6]], speed=50)
+    poses, _, reached = planning.travel(base, Base(), hairpin, 500, samples=100)
+    assert reached and poses[:, 0].max() > 0.9
+
+
 def test_a_limit_on_speed_is_kept_with_a_margin(base):
     bounds = {"linear.x": (-0.1, 0.25)}
     poses, _, reached = planning.travel(
