@@ -48,16 +48,9 @@ def python(path: Path) -> Iterator[Row]:
     yield Row("Update and ten-step prediction (µs)", both[0], "a GRU of 64 units", gru[0])
 
     many = model.filters(STREAMS)
-    rows, plans = np.arange(STREAMS), actions[np.arange(STREAMS)[:, None] + np.arange(10)]
-    streams, predictions = _in_turns(
-        [
-            lambda t: many.update(actions[rows + t], observations[rows + t]),
-            lambda t: live.predict(plans),
-        ],
-        10,
-    )
+    rows = np.arange(STREAMS)
+    [streams] = _in_turns([lambda t: many.update(actions[rows + t], observations[rows + t])], 10)
     yield Row(f"{STREAMS} streams at once, each (µs)", streams[0] / STREAMS, "one", step[0])
-    yield Row(f"{STREAMS} plans at once, each (µs)", predictions[0] / STREAMS, "the GRU", gru[0])
     yield from _small_robot(kalman_step)
 
 
