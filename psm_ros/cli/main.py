@@ -292,6 +292,22 @@ def clone_policy(
         print(json.dumps({"error": errors, "closed_loop_error": score}))
 
 
+@app.command()
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model or a policy.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The ONNX file.", show_default="a new NAME.onnx")
+    ] = None,
+) -> None:
+    """Write one step as an ONNX graph, to run without Python."""
+    from psm_ros.workflows.export import ONNX_FILE, export
+
+    target = choose_output(output, f"{model.stem}.onnx", ONNX_FILE, [model])
+    path, shapes = export(model, target)
+    inputs = ", ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
+    display.console().print(f"Wrote {path}. Its inputs are {inputs}.")
+
+
 def main() -> None:
     unwind_on_signals()
     try:

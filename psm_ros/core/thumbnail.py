@@ -11,7 +11,7 @@ from psm_ros.core.errors import InputError
 WIDTH = 80  # these two are the default for new models. A stored model has its size in its spec
 HEIGHT = 60
 MILLIMETRES = 1000.0
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+LUMA = 0.299, 0.587, 0.114
 
 Singles = NDArray[np.float32]
 
@@ -54,7 +54,7 @@ class Thumbnail:
         planes = self.planes()
         if self.is_depth:
             return np.where(planes > 0, planes, np.float32(np.nan)).ravel()
-        return LUMA @ planes.reshape(3, -1)
+        return np.array(LUMA, np.float32) @ planes.reshape(3, -1)
 
     def changed_share(self, before: "Thumbnail") -> float:
         """Of its values, since that frame."""

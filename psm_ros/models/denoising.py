@@ -4,7 +4,7 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman
-from psm_ros.models.monitor.widening import usual_at
+from psm_ros.models.monitor.widening import Widening
 from psm_ros.models.recursion import Weights
 from psm_ros.models.state import State
 
@@ -23,7 +23,7 @@ class Denoiser:
             self._entries = selection.argmax(1)
             self._variances = 2 * n + self._entries * (n + 1)
 
-    def __call__(self, weights: Weights, state: State) -> tuple[Floats, Floats]:
+    def __call__(self, weights: Weights, widening: Widening, state: State) -> tuple[Floats, Floats]:
         """The means and the standard deviations, in the data's units."""
         units = weights.units
         mean = units.mean + units.scale * state.belief[..., self._entries]
@@ -35,7 +35,7 @@ class Denoiser:
             gap = (state.level - mean) / 2 * (state.age > 0)
             mean = mean + gap
             std = np.hypot(std, 2 * gap)
-            usual = usual_at(weights, state.age + 1) * units.scale
+            usual = widening.usual_at(state.age + 1) * units.scale
             believed |= state.age > 0
         believed &= self._tracked
         return np.where(believed, mean, state.level), np.where(believed, std, usual)

@@ -1,7 +1,7 @@
 """A running copy of a model or a policy: one state, updated a step at a time."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from psm_ros.core.columns import by_name
 from psm_ros.core.episode import Floats, shaped
 from psm_ros.core.errors import InputError
 from psm_ros.models.engines.protocol import Engine, Recursion
+from psm_ros.models.flat_state import flattened, unflattened
 from psm_ros.models.monitor.surprise import Surprise
 from psm_ros.models.protocols import readable_size
 
@@ -53,12 +54,44 @@ class Live[Parameters: Recursion[Any]](ABC):
             shaped(observation, self._observation_shape, "observation"),
         )
 
+    @property
+    def state(self) -> Floats:
+        """A copy of all that it remembers, as one vector. Assigning zeros starts afresh."""
+        return flattened([engine.state for _, engine in self._engines()])
+
+    @state.setter
+    def state(self, state: ArrayLike) -> None:
+        flat = shaped(state, self.state.shape, "state")
+        if not np.isfinite(flat).all():
+            raise InputError("the state holds NaN or infinity")
+        self.restore(unflattened(flat, [weights.initial_state() for weights, _ in self._engines()]))
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def copy(self) -> Self:
+        """One that goes on by itself from here."""
+        other = self._new()
+        other.restore(self.snapshot())
+        return other
+
     def snapshot(self) -> Any:
-        """A copy of its whole state, for `restore`."""
-        return self._engine.state._make(map(np.copy, self._engine.state))
+        """`state` in a form that is quicker to take and to `restore`."""
+        return tuple(type(e.state)(*map(np.copy, e.state)) for _, e in self._engines())
 
     def restore(self, snapshot: Any) -> None:
-        self._engine.state = self._engine.state._make(map(np.copy, snapshot))
+        for (_, engine), state in zip(self._engines(), snapshot, strict=True):
+            engine.state = type(engine.state)(*map(np.copy, state))
+
+    def _engines(self) -> list[tuple[Parameters, Engine[Any]]]:
+        return [(self._weights, self._engine)]
+
+    @abstractmethod
+    def _new(self) -> Self:
+        """Another of its model, in the initial state."""
 
     def reset(self, streams: ArrayLike | None = None) -> None:
         """Forget every step so far: in all streams, or in those with these indices."""

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,14 @@ from psm_ros.core.errors import InputError
 from psm_ros.models.denoising import Denoiser
 from psm_ros.models.engines.choice import make_engine
 from psm_ros.models.live import Live
-from psm_ros.models.monitor import widening
 from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
 from psm_ros.models.monitor.surprise import Surprise, surprise
+from psm_ros.models.monitor.widening import Widening
 from psm_ros.models.predictors import RollOutPredictor, predictor_for
 from psm_ros.models.protocols import DiscreteHead
 from psm_ros.models.recursion import Weights
-from psm_ros.models.results import Estimate, Prediction
+from psm_ros.models.results import Estimate, Jacobians, Prediction
+from psm_ros.models.targets.readout import estimates
 from psm_ros.numerics.ops import mat, vec
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 ROUND_TRIP_S = 300e-6  # less than a GPU needs to launch the hundreds of kernels in one step
 TRIALS = 9  # steps that are timed; a GPU's graph is captured within the first half
 MAX_STEPS_AHEAD = 1_000_000
+MAX_DERIVATIVES = 5000
 FAR_MORE = 2.0  # times the usual error
 SIGNS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]])  # of errors, with no two channels in step
 
@@ -39,14 +41,19 @@ class LiveFilter(Live[Weights]):
     """Made by `Model.filter` or `Model.filters`."""
 
     def __init__(
-        self, model: "Model", device: str, streams: tuple[int, ...], library: str = ""
+        self,
+        model: "Model",
+        device: str,
+        streams: tuple[int, ...],
+        library: str = "",
+        wait: bool = True,
     ) -> None:
-        """`library` runs its steps in place of the kind's own."""
+        """`library` runs its steps in place of the kind's own. See `make_engine` for `wait`."""
         weights, columns = model.weights, model.columns
-        super().__init__(weights, make_engine(weights, library or model.library, device, streams))
+        engine = make_engine(weights, library or model.library, device, streams, wait)
+        super().__init__(weights, engine)
         self._device = device
-        self._predictor = predictor_for(model, self._engine, device)
-        self._coasting = model.coasting
+        self._use(model)
         self._observation_names = columns.observation_names
         self._action_names = columns.action_names
         self._target_names = columns.target_names
@@ -63,6 +70,11 @@ class LiveFilter(Live[Weights]):
             return surprise(scale, state.averages, state.jolts)
         each = map(partial(surprise, scale), state.averages, state.jolts)
         return Surprise._make(map(np.array, zip(*each, strict=True)))
+
+    @property
+    def is_compiling(self) -> bool:
+        """Whether it runs uncompiled, and so slowly, for now."""
+        return any(getattr(engine, "is_compiling", False) for _, engine in self._engines())
 
     @property
     def misfit(self) -> float:
@@ -102,7 +114,8 @@ class LiveFilter(Live[Weights]):
     def filtered(self) -> Estimate:
         """The readings at the end of the last step, less noisy where the belief tracks them."""
         return Estimate.of(
-            *self._denoiser(self._weights, self._engine.state), self._observation_names
+            *self._denoiser(self._weights, self._widening, self._engine.state),
+            self._observation_names,
         )
 
     def estimate(self, next_actions: ArrayLike | None = None) -> Estimate:
@@ -138,25 +151,29 @@ class LiveFilter(Live[Weights]):
         return np.stack(found, -2)
 
     def _targets(self) -> Floats:
-        if self._coasting:
+        if self._model.coasting:
             return LiveFilter._estimate(self)[0]
         estimator = self._weights.estimator
         return estimator.mean + estimator.scale * self._engine.state.targets
 
     def _estimate(self) -> tuple[Floats, Floats]:
-        weights, state = self._weights, self._engine.state
-        if not self._coasting:
-            return LiveFilter._targets(self), widening.of_estimates(weights, state)
-        scale = weights.estimator.scale
-        std = widening.of_estimates(weights, state._replace(age=0 * state.age)) / (scale + 1e-30)
-        mean, variance = self._coasting.mended(state.belief, state.targets, std**2)
-        return weights.estimator.mean + scale * mean, scale * np.sqrt(variance.clip(max=4)) + 1e-30
+        estimator, coasting = self._weights.estimator, self._model.coasting
+        return estimates(estimator, self._widening, coasting, self._engine.state)
+
+    def _use(self, model: "Model") -> None:
+        self._model = model
+        self._weights = model.weights
+        self._widening = Widening.of(model.weights)
+        self._predictor = predictor_for(model, self._engine, self._device)
+        self._pure: Any = None
+
+    def _new(self) -> Self:
+        return type(self)(self._model, self._device, self._streams)
 
     def adopt(self, model: "Model") -> None:
         """Go on, from the present state, with an adapted copy of this filter's model."""
-        self._weights = model.weights
         self._engine.adopt(model.weights)
-        self._predictor = predictor_for(model, self._engine, self._device)
+        self._use(model)
         state = self._engine.state
         # The belief and the record were the old model's, so the new filter reads the window anew.
         weights = model.weights
@@ -174,6 +191,19 @@ class LiveFilter(Live[Weights]):
         stream also takes several plans at once, as (plans, steps, actions).
         """
         return Prediction.of(*self._predictor(self._plan(next_actions)), self._observation_names)
+
+    def jacobians(self, next_actions: ArrayLike | None = None) -> Jacobians:
+        """The derivatives of the predicted mean by the `state` and by the actions. It needs torch."""
+        actions = self._plan(next_actions)
+        if actions.ndim > 2 or len(actions) * self._d_o > MAX_DERIVATIVES:
+            raise InputError(
+                f"Jacobians are of one plan of one stream, with up to {MAX_DERIVATIVES} steps "
+                "times observations"
+            )
+        self._pure = self._pure or self._model.pure()
+        from psm_ros.models.pure.jacobians import jacobians
+
+        return jacobians(self._pure, self.state, actions)
 
     def outcomes(self, plans: Floats) -> tuple[Floats, Floats]:
         """The mean readings and the targets under each plan, as quickly as they can be had."""

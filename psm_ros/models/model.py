@@ -2,9 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from psm_ros.core import tree
+from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import check_whole
 from psm_ros.core.files.model_file import MODEL_FILE
@@ -18,6 +19,9 @@ from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.stored import Baseline, Reference
 from psm_ros.models.registry import kind_named
 from psm_ros.models.targets.coasting import Coasting
+
+if TYPE_CHECKING:
+    from psm_ros.models.pure.model import PureModel
 
 MAX_STREAMS = 100_000
 
@@ -77,17 +81,28 @@ class Model(Learned):
         """What runs one stream of it on the CPU: numba, numpy or torch."""
         return kind_named(self.kind, type(self.weights.filter)).engine
 
-    def filter(self, device: str = "cpu") -> LiveFilter:
-        """A new filter in its initial state, on `cpu`, `cuda`, or with `auto` the faster."""
-        return on_fastest_device(self._filter, device)
+    def filter(self, device: str = "cpu", wait: bool = True) -> LiveFilter:
+        """A new filter in its initial state, on `cpu`, `cuda`, or with `auto` the faster.
+
+        The first on a machine is compiled. If it may not `wait` for that, it runs slowly meanwhile.
+        """
+        wait = wait or device == "auto"  # which times it
+        return on_fastest_device(lambda name: self._filter(name, (), wait), device)
 
     def filters(self, count: int, device: str = "cpu") -> LiveFilter:
-        """One filter for `count` independent streams, under torch."""
+        """One filter for `count` independent streams."""
         check_whole("count", count, 1, MAX_STREAMS)
         return on_fastest_device(lambda name: self._filter(name, (count,)), device)
 
-    def _filter(self, device: str, streams: tuple[int, ...] = ()) -> LiveFilter:
-        return (BalancedFilter if self.blind else LiveFilter)(self, device, streams)
+    def pure(self, device: str = "cpu") -> "PureModel":
+        """Its update, prediction and estimate as pure torch functions of a filter's `state`."""
+        torch_device(device)  # or says why not
+        from psm_ros.models.pure.model import PureModel
+
+        return PureModel(self, device)
+
+    def _filter(self, device: str, streams: tuple[int, ...], wait: bool = True) -> LiveFilter:
+        return (BalancedFilter if self.blind else LiveFilter)(self, device, streams, wait=wait)
 
     def __repr__(self) -> str:
         d_o, d_a = self.weights.widths

@@ -10,7 +10,7 @@ import numpy as np
 
 from psm_ros.core.episode import Floats
 from psm_ros.models.engines.protocol import Engine
-from psm_ros.models.monitor import widening
+from psm_ros.models.monitor.widening import Widening
 from psm_ros.models.recursion import standard_commands
 from psm_ros.models.roll_outs.runners import runner_for
 from psm_ros.models.roll_outs.step import Imagined, can_roll_out, imagined
@@ -29,6 +29,7 @@ class Predictor:
 
     def __init__(self, model: "Model", engine: Engine[State]) -> None:
         self._weights = model.weights
+        self._widening = Widening.of(model.weights)
         self._engine = engine
         self._horizon = model.horizon
         self._d_o = model.weights.widths[0]
@@ -37,15 +38,7 @@ class Predictor:
         """The mean, and the standard deviation or a function that gives it."""
         near = actions.shape[-2] <= self._horizon
         found = self._forecast(actions) if near else self._chain(actions)
-        return found[0], self._widened(self._engine.state, found[1])
-
-    def _widened(self, state: State, std: Floats) -> Floats:
-        if std.shape[-2] > self._horizon:
-            std = widening.chained(self._weights, std)
-        steps_seen = state.steps.min() if state.steps.ndim > 1 else state.steps[0]
-        if np.count_nonzero(state.age) or steps_seen < self._weights.window:
-            return widening.with_gaps(self._weights, state, std)
-        return std
+        return found[0], self._widening.of_forecast(self._engine.state, found[1])
 
     def _forecast(self, actions: Floats) -> Floats:
         found = self._engine.forecast(self._in_horizons(actions), actions.shape[-2])
@@ -98,10 +91,12 @@ class RollOutPredictor(Predictor):
             # A plan's first steps come out the same to the last digit, however long it is.
             near = np.s_[..., : self._horizon, :]
             mean[near], std[near] = self._forecast(actions[near])
-            return mean, self._widened(state, std)
+            return mean, self._widening.of_forecast(state, std)
         then = State._make(map(np.copy, state))
         [mean] = self._run(start, commands, shape, "mean")
-        return mean, lambda: self._widened(then, *self._run(start, commands, shape, "std"))
+        return mean, lambda: self._widening.of_forecast(
+            then, *self._run(start, commands, shape, "std")
+        )
 
     def with_targets(self, actions: Floats) -> list[Floats]:
         """The mean readings and the targets."""

@@ -80,3 +80,11 @@ class _Deferred(Prediction):
 
 class Estimate(_Named):
     """`mean` and `std`, both of shape (targets,), in the data's units."""
+
+
+class Jacobians(NamedTuple):
+    """A prediction's `mean`, (steps, observations), and the derivatives of each of its entries."""
+
+    mean: Floats
+    by_state: Floats  # (steps, observations, entries of the filter's `state`)
+    by_actions: Floats  # (steps, observations, steps, actions)

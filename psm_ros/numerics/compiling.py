@@ -41,15 +41,15 @@ def scan_rows(owner: Any, first: Floats, rows: Floats) -> Floats:
     out[0] = first
     arguments = owner, np.ascontiguousarray(rows), out
     if type(owner) not in _scans:
-        _scans[type(owner)] = if_it_compiles(partial(_compiled_scan, arguments)) or _plain_scan
+        _scans[type(owner)] = if_it_compiles(partial(_compiled, "scan", *arguments)) or _plain_scan
     _scans[type(owner)](*arguments)
     return out
 
 
-def _compiled_scan(arguments: tuple[Any, ...]) -> Callable[..., Any]:
-    from psm_ros.numerics.jit.entry_points import compiled_for, scan
+def _compiled(name: str, *examples: Any) -> Callable[..., Any]:
+    from psm_ros.numerics.jit.native import Entry
 
-    return compiled_for(scan, *arguments)
+    return Entry(name, (), examples).bound()
 
 
 def _plain_scan(owner: Any, rows: Floats, out: Floats) -> None:
@@ -68,13 +68,12 @@ def tape_player() -> Callable[[Tape, Floats, Floats, int], NDArray[np.float32]] 
 
 
 def _compiled_player() -> Callable[..., Any]:
-    from psm_ros.numerics.jit.entry_points import compiled_for, play
-    from psm_ros.numerics.jit.lanes import LANES
+    from psm_ros.numerics.jit.native import LANES
 
     none = np.zeros(0, np.int32)
     table = np.zeros((1, 1), np.float32)
     example = Tape(none, table[0], none, none, none, 0, 0)
-    compiled = compiled_for(play, example, table, table, table, 0, 0)
+    compiled = _compiled("play", example, table, table, table, 0, 0)
 
     def player(tape: Tape, states: Floats, inputs: Floats, rounds: int) -> NDArray[np.float32]:
         count = len(inputs)

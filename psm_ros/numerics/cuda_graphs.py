@@ -36,6 +36,11 @@ class CudaGraph:
         self._graph.replay()
         return self._result
 
+    def prepare(self) -> None:
+        """On a GPU, run the work until its graph has been captured."""
+        while self._device.type == "cuda" and self._runs <= WARM_UP:
+            self()
+
     def _warm_up(self) -> Any:
         """torch asks that the runs before a capture be on a stream of their own."""
         stream = torch.cuda.Stream()

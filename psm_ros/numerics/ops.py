@@ -6,7 +6,6 @@ vector or matrix. So an `@equation` made of these and of arithmetic is written o
 trained by torch and compiled for the live step. They also take the arrays of `tracing/`.
 """
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -36,8 +35,14 @@ def method(name: str, default: Any = None) -> Callable[..., Any]:
 
 
 def library_of(x: Array) -> Any:
-    """Whichever made x. Looking it up spares a CPU filter the import of torch."""
-    return np if isinstance(x, np.ndarray) else getattr(x, "library", None) or sys.modules["torch"]
+    """Whichever made x. A filter on the CPU never imports torch."""
+    if isinstance(x, np.ndarray):
+        return np
+    if hasattr(x, "library"):
+        return x.library
+    import torch
+
+    return torch
 
 
 def vecmat(x: Array, matrix: Array) -> Array:
@@ -68,8 +73,26 @@ def add_diagonal(matrix: Array, x: Array) -> Array:
 
 def inverse(matrix: Array) -> Array:
     """Of a positive definite matrix."""
-    library = library_of(matrix)
-    return np.linalg.inv(matrix) if library is np else library.linalg.inv_ex(matrix)[0]
+    if (library := library_of(matrix)) is np:
+        return np.linalg.inv(matrix)
+    return _by_elimination(matrix) if _is_traced(matrix) else library.linalg.inv_ex(matrix)[0]
+
+
+def _by_elimination(matrix: Array) -> Array:
+    """Gauss-Jordan's inverse, in operations that a compiler can fuse and that ONNX has."""
+    torch = library_of(matrix)
+    identity = torch.eye(matrix.shape[-1], dtype=matrix.dtype, device=matrix.device)
+    for k in range(matrix.shape[-1]):
+        column = matrix[..., :, k : k + 1]
+        matrix = torch.where(identity[k] > 0, identity, matrix)
+        row = matrix[..., k : k + 1, :] / column[..., k : k + 1, :]
+        matrix = torch.where(identity[:, k : k + 1] > 0, row, matrix - column * row)
+    return matrix
+
+
+def _is_traced(x: Array) -> bool:
+    """Whether torch is making a graph, which can have no branch on a value."""
+    return not isinstance(x, np.ndarray) and library_of(x).compiler.is_compiling()
 
 
 def ridge_solve(matrix: Array, x: Array, ridge: Array) -> Array:
@@ -82,10 +105,14 @@ def shifted_solve(matrix: Array, x: Array, ridge: Array) -> Array:
     if (library := library_of(x)) is np:
         shifted = matrix + ridge * np.eye(matrix.shape[-1], dtype=x.dtype)
         return np.linalg.solve(shifted, x[..., None])[..., 0]
+    identity = library.eye(matrix.shape[-1], dtype=x.dtype, device=x.device)
+    if _is_traced(x):
+        return (inverse(double(matrix + ridge * identity)) @ double(x)[..., None])[..., 0].to(
+            x.dtype
+        )
     if x.is_cpu and x.shape[-1] > 128 and not x.requires_grad:
         # On several threads, MKL's batched factorisation of such matrices can hang.
         return library.from_numpy(shifted_solve(matrix.numpy(), x.numpy(), ridge.numpy()))
-    identity = library.eye(matrix.shape[-1], dtype=x.dtype, device=x.device)
     return library.linalg.solve_ex(matrix + ridge * identity, x[..., None])[0][..., 0]
 
 
@@ -163,7 +190,8 @@ def all_of(condition: Array) -> Array:
 
 def any_false(condition: Array) -> bool:
     """Whether work on the false entries may be needed. A GPU would have to stall to say no."""
-    return not getattr(condition, "is_cpu", True) or not bool(condition.all())
+    is_known = getattr(condition, "is_cpu", True) and not _is_traced(condition)
+    return not (is_known and bool(condition.all()))
 
 
 def join(*parts: Array) -> Array:
@@ -209,6 +237,22 @@ def single(x: Array) -> Array:
 
 def double(x: Array) -> Array:
     return x.astype(np.float64) if library_of(x) is np else x.double()
+
+
+def typed_like(x: Array, like: Array) -> Array:
+    """This and the next two have no compiled form."""
+    return x.astype(like.dtype) if library_of(x) is np else x.to(like.dtype)
+
+
+def indices(x: Array) -> Array:
+    return x.astype(np.int64) if library_of(x) is np else x.long()
+
+
+def counted(count: int, like: Array) -> Array:
+    """From 1 to `count`."""
+    if (library := library_of(like)) is np:
+        return np.arange(1, count + 1, dtype=like.dtype)
+    return library.arange(1, count + 1, dtype=like.dtype, device=like.device)
 
 
 @equation

@@ -25,7 +25,7 @@ from psm_ros.training.descent import Descent
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:A PSRNN", "error:this runs without a CUDA graph"),
+    pytest.mark.filterwarnings("ignore:A PSRNN", "error:this runs (without a CUDA graph|unfused)"),
 ]
 
 

@@ -1,10 +1,13 @@
+import ctypes
+
 import numpy as np
 import pytest
 import torch
-from numba import njit
+from numba import njit, typeof
 
 from psm_ros.numerics import ops
-from psm_ros.numerics.jit.blocks import borrowed, copy
+from psm_ros.numerics.jit import native
+from psm_ros.numerics.jit.blocks import copy, unpacker
 from psm_ros.numerics.jit.entry_points import register_equations
 from psm_ros.numerics.jit.scratch import release
 from psm_ros.numerics.regression import nested_ridge, principal_axes
@@ -18,12 +21,16 @@ def compiled(function, like, *inputs):
 
     register_equations()
 
-    @njit
-    def call(out, inputs):
-        release()
-        copy(borrowed(out), inner(*borrowed(inputs)))
+    unpack = unpacker(typeof((out, inputs)))
 
-    call(out, inputs)
+    @njit
+    def call(address):
+        release()
+        out, inputs = unpack(address)
+        copy(out, inner(*inputs))
+
+    call(ctypes.addressof(words := native._packed((out, inputs))))
+    del words
     return out
 
 

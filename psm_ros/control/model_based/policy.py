@@ -77,7 +77,7 @@ class LivePlanningPolicy(LiveFilter):
         super().__init__(policy.model, device, ())
         low, high, samples, steps = policy.task
         limits = Limits.within(low, high, policy.fastest)
-        self._payoff = policy.payoff
+        self._policy = policy
         self._rest = np.zeros_like(low).clip(low, high)
         self._planner = planner = Planner(
             policy.model, self, limits, samples, steps=steps, costs=[self._lost_reward]
@@ -106,6 +106,15 @@ class LivePlanningPolicy(LiveFilter):
             self._action = self._planner.pursue(self._objective, self.commands)
         return self._action.copy()
 
+    def restore(self, snapshot: Any) -> None:
+        """The plan is no part of the state, and is made anew."""
+        super().restore(snapshot)
+        self._planner.reset()
+        self._action = None
+
+    def _new(self) -> Self:
+        return type(self)(self._policy, self._device)
+
     def _lost_reward(self, paths: Trajectories) -> Floats:
-        rewards = self._payoff.along(self.readings, paths.readings, paths.actions)
+        rewards = self._policy.payoff.along(self.readings, paths.readings, paths.actions)
         return -rewards @ DISCOUNT ** np.arange(rewards.shape[1])

@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.filters.kalman.step import Kalman
 from psm_ros.models.filters.rff_psr_thesis.step import RffPsr
@@ -160,10 +158,10 @@ def expected_signal(network: Network, belief: Array, action: Array) -> Array:
     return vecmat(predictor_inputs(network.filter, belief, action), network.predictor)
 
 
-def to_unit(network: Network, actions: Floats) -> Floats:
+def to_unit(network: Network, actions: Array) -> Array:
     span = network.high - network.low
-    return (2 * (actions - network.low) / np.where(span > 0, span, np.inf) - 1).clip(-1, 1)
+    return (2 * (actions - network.low) / where(span > 0, span, np.inf) - 1).clip(-1, 1)
 
 
-def from_unit(network: Network, actions: NDArray[np.floating]) -> Floats:
+def from_unit(network: Network, actions: Array) -> Array:
     return network.low + (network.high - network.low) * (actions.clip(-1, 1) + 1) / 2

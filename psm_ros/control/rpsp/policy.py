@@ -35,6 +35,9 @@ class LivePolicy(Live[Network]):
         action = np.full(self._d_a, np.nan) if action is None else action
         super().update(to_unit(self._weights, as_vector(action, self._d_a, "action")), observation)
 
+    def _new(self) -> Self:
+        return type(self)(self._weights, make_engine(self._weights))
+
     def act(self) -> Floats:
         """The most likely action, within the range of training."""
         if not self._engine.state.steps[0]:
@@ -62,6 +65,12 @@ class RpspPolicy(Policy):
         if device not in ("cpu", "auto"):
             raise InputError(f"a policy runs on the cpu, not on '{device}'")
         return LivePolicy(self.network, make_engine(self.network))
+
+    def pure(self) -> Any:
+        """Its step as a torch module, for export."""
+        from psm_ros.control.rpsp.pure import PurePolicy
+
+        return PurePolicy(self)
 
     def parts(self) -> dict[str, Any]:
         return {"": self.network} | super().parts()

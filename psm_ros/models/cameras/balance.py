@@ -6,7 +6,7 @@ blind one, unless the one that sees was clearly better on validation data. While
 nothing, readings come from the blind one, and each target from whichever is surer.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from psm_ros.core.columns import by_name
 from psm_ros.core.episode import Floats, Integers, shaped
 from psm_ros.core.shapes import Shapes
+from psm_ros.models.engines.protocol import Engine
 from psm_ros.models.live_filter import LiveFilter
 from psm_ros.models.monitor.surprise import Surprise
+from psm_ros.models.recursion import Weights
 from psm_ros.models.results import Estimate, Prediction
+from psm_ros.numerics.ops import Array, total, where
 
 if TYPE_CHECKING:
     from psm_ros.models.model import Model
@@ -36,14 +39,51 @@ class Balance(NamedTuple):
         shapes.vectors("targets", "sighted_targets")
 
 
+class Merger(NamedTuple):
+    """A balance, by the columns of the whole observation. It serves NumPy and torch alike."""
+
+    columns: Array
+    sources: Array  # in the blind model's observation
+    of_cameras: Array
+    sighted: Array
+    sighted_targets: Array
+
+    @classmethod
+    def of(cls, balance: Balance, width: int) -> Self:
+        sources = np.zeros(width, np.int64)
+        sources[balance.columns] = range(len(balance.columns))
+        of_cameras = np.isin(range(width), balance.columns, invert=True)
+        return cls(
+            balance.columns, sources, of_cameras, balance.sighted[sources], balance.sighted_targets
+        )
+
+    def readings(self, age: Array, whole: Array, blind: Array) -> Array:
+        """With the blind model's wherever the cameras do not help. `age` is a filter's."""
+        is_seen = self.of_cameras | (self.sighted & self._sees(age))
+        return where(is_seen, whole, blind[..., self.sources])
+
+    def targets(
+        self, age: Array, seen: tuple[Array, Array], unseen: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
+        """From the mean and the standard deviation of each model."""
+        is_better = self.sighted_targets & (self._sees(age) | (seen[1] < unseen[1]))
+        return where(is_better, seen[0], unseen[0]), where(is_better, seen[1], unseen[1])
+
+    def _sees(self, age: Array) -> Array:
+        """Whether the cameras gave all their readings in the last step."""
+        return total(age * self.of_cameras) == 0
+
+
 class BalancedFilter(LiveFilter):
-    def __init__(self, model: "Model", device: str, streams: tuple[int, ...]) -> None:
+    def __init__(
+        self, model: "Model", device: str, streams: tuple[int, ...], wait: bool = True
+    ) -> None:
         assert model.blind
-        super().__init__(model, device, streams)
+        super().__init__(model, device, streams, wait=wait)
         blind, balance = model.blind
-        self._blind = LiveFilter(blind, device, streams)
+        self._blind = LiveFilter(blind, device, streams, wait=wait)
         self._balance = balance
-        self._of_cameras = np.isin(range(self._d_o), balance.columns, invert=True)
+        self._merger = Merger.of(balance, self._d_o)
 
     @property
     def belief(self) -> Floats:
@@ -68,36 +108,19 @@ class BalancedFilter(LiveFilter):
         mean, std = map(self._merged, super().filtered(), self._blind.filtered())
         return Estimate.of(mean, std, self._observation_names)
 
-    def snapshot(self) -> Any:
-        return super().snapshot(), self._blind.snapshot()
-
-    def restore(self, snapshot: Any) -> None:
-        super().restore(snapshot[0])
-        self._blind.restore(snapshot[1])
+    def _engines(self) -> list[tuple[Weights, Engine[Any]]]:
+        return super()._engines() + self._blind._engines()
 
     def _targets(self) -> Floats:
         return self._estimate()[0]
 
     def _estimate(self) -> tuple[Floats, Floats]:
-        seen, unseen = super()._estimate(), self._blind._estimate()
-        is_better = self._sees() | (seen[1] < unseen[1])
-        mean, std = np.where(self._balance.sighted_targets & is_better, seen, unseen)
-        return mean, std
+        return self._merger.targets(self.ages, super()._estimate(), self._blind._estimate())
 
-    def _sees(self) -> NDArray[np.bool_]:
-        """For each stream, whether the cameras gave all their readings in the last step."""
-        return ~self.ages[..., self._of_cameras].any(-1, keepdims=True)
-
-    def _merged(
-        self, whole: Floats, blind: Floats, sees: NDArray[np.bool_] | None = None
-    ) -> Floats:
-        """Of all the readings, with the blind model's wherever the cameras do not help."""
-        columns, sighted, _ = self._balance
-        sees = self._sees() if sees is None else sees
-        sees = sees.reshape(self._streams + (1,) * (whole.ndim - len(self._streams)))
-        whole = whole.copy("K")
-        whole[..., columns] = np.where(sighted & sees, whole[..., columns], blind)
-        return whole
+    def _merged(self, whole: Floats, blind: Floats, ages: Floats | None = None) -> Floats:
+        ages = self.ages if ages is None else ages
+        ages = np.expand_dims(ages, tuple(range(len(self._streams), whole.ndim - 1)))
+        return self._merger.readings(ages, whole, blind)
 
     def reset(self, streams: ArrayLike | None = None) -> None:
         super().reset(streams)
@@ -118,10 +141,10 @@ class BalancedFilter(LiveFilter):
     def predict(self, next_actions: ArrayLike | None = None) -> Prediction:
         actions = self._plan(next_actions)
         seen, unseen = super().predict(actions), self._blind.predict(actions)
-        sees = self._sees()
+        ages = self.ages.copy()
         mean = self._merged(seen.mean, unseen.mean)
         names = self._observation_names
-        return Prediction.of(mean, lambda: self._merged(seen.std, unseen.std, sees), names)
+        return Prediction.of(mean, lambda: self._merged(seen.std, unseen.std, ages), names)
 
     def outcomes(self, plans: Floats) -> tuple[Floats, Floats]:
         seen, unseen = super().outcomes(plans), self._blind.outcomes(plans)

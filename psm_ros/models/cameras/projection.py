@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 from psm_ros.core.spec import Sensor
-from psm_ros.core.thumbnail import Singles, Thumbnail
+from psm_ros.core.thumbnail import LUMA, Singles, Thumbnail
+from psm_ros.models.cameras.encoder.layers import fetched, sent
+from psm_ros.numerics.ops import Array, vec, where
 
 
 class Projection(NamedTuple):
@@ -25,12 +27,18 @@ class Projection(NamedTuple):
 
     def encode(self, pictures: Sequence[Thumbnail]) -> tuple[Floats, list[str]]:
         """A row for each, and no faults. A pixel of unknown depth counts as its mean."""
-        pixels = np.array([picture.values() for picture in pictures])
-        if isinstance(self.axes, np.ndarray):
-            codes = np.nan_to_num(pixels - self.mean) @ self.axes.T
-        else:
-            codes = ((self.axes.new_tensor(pixels) - self.mean).nan_to_num(0) @ self.axes.T).cpu()
-        return np.array(codes.tolist()), [""] * len(pictures)
+        planes = np.array([picture.planes() for picture in pictures])
+        codes, _ = self.codes(sent(planes, self.axes))
+        return fetched(codes, planes).astype(np.float64), [""] * len(pictures)
+
+    def codes(self, planes: Array) -> tuple[Array, dict[str, Array]]:
+        """`encode`, for the planes of thumbnails, and under torch too."""
+        pixels = vec(planes)
+        if pixels.shape[1] == 1:
+            return where(pixels[:, 0] > 0, pixels[:, 0] - self.mean, 0) @ self.axes.T, {}
+        red, green, blue = LUMA
+        grey = red * pixels[:, 0] + green * pixels[:, 1] + blue * pixels[:, 2]
+        return (grey - self.mean) @ self.axes.T, {}
 
     def decode(self, codes: Floats, seen: Singles) -> Singles:
         return self.mean + codes.astype(np.float32) @ self.axes

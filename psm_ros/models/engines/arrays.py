@@ -21,6 +21,8 @@ class ArrayEngine:
             self.state = self._weights.step(self.state, action.copy(), observation.copy())
 
     def forecast(self, actions: Floats, steps: int) -> Floats:
-        each = tree.apply(lambda part: np.tile(part, (*actions.shape[:-1], 1)), self.state)
+        each = tree.apply(
+            lambda part: np.broadcast_to(part, (*actions.shape[:-1], part.shape[-1])), self.state
+        )
         with np.errstate(all="ignore"):
             return np.array(self._weights.forecast(each, actions, steps))

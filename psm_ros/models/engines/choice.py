@@ -14,19 +14,26 @@ def make_engine[State](
     library: str = "numba",
     device: str = "cpu",
     streams: tuple[int, ...] = (),
+    wait: bool = True,
 ) -> Engine[State]:
-    """One in the initial state. `library` runs one stream on the CPU, and torch all else."""
+    """One in the initial state. `library` runs it on the CPU, and torch on any other device.
+
+    Unless it may `wait`, it runs uncompiled while it is being compiled.
+    """
     state = tree.apply(lambda part: np.tile(part, (*streams, 1)), weights.initial_state())
-    if library == "torch" or device != "cpu" or streams:
+    if library == "torch" or device != "cpu" or (streams and library == "numpy"):
         place = torch_device(device)
         from psm_ros.models.engines.tensors import TensorEngine
 
         return TensorEngine(weights, state, place)
-    compiled = if_it_compiles(lambda: _compiled(weights, state)) if library == "numba" else None
+    compiled = library == "numba" and if_it_compiles(lambda: _compiled(weights, state, wait))
     return compiled or ArrayEngine(weights, state)
 
 
-def _compiled[State](weights: Recursion[State], state: State) -> Engine[State]:
-    from psm_ros.models.engines.compiled import CompiledEngine
+def _compiled[State](weights: Recursion[State], state: State, wait: bool) -> Engine[State]:
+    from psm_ros.models.engines.compiled import CompiledEngine, StartingEngine
 
-    return CompiledEngine(weights, state)
+    engine = CompiledEngine(weights, state)
+    if wait or all(entry.is_ready() for entry in engine.entries):
+        return engine.link()
+    return StartingEngine(weights, engine)

@@ -1,4 +1,4 @@
-"""Runs the equations under torch: on a GPU, or for many streams at once."""
+"""Runs the equations under torch: on a GPU, or for a kind that numba does not compile."""
 
 from functools import lru_cache, partial
 from typing import Any
@@ -9,7 +9,9 @@ from torch import Tensor
 
 from psm_ros.core import tree
 from psm_ros.core.episode import Floats
+from psm_ros.models.protocols import GaussianFilter
 from psm_ros.numerics.cuda_graphs import CudaGraph
+from psm_ros.numerics.fusing import fused
 
 SHAPES = 8  # of forecasts, whose graphs are kept
 
@@ -22,10 +24,25 @@ class TensorEngine:
         self._weights = tree.apply(send, weights)
         self._state = tree.apply(send, state)
         self._host = state  # a copy of the state in NumPy
-        self._host_is_current = True
-        self._inputs = send(np.zeros((*state.steps.shape[:-1], sum(weights.widths))))
-        self._advance = CudaGraph(self._step, device)
-        self._forecasts = lru_cache(SHAPES)(partial(_forecaster, self._weights, self._state))
+        streams = state.steps.shape[:-1]
+        self._inputs = send(np.zeros((*streams, sum(weights.widths))))
+        # Compiling takes a minute or two, which only the default kind's many kernels are worth.
+        is_default = isinstance(weights.filter, GaussianFilter)
+        step, forecast = (fused(f, device) if is_default else f for f in (_step, _forecast))
+        self._advance = CudaGraph(partial(step, self._weights, self._state, self._inputs), device)
+        self._advance.prepare()
+        self.state = state
+
+        @lru_cache(SHAPES)
+        def forecaster(shape: tuple[int, ...]) -> tuple[Tensor, CudaGraph]:
+            actions = send(np.zeros(shape))
+            function = forecast if shape[:-1] == streams else _forecast
+            return actions, CudaGraph(partial(function, *parts, actions), device)
+
+        parts = self._weights, self._state
+        self._forecaster = forecaster
+        horizon = len(weights.monitor.intervals.usual)
+        forecaster((*streams, horizon * weights.widths[1]))[1].prepare()
 
     @property
     def state(self) -> Any:
@@ -53,26 +70,21 @@ class TensorEngine:
         self._host_is_current = False
 
     def forecast(self, actions: Floats, steps: int) -> Floats:
-        inputs, work = self._forecasts(actions.shape, steps)
+        inputs, work = self._forecaster(actions.shape)
         send_to(actions, inputs)
-        return work().cpu().numpy()
-
-    @torch.no_grad()
-    def _step(self) -> None:
-        observation, action = self._inputs.split(self._weights.widths, -1)
-        new = self._weights.step(self._state, action, observation)
-        torch._foreach_copy_(list(self._state), list(new))
+        return work().cpu().numpy()[..., : steps * self._weights.widths[0]]
 
 
-def _forecaster(weights: Any, state: Any, shape: Any, steps: int) -> tuple[Tensor, CudaGraph]:
-    actions = state.steps.new_zeros(shape)
+def _step(weights: Any, state: Any, inputs: Tensor) -> None:
+    observation, action = inputs.split(weights.widths, -1)
+    for old, new in zip(state, weights.step(state, action, observation), strict=True):
+        old.copy_(new)
 
-    @torch.no_grad()
-    def work() -> Tensor:
-        each = tree.apply(lambda part: part.expand(*shape[:-1], -1), state)
-        return torch.stack(weights.forecast(each, actions, steps))
 
-    return actions, CudaGraph(work, actions.device)
+def _forecast(weights: Any, state: Any, actions: Tensor) -> Tensor:
+    """Of a whole horizon, so that one graph serves plans of every length."""
+    each = type(state)(*[part.expand(*actions.shape[:-1], -1) for part in state])
+    return torch.stack(weights.forecast(each, actions, len(weights.monitor.intervals.usual)))
 
 
 def send_to(array: Floats, target: Tensor) -> None:

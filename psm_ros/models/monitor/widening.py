@@ -1,70 +1,90 @@
 """Standard deviations where validation data gives none: far ahead, and with readings missing."""
 
+from typing import TYPE_CHECKING, NamedTuple, Self
+
 import numpy as np
 
-from psm_ros.core.episode import Floats
 from psm_ros.models.monitor.errors import AVERAGES, MEDIUM
-from psm_ros.models.recursion import Weights
 from psm_ros.models.state import State
-from psm_ros.numerics.ops import mat
+from psm_ros.numerics.ops import Array, any_false, counted, indices, library_of, mat, total, where
+
+if TYPE_CHECKING:
+    from psm_ros.models.recursion import Weights
+
+NO_CEILING = 1e300
 
 
-def usual_at(weights: Weights, steps_ahead: Floats) -> Floats:
-    """The usual error of the signals at any number of steps, (rows, d_o), counted from 1.
+class Widening(NamedTuple):
+    """It follows from a model's weights. Its methods take NumPy arrays and torch tensors alike."""
 
-    Past the horizon it goes on growing by the power law of the horizon's second half, as far as
-    the channel's own spread if it has one.
-    """
-    usual = np.maximum.accumulate(weights.monitor.intervals.usual)
-    unbounded = weights.units.unbounded
-    horizon = len(usual)
-    half = (horizon + 1) // 2
-    power = np.log(usual[-1] / usual[half - 1]) / np.log(horizon / half) if horizon > 1 else 0.5
-    power = np.clip(power, np.where(unbounded, 0.5, 0.1), 2.0)
-    within = usual[np.minimum(steps_ahead, horizon).astype(int) - 1, np.arange(usual.shape[1])]
-    grown = within * np.maximum(steps_ahead / horizon, 1) ** power
-    return np.where(unbounded, grown, np.minimum(grown, np.maximum(usual[-1], 1)))
+    usual: Array  # error of the signals, which never falls, (horizon, d_o)
+    power: Array  # by which that grows past the horizon: as in the horizon's second half
+    ceiling: Array  # up to which it does: the channel's own spread, if it has one
+    scale: Array
+    moving: Array  # the weight of each channel in a mean of those that ever moved
+    window: int
 
+    @classmethod
+    def of(cls, weights: "Weights") -> Self:
+        usual = np.maximum.accumulate(weights.monitor.intervals.usual)
+        unbounded, scale = weights.units.unbounded, weights.units.scale
+        horizon = len(usual)
+        half = (horizon + 1) // 2
+        power = np.log(usual[-1] / usual[half - 1]) / np.log(horizon / half) if horizon > 1 else 0.5
+        power = np.clip(power, np.where(unbounded, 0.5, 0.1), 2.0)
+        ceiling = np.where(unbounded, NO_CEILING, np.maximum(usual[-1], 1))
+        moving = (scale > 0) / max(np.count_nonzero(scale), 1)
+        return cls(usual, power, ceiling, scale, moving, weights.window)
 
-def chained(weights: Weights, std: Floats) -> Floats:
-    """For forecasts laid end to end past the horizon, given the `std` of each by itself."""
-    horizon = len(weights.monitor.intervals.usual)
-    ahead = np.arange(1.0, std.shape[-2] + 1)[:, None]
-    usual = usual_at(weights, ahead) * weights.units.scale
-    # How unusual the first forecast is matters less and less.
-    start = (std[..., horizon - 1, None, :] + 1e-30) / (usual[horizon - 1] + 1e-30)
-    grown = usual * start ** np.minimum(horizon / ahead, 1) ** 0.5
-    return np.where(ahead <= horizon, std, np.maximum(std, grown))
+    def usual_at(self, steps_ahead: Array) -> Array:
+        """The usual error of the signals at any number of steps, (rows, d_o), counted from 1."""
+        horizon, d_o = self.usual.shape
+        rows = indices(steps_ahead.clip(1, horizon)) - 1
+        within = self.usual.reshape(-1)[rows * d_o + indices(counted(d_o, self.usual)) - 1]
+        grown = within * (steps_ahead / horizon).clip(1) ** self.power
+        return library_of(grown).minimum(grown, self.ceiling)
 
+    def of_forecast(self, state: State, std: Array) -> Array:
+        """`std` is (steps, d_o), and past the horizon that of each stretch by itself."""
+        if std.shape[-2] > len(self.usual):
+            std = self._chained(std)
+        if any_false(state.age == 0) or any_false(state.steps >= self.window):
+            return self._with_gaps(state, std)
+        return std
 
-def with_gaps(weights: Weights, state: State, std: Floats) -> Floats:
-    """Steps since a channel's last reading count as further steps ahead.
+    def of_estimates(self, state: State, usual: Array, spread: Array) -> Array:
+        """The targets' standard deviations, which grow with recent errors and missing readings."""
+        xp = library_of(usual)
+        recent = mat(state.averages, AVERAGES)[..., MEDIUM, :]
+        factor = xp.exp(total(recent * self.moving)).clip(1)
+        if any_false(state.age == 0):
+            first = self.usual[:1] * self.scale + 1e-30
+            wider = (self._with_gaps(state, first) / first).mean(-1)
+            factor = where(total(state.age) > 0, factor * wider, factor)
+        std = xp.maximum(usual * factor, spread * self._unfilled(state))
+        return xp.minimum(std, 2 * xp.maximum(spread, usual))
 
-    Every channel suffers too from a window that holds predictions in place of readings.
-    """
-    ahead = np.arange(1.0, std.shape[-2] + 1)[:, None]
-    scale = weights.units.scale
-    age = state.age[..., None, :]
-    added = usual_at(weights, ahead + age) ** 2 - usual_at(weights, ahead) ** 2
-    gaps = np.minimum(age / weights.window, 1).mean(-1, keepdims=True)
-    wider = np.sqrt(std**2 + scale**2 * added) * (1 + gaps / 2)
-    return np.maximum(wider, scale * _unfilled(weights, state)[..., None])
+    def _chained(self, std: Array) -> Array:
+        horizon = len(self.usual)
+        ahead = counted(std.shape[-2], std)[:, None]
+        usual = self.usual_at(ahead) * self.scale
+        # How unusual the first forecast is matters less and less.
+        start = (std[..., horizon - 1, None, :] + 1e-30) / (usual[horizon - 1] + 1e-30)
+        grown = usual * start ** (horizon / ahead).clip(0, 1) ** 0.5
+        return where(ahead <= horizon, std, library_of(std).maximum(std, grown))
 
+    def _with_gaps(self, state: State, std: Array) -> Array:
+        """Steps since a channel's last reading count as further steps ahead.
 
-def of_estimates(weights: Weights, state: State) -> Floats:
-    """The targets' standard deviations, which grow with recent errors and missing readings."""
-    model = weights.estimator
-    recent = mat(state.averages, AVERAGES)[..., MEDIUM, :]
-    moving = weights.units.scale > 0
-    factor = np.maximum(1.0, np.exp(recent[..., moving].mean(-1, keepdims=True)))
-    if np.count_nonzero(state.age):
-        first = weights.monitor.intervals.usual[:1] * weights.units.scale + 1e-30
-        wider = (with_gaps(weights, state, first) / first).mean(-1)
-        factor *= np.where(state.age.any(-1, keepdims=True), wider, 1)
-    std = np.maximum(model.std * factor, model.scale * _unfilled(weights, state))
-    return np.minimum(std, 2 * np.maximum(model.scale, model.std))
+        Every channel suffers too from a window that holds predictions in place of readings.
+        """
+        ahead = counted(std.shape[-2], std)[:, None]
+        age = state.age[..., None, :]
+        added = (self.usual_at(ahead + age) ** 2 - self.usual_at(ahead) ** 2).clip(0)
+        gaps = (age / self.window).clip(0, 1).mean(-1)[..., None]
+        wider = (std**2 + self.scale**2 * added) ** 0.5 * (1 + gaps / 2)
+        return library_of(std).maximum(wider, self.scale * self._unfilled(state)[..., None])
 
-
-def _unfilled(weights: Weights, state: State) -> Floats:
-    """The share of the window that still holds a made-up past."""
-    return np.maximum(0.0, 1 - state.steps / weights.window)
+    def _unfilled(self, state: State) -> Array:
+        """The share of the window that still holds a made-up past."""
+        return (1 - state.steps / self.window).clip(0)

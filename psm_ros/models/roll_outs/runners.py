@@ -12,7 +12,7 @@ from psm_ros.core import tree
 from psm_ros.core.devices import torch_device
 from psm_ros.core.episode import Floats
 from psm_ros.models.recursion import Weights
-from psm_ros.models.roll_outs.step import Imagined, roll_out, stretch
+from psm_ros.models.roll_outs.step import Imagined, Outlook, roll_out, stretch
 from psm_ros.numerics.compiling import tape_player
 from psm_ros.numerics.tracing.tape import Tape, Trace
 
@@ -72,7 +72,7 @@ def _under_numpy(
 ) -> Sequence[np.ndarray]:
     each = tree.apply(lambda x: np.broadcast_to(x, (len(commands), x.shape[-1])), start)
     with np.errstate(all="ignore"):
-        outlook = roll_out(weights, each, commands, steps)
+        outlook = roll_out(weights, each, commands, steps, "targets" in wanted)
     return [getattr(outlook, name) for name in wanted]
 
 
@@ -80,7 +80,10 @@ class _OnDevice:
     def __init__(self, weights: Weights, device: str) -> None:
         import torch
 
+        from psm_ros.numerics.fusing import fused
+
         self._send = partial(torch.tensor, device=torch_device(device))
+        self._fused = fused(_without_std, torch_device(device))
         self._weights = tree.apply(self._send, weights)
         self._graphs = lru_cache(SHAPES)(self._graph)
 
@@ -96,16 +99,36 @@ class _OnDevice:
         return [part.cpu().numpy() for part in work()]
 
     def _graph(self, shapes: Any, steps: int, wanted: tuple[str, ...]) -> tuple[list[Any], Any]:
-        import torch
-
         from psm_ros.numerics.cuda_graphs import CudaGraph
 
         commands, *parts = inputs = [self._send(np.zeros(*shape)) for shape in shapes]
         each = Imagined._make(part.expand(len(commands), -1) for part in parts)
+        horizon = len(self._weights.monitor.intervals.usual)
+        steps += -steps % horizon
+        is_for_a_planner = "std" not in wanted and len(commands) > 1
+        one_stretch = self._fused_stretch if is_for_a_planner else stretch
 
-        @torch.no_grad()
         def work() -> list[Any]:
-            outlook = roll_out(self._weights, each, commands, steps)
+            outlook = roll_out(
+                self._weights, each, commands, steps, "targets" in wanted, one_stretch
+            )
             return [getattr(outlook, name) for name in wanted]
 
         return inputs, CudaGraph(work, commands.device)
+
+    def _fused_stretch(
+        self, weights: Weights, steps: int, state: Imagined, commands: Any, with_targets: bool
+    ) -> tuple[Imagined, Outlook]:
+        """Its inputs always have one layout, so that one compilation serves any number of plans."""
+        import torch
+
+        inputs = [x.clone(memory_format=torch.contiguous_format) for x in (commands, *state)]
+        for tensor in inputs:
+            torch._dynamo.maybe_mark_dynamic(tensor, 0)
+        return self._fused(weights, steps, Imagined(*inputs[1:]), inputs[0], with_targets)
+
+
+def _without_std(*arguments: Any) -> tuple[Imagined, Outlook]:
+    """A compiler then leaves out all that only they need."""
+    state, outlook = stretch(*arguments)
+    return state, outlook._replace(std=outlook.mean[..., :0])

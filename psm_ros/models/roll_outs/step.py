@@ -1,8 +1,7 @@
 """Predicts a stretch of steps, and the state from which the next stretch is predicted."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from psm_ros.models.filters.rff_psr.step import ExtendedKalman, innovation_of, prior_of
 from psm_ros.models.protocols import Window
@@ -11,7 +10,7 @@ from psm_ros.models.state import State
 from psm_ros.models.targets.step import estimate
 from psm_ros.models.targets.strapdown import turned_and_filtered
 from psm_ros.models.transition import LARGEST_STATE, advance
-from psm_ros.numerics.ops import Array, clip, join, mat, part, vec, vecmat
+from psm_ros.numerics.ops import Array, clip, join, mat, part, tile, vec, vecmat, where
 from psm_ros.numerics.units import restore
 
 
@@ -52,18 +51,18 @@ def imagined(weights: Weights, state: State, with_targets: bool) -> Imagined:
     kalman: Any = weights.filter
     d_o, d_a = weights.widths
     mean = part(state.belief, 0, kalman.size)
-    gain = np.zeros((*mean.shape[:-1], kalman.size * len(kalman.reading_noise)))
+    gain = tile(0 * mean, len(kalman.reading_noise))
     if with_targets:
         prior = prior_of(kalman, state.belief, part(state.past_actions, 0, d_a))
         gain = vec(innovation_of(kalman, prior, part(state.past_observations, 0, d_o)).gain)
-    origin = np.where(weights.units.unbounded, state.level, weights.units.mean)
+    origin = where(weights.units.unbounded, state.level, weights.units.mean)
     kept = state.past_observations, state.past_actions, state.averages, state.record
     parts = mean, *kept, origin, 0 * origin, mean, gain, state.attitude, state.targets
-    return Imagined._make(map(np.copy, parts))
+    return Imagined(*[1 * one for one in parts])  # copies
 
 
 def stretch(
-    weights: Weights, steps: int, state: Imagined, commands: Array
+    weights: Weights, steps: int, state: Imagined, commands: Array, with_targets: bool = True
 ) -> tuple[Imagined, Outlook]:
     """`commands` are standardised, and fill a whole horizon."""
     d_o, d_a = weights.widths
@@ -83,7 +82,7 @@ def stretch(
             past_actions=_shifted(state.past_actions, command),
             level=part(path, k * d_o, (k + 1) * d_o),
         )
-        if state.targets.shape[-1]:
+        if with_targets and state.targets.shape[-1]:
             state = _with_next_targets(weights, state, command, signal)
             estimates = join(estimates, state.targets)
     # The next stretch starts where the blend has ended, and not where the belief alone has.
@@ -92,16 +91,23 @@ def stretch(
     return state._replace(belief=belief), Outlook(path, std, estimates)
 
 
-def roll_out(weights: Weights, state: Imagined, commands: Array, steps: int) -> Outlook:
+def roll_out(
+    weights: Weights,
+    state: Imagined,
+    commands: Array,
+    steps: int,
+    with_targets: bool = True,
+    one_stretch: Callable[..., tuple[Imagined, Outlook]] = stretch,
+) -> Outlook:
     """`commands` fill whole horizons."""
     horizon = weights.monitor.intervals.usual.shape[0]
     width = horizon * weights.widths[1]
     outlooks = []
     for index, start in enumerate(range(0, steps, horizon)):
         own = part(commands, index * width, (index + 1) * width)
-        state, outlook = stretch(weights, min(horizon, steps - start), state, own)
+        state, outlook = one_stretch(weights, min(horizon, steps - start), state, own, with_targets)
         outlooks.append(outlook)
-    return Outlook._make(join(*parts) for parts in zip(*outlooks, strict=True))
+    return Outlook(*[join(*parts) for parts in zip(*outlooks, strict=True)])
 
 
 def _shifted(window: Array, row: Array) -> Array:

@@ -6,8 +6,6 @@ much has been lost.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from psm_ros.core.episode import Floats
 from psm_ros.core.shapes import Shapes
 
@@ -34,12 +32,11 @@ class Coasting(NamedTuple):
     def mended(self, belief: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Mends an estimate. The map takes over as the loss outweighs its errors."""
         own, believed = self.read(belief)
-        lost = self.gain * np.maximum(believed - self.usual, 0)
-        worse = np.maximum(self.variance - AS_GOOD * variance, 0)
+        lost = self.gain * (believed - self.usual).clip(0)
+        worse = (self.variance - AS_GOOD * variance).clip(0)
         share = (lost + 1e-30) / (lost + worse + 1e-30)
-        return mean + share * (own - mean), MARGIN * (
-            variance + share * np.maximum(self.variance - variance, 0)
-        ) + lost
+        mixed = variance + share * (self.variance - variance).clip(0)
+        return mean + share * (own - mean), MARGIN * mixed + lost
 
     def check_shapes(self, shapes: Shapes) -> None:
         shapes.require(weights=("belief", "targets"))

@@ -6,6 +6,8 @@ is scratch memory. Indices are neither checked nor counted from the end.
 """
 
 import operator
+from collections.abc import Iterable
+from itertools import count, islice
 from typing import Any
 
 from llvmlite import ir
@@ -43,33 +45,49 @@ def parts_of(builder: ir.IRBuilder, block: Any) -> tuple[Any, list[Any]]:
     return builder.extract_value(block, 0), cgutils.unpack_tuple(builder, shape)
 
 
-@intrinsic
-def borrowed(_: Any, nested: Any) -> Any:
-    """Nested tuples of contiguous arrays, as the same tuples of blocks. Numbers pass through."""
+def unpacker(nested: Any) -> Any:
+    """An intrinsic that reads arguments of this type from an address, with blocks for arrays.
+
+    `native.py` has the layout.
+    """
 
     def typed(kind: Any) -> Any:
         if isinstance(kind, types.Array):
-            assert kind.layout == "C", "a block has no strides"
             return Block(kind.dtype, kind.ndim)
-        if not isinstance(kind, types.BaseTuple):
-            return kind
-        cls = getattr(kind, "instance_class", None)
-        return types.BaseTuple.from_types([typed(part) for part in kind], cls)
+        return _tuple_like(kind, map(typed, kind)) if isinstance(kind, types.BaseTuple) else kind
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
-        def view(kind: Any, value: Any) -> Any:
+        start = builder.inttoptr(arguments[0], cgutils.intp_t.as_pointer())
+        words = (builder.load(builder.gep(start, [cgutils.intp_t(k)])) for k in count())
+
+        def read(kind: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
-                parts = [view(part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
-                return context.make_tuple(builder, typed(kind), parts)
-            if not isinstance(kind, types.Array):
-                return value
-            array = context.make_array(kind)(context, builder, value)
-            shape = cgutils.unpack_tuple(builder, array.shape)
-            return build(context, builder, typed(kind), array.data, shape)
+                return context.make_tuple(builder, kind, [read(part) for part in kind])
+            if not isinstance(kind, Block):
+                return next(words)
+            data = builder.inttoptr(next(words), cgutils.voidptr_t)
+            return build(context, builder, kind, data, [*islice(words, kind.ndim)])
 
-        return view(nested, arguments[0])
+        return read(typed(nested))
 
-    return typed(nested)(nested), generate
+    return intrinsic(lambda _, address: (typed(nested)(types.intp), generate))
+
+
+def _tuple_like(kind: Any, parts: Iterable[Any]) -> Any:
+    return types.BaseTuple.from_types(list(parts), getattr(kind, "instance_class", None))
+
+
+@intrinsic
+def row_of(_: Any, matrices: Any, index: Any) -> Any:
+    """This row of each in a tuple of matrices."""
+    rows = _tuple_like(matrices, (Block(matrix.dtype, 1) for matrix in matrices))
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+        pairs = zip(rows, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
+        found = [_item(context, builder, row(), (matrix, arguments[1])) for row, matrix in pairs]
+        return context.make_tuple(builder, rows, found)
+
+    return rows(matrices, types.intp), generate
 
 
 @intrinsic

@@ -1,18 +1,14 @@
-"""The compiled functions that Python calls: a recursion's step, its forecasts, scans and tapes."""
+"""The functions that `native.py` calls: a recursion's step, its forecasts, scans and tapes."""
 
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from numba import typeof
+from numba import njit, typeof, types
 from numba.extending import overload, register_jitable
-from numba.typed import List
 
 from psm_ros.numerics import ops
 from psm_ros.numerics.jit import algebra, kernels, operators  # noqa: F401
-from psm_ros.numerics.jit.blocks import borrowed, copy
-from psm_ros.numerics.jit.cache import cached_njit
+from psm_ros.numerics.jit.blocks import copy, row_of, unpacker
 from psm_ros.numerics.jit.interpreter import run_rounds
 from psm_ros.numerics.jit.pipeline import FAST_MATH, INTERNAL
 from psm_ros.numerics.jit.scratch import release
@@ -22,10 +18,53 @@ _forecast = ops.method("forecast")
 _scan_step = ops.method("scan_step")
 
 
-def compiled_for(entry_point: Any, *examples: Any) -> Callable[..., Any]:
-    """Compile an entry point for arguments like these. Calls then skip numba's type dispatch."""
+@ops.equation
+def advance(weights: Any, states: Any, actions: Any, observations: Any) -> None:
+    """Each array but the weights' has a row for each stream."""
+    for k in range(len(actions)):
+        release()
+        state = row_of(states, k)
+        copy(state, _step(weights, state, actions[k], observations[k]))
+
+
+@ops.equation
+def predict(weights: Any, states: Any, plans: Any, steps: int, out: Any) -> None:
+    """There is one stream, or one for each plan."""
+    for k in range(len(plans)):
+        release()
+        state = row_of(states, k % len(states.steps))
+        copy((out[0][k], out[1][k]), _forecast(weights, state, plans[k], steps))
+
+
+@ops.equation
+def scan(owner: Any, rows: Any, out: Any) -> None:
+    for k in range(len(rows)):
+        release()
+        copy(out[k + 1], _scan_step(owner, out[k], rows[k]))
+
+
+@ops.equation
+def play(tape: Any, states: Any, inputs: Any, out: Any, rounds: int, count: int) -> None:
+    release()
+    run_rounds(tape, states, inputs, out, rounds, count)
+
+
+def machine_code(name: str, fixed: tuple[Any, ...], varying: tuple[Any, ...]) -> bytes:
+    """The entry point for arguments like these: its symbol, a line break, and an object file."""
     register_equations()
-    return entry_point.compile(tuple(map(typeof, examples)))
+    body = {function.__name__: function for function in (advance, predict, scan, play)}[name]
+    first, second = (unpacker(typeof(arguments)) for arguments in (fixed, varying))
+
+    def entry(one: int, other: int) -> None:
+        body(*(first(one) + second(other)))
+
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher = njit(
+        types.none(types.intp, types.intp), error_model="numpy", _nrt=False, **wrappers
+    )
+    [result] = dispatcher(entry).overloads.values()
+    _, _, (content, _) = result.library.serialize_using_object_code()
+    return result.fndesc.llvm_func_name.encode() + b"\n" + content
 
 
 def register_equations() -> None:
@@ -45,54 +84,6 @@ def _register_kernel(operation: Callable[..., Any], kernel: Callable[..., Any]) 
     overload(operation, jit_options=FAST_MATH, strict=False)(lambda *_: kernel)
 
 
-def _revision() -> int:
-    """A checksum of every source file that compiled code can be made from."""
-    sources = (file.read_bytes() for file in sorted(Path(__file__).parents[2].rglob("*.py")))
-    marks = (b"from psm_ros.numerics.ops", b"from psm_ros.numerics.jit", b"numba", b"@equation")
-    return zlib.crc32(b"".join(text for text in sources if any(mark in text for mark in marks)))
-
-
-def _entry_points(revision: int) -> tuple[Any, ...]:
-    """numba's cache notices edits to this file only, but its key includes closure variables."""
-
-    def pack(weights: Any, state: Any) -> Any:
-        """One object to pass on each call, where unpacking dozens of arrays takes microseconds."""
-        _ = revision
-        packed = List()
-        packed.append(borrowed((weights, state)))
-        return packed
-
-    def advance(packed: Any, action: Any, observation: Any) -> int:
-        release()
-        weights, state = packed[0]
-        copy(state, _step(weights, state, *borrowed((action, observation))))
-        return revision
-
-    def predict(packed: Any, plans: Any, steps: int, out: Any) -> int:
-        weights, state = packed[0]
-        rows, found = borrowed((plans, out))
-        for k in range(len(rows)):
-            release()
-            copy((found[0][k], found[1][k]), _forecast(weights, state, rows[k], steps))
-        return revision
-
-    def scan(owner: Any, rows: Any, out: Any) -> int:
-        weights, inputs, found = borrowed((owner, rows, out))
-        for k in range(len(inputs)):
-            release()
-            copy(found[k + 1], _scan_step(weights, found[k], inputs[k]))
-        return revision
-
-    def play(tape: Any, states: Any, inputs: Any, out: Any, rounds: int, count: int) -> int:
-        release()
-        run_rounds(*borrowed((tape, states, inputs, out)), rounds, count)
-        return revision
-
-    functions = pack, advance, predict, scan, play
-    return tuple(cached_njit(function, no_cfunc_wrapper=True) for function in functions)
-
-
 for _name, _kernel in (vars(kernels) | vars(algebra)).items():
     if getattr(vars(ops).get(_name), "__module__", None) == ops.__name__:
         _register_kernel(vars(ops)[_name], _kernel)
-pack, advance, predict, scan, play = _entry_points(_revision())

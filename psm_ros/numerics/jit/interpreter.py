@@ -7,7 +7,8 @@ from numba.extending import register_jitable
 
 from psm_ros.numerics.jit.blocks import Block, window
 from psm_ros.numerics.jit.kernels import cosine, hyperbolic_tangent
-from psm_ros.numerics.jit.lanes import LANES, at_least, filled, load, store
+from psm_ros.numerics.jit.lanes import at_least, filled, load, store
+from psm_ros.numerics.jit.native import LANES
 from psm_ros.numerics.jit.pipeline import INTERNAL
 from psm_ros.numerics.jit.scratch import empty
 from psm_ros.numerics.tracing.graph import Op

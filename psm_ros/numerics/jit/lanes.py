@@ -10,10 +10,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from psm_ros.numerics.jit.blocks import parts_of
+from psm_ros.numerics.jit.native import LANES
 from psm_ros.numerics.jit.pipeline import INTERNAL
 from psm_ros.numerics.jit.vectors import address_of, splat
 
-LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

@@ -31,6 +31,7 @@ class _Internal(Compiler):
 
 INTERNAL = {
     "error_model": "numpy",
+    "_nrt": False,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
     "pipeline_class": _Internal,

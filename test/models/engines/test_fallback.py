@@ -1,5 +1,6 @@
 """Where numba cannot compile, the same equations run under NumPy."""
 
+import os
 import subprocess
 import sys
 
@@ -20,14 +21,16 @@ assert "torch" not in sys.modules
     "damage",
     [
         "import numba.core.codegen; del numba.core.codegen.JITCodeLibrary",
-        "import os; os.environ['NUMBA_CACHE_DIR'] = {folder!r}\n"
         "import numba.core.cgutils; del numba.core.cgutils.create_struct_proxy",
         "import os; os.environ['NUMBA_DISABLE_JIT'] = '1'",
     ],
     ids=["on import", "while compiling", "turned off"],
 )
 def test_filters_run_uncompiled_and_say_so_once(damage, tmp_path):
-    command = [sys.executable, "-c", damage.format(folder=str(tmp_path)) + PROGRAM]
-    result = subprocess.run(command, cwd=ROOT / "test", capture_output=True, text=True)
+    command = [sys.executable, "-c", damage + PROGRAM]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run(
+        command, cwd=ROOT / "test", env=environment, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("run uncompiled") == 1

@@ -1,14 +1,11 @@
 """Tells frames like those of training from frames that show nothing which the encoder knows."""
 
-from itertools import compress
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from psm_ros.core.episode import Floats
 from psm_ros.core.thumbnail import Singles
 from psm_ros.models.cameras.encoder.patterns import patterns
+from psm_ros.numerics.ops import Array, double, library_of, where
 
 CELLS = 15, 20  # of a pattern, down and across
 WHITE = 0.97
@@ -17,8 +14,6 @@ DARK = "too dark"
 GLARE = "glare"
 STRANGE = "covered, or not the scene of training"
 FROZEN = "frozen"
-
-type Flags = NDArray[np.bool_]
 
 
 class Familiarity(NamedTuple):
@@ -34,31 +29,29 @@ class Familiarity(NamedTuple):
     settling: Floats  # the share of pixels that may last have changed in a picture now at rest
 
     def faults(
-        self, frames: Singles, images: Singles, is_elsewhere: Flags, is_known: Flags
-    ) -> list[str]:
-        """For each frame, why it cannot be used, or "". `images` are its log light.
+        self, frames: Array, images: Array, is_elsewhere: Array, is_known: Array
+    ) -> dict[str, Array]:
+        """For each reason not to use a frame, those that it holds for. `images` are their log light.
 
         A frame whose masks are known may be less like the others, as it is in a rare pose.
         """
         light = frames.mean((1, 2, 3))
-        least_likeness = self.least_likeness * np.where(is_known, RARE_POSE, 1)
-        tests = {
+        least_likeness = where(is_known, RARE_POSE * self.least_likeness, self.least_likeness)
+        return {
             DARK: light < self.least_light,
             GLARE: (light > self.most_light) | (white_share(frames) > self.most_white),
             STRANGE: is_elsewhere | (self.likeness(coarse_patterns(images)) < least_likeness),
         }
-        rows = zip(*tests.values(), strict=True)
-        return [next(compress(tests, row), "") for row in rows]
 
-    def likeness(self, found: Singles) -> Floats:
+    def likeness(self, found: Array) -> Array:
         """The share of each pattern that the usual ones explain."""
-        energy = np.maximum(np.square(found).sum(1), self.least_energy)
-        return np.square(found @ self.axes.T).sum(1) / energy
+        energy = library_of(found).maximum(double((found**2).sum(1)), double(self.least_energy))
+        return ((found @ self.axes.T) ** 2).sum(1) / energy
 
 
-def white_share(frames: Singles) -> Floats:
-    return (frames.max(1) > WHITE).mean((1, 2))
+def white_share(frames: Array) -> Array:
+    return double(library_of(frames).amax(frames, 1) > WHITE).mean((1, 2))
 
 
-def coarse_patterns(images: Singles) -> Singles:
+def coarse_patterns(images: Array) -> Array:
     return patterns(images, CELLS).reshape(len(images), -1)

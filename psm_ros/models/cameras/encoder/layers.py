@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from psm_ros.core.thumbnail import Singles, Thumbnail
-from psm_ros.numerics.ops import Array, library_of
+from psm_ros.numerics.ops import Array, counted, library_of, single, typed_like
 
 DARK = 0.1  # of a frame's mean; darker pixels are mostly noise
 DEPTH_GAIN = 6.0
@@ -39,8 +39,7 @@ class KernelMap(NamedTuple):
 
     def distances(self, inputs: Array) -> tuple[Array, Array]:
         """z, and its squared distance from each centre."""
-        convert = inputs.astype if isinstance(inputs, np.ndarray) else inputs.to
-        z = convert(self.projection.dtype) @ self.projection
+        z = typed_like(inputs, self.projection) @ self.projection
         squares = (z * z).sum(-1)[..., None] + (self.centres * self.centres).sum(-1)
         return z, squares - 2 * z @ self.centres.T
 
@@ -64,10 +63,26 @@ def log_light(frames: Array) -> Array:
     return xp.log(frames / (frames.mean((2, 3))[..., None, None] + 1e-6) + DARK)
 
 
+def framed(planes: Array, unit: Array) -> Array:
+    """With depth in multiples of the usual one, which also stands in where it is unknown."""
+    frames = planes / typed_like(unit, planes)
+    return frames + (frames == 0) if planes.shape[-3] == 1 else frames
+
+
 def frame_of(picture: Thumbnail, unit: float) -> Singles:
-    """Its planes, with depth in multiples of the usual one, which also stands in where unknown."""
-    planes = picture.planes() / np.float32(unit)
-    return planes + (planes == 0) if picture.is_depth else planes
+    return framed(picture.planes(), np.array(unit))
+
+
+def sent(array: Array, like: Array) -> Array:
+    """To the device of `like`, if only that is a tensor."""
+    is_due = isinstance(array, np.ndarray) and not isinstance(like, np.ndarray)
+    return like.new_tensor(array) if is_due else array
+
+
+def fetched(array: Array, like: Array) -> Array:
+    """The inverse."""
+    is_due = isinstance(like, np.ndarray) and not isinstance(array, np.ndarray)
+    return array.cpu().numpy() if is_due else array
 
 
 def log_std(raw: Array) -> Array:
@@ -109,8 +124,7 @@ def convolved(images: Array, weights: Array, size: int, stride: int) -> Array:
 
 def places(count: int, like: Array) -> Array:
     """The centres of a row of cells that runs from -1 to 1."""
-    centres = (2 * np.arange(count, dtype=np.float32) + 1) / count - 1
-    return centres if isinstance(like, np.ndarray) else like.new_tensor(centres)
+    return (2 * single(counted(count, like)) - 1) / count - 1
 
 
 def moments(maps: Array) -> Array:

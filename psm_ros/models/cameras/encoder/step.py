@@ -1,6 +1,8 @@
 """The learned encoder: from frames to outputs, and from outputs back to pictures."""
 
+import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +16,16 @@ from psm_ros.core.thumbnail import Singles, Thumbnail
 from psm_ros.models.cameras.encoder.background import Background
 from psm_ros.models.cameras.encoder.familiarity import Familiarity
 from psm_ros.models.cameras.encoder.keypoints import KeypointReader
-from psm_ros.models.cameras.encoder.layers import KernelMap, frame_of, log_light
+from psm_ros.models.cameras.encoder.layers import (
+    KernelMap,
+    fetched,
+    frame_of,
+    framed,
+    log_light,
+    sent,
+)
 from psm_ros.models.cameras.encoder.masks import MaskReader
-from psm_ros.numerics.ops import Array
+from psm_ros.numerics.ops import Array, double, join, library_of, where
 
 
 class Readers(NamedTuple):
@@ -25,18 +34,19 @@ class Readers(NamedTuple):
     masks: MaskReader
     keypoints: KeypointReader
 
-    def __call__(self, images: Singles) -> tuple[Floats, Floats, Floats]:
+    def __call__(self, images: Array) -> tuple[Array, Array, Array]:
         """The outputs of both, their standard deviations, and the places of their points."""
+        xp = library_of(images)
         found = []
         for reader, like in (
             (self.masks, self.masks.scaling),
             (self.keypoints, self.keypoints.first),
         ):
             if len(like):
-                points = reader.points(_sent(images, like))
-                found.append([*map(_fetched, (*reader.read(points), points[..., :2]))])
-        means, logs, places = (np.concatenate(parts, 1) for parts in zip(*found, strict=True))
-        return means, np.exp(logs), places
+                points = reader.points(sent(images, like))
+                found.append([fetched(x, images) for x in (*reader.read(points), points[..., :2])])
+        means, logs, places = [xp.concatenate(parts, 1) for parts in zip(*found, strict=True)]
+        return means, xp.exp(logs), places
 
 
 class Encoder(NamedTuple):
@@ -58,19 +68,27 @@ class Encoder(NamedTuple):
 
     def encode(self, pictures: Sequence[Thumbnail]) -> tuple[Floats, list[str]]:
         """A row for each, with NaN where it is unsure, and why any frame cannot be used at all."""
-        frames = self.frames(pictures)
+        codes, faults = self.codes(np.array([picture.planes() for picture in pictures]))
+        return codes, [
+            next(compress(faults, row), "") for row in zip(*faults.values(), strict=True)
+        ]
+
+    def codes(self, planes: Array) -> tuple[Array, dict[str, Array]]:
+        """`encode`, for the planes of thumbnails, and under torch too."""
+        xp = library_of(planes)
+        frames = framed(planes, self.unit)
         images = log_light(frames)
         matches, shifts = self.background.find(images)
         means, stds, _ = self.readers(self.background.steadied(images, shifts))
         used = len(self.chosen)
-        codes = np.zeros((len(pictures), len(self.most_std)))
         sure = stds[:, self.chosen] <= self.most_std[:used]
-        codes[:, :used] = np.where(sure, means[:, self.chosen], np.nan)
         is_known = sure.all(1) & (len(self.readers.keypoints.first) == 0)
         is_elsewhere = matches < self.background.least_match
         faults = self.familiarity.faults(frames, images, is_elsewhere, is_known)
-        codes[np.array(faults, bool)] = np.nan
-        return codes, faults
+        unused = xp.tile(xp.zeros_like(self.most_std[None, used:]), (len(planes), 1))
+        codes = join(where(sure, double(means[:, self.chosen]), math.nan), double(unused))
+        is_faulty = xp.stack(list(faults.values()), 1).any(1)
+        return where(is_faulty[:, None], math.nan, codes), faults
 
     def frames(self, pictures: Sequence[Thumbnail]) -> Singles:
         return np.array([frame_of(picture, self.unit[0]) for picture in pictures])
@@ -99,11 +117,3 @@ class Encoder(NamedTuple):
             self.points_at(codes).reshape(self.points_in(blank).shape)
         except (IndexError, ValueError) as error:
             raise InputError(f"the arrays of '{shapes.own('')}' do not fit together") from error
-
-
-def _sent(images: Singles, like: Array) -> Array:
-    return images if isinstance(like, np.ndarray) else like.new_tensor(images)
-
-
-def _fetched(array: Array) -> Floats:
-    return array if isinstance(array, np.ndarray) else array.cpu().numpy()

@@ -1,0 +1,1 @@
+"""A model as pure functions of one flat state, which torch can trace, compile and differentiate."""
