@@ -19,6 +19,9 @@
     # For how many seconds odometry goes on without a reading of the velocity.
     max_silence_s: 10.0
 
+    # A file in which the slow states, such as a load, are kept from one run to the next.
+    state_file: ""
+
     # true keeps learning from the last two minutes, in a second process. The model file is never
     # changed.
     adapt: false

@@ -14,6 +14,7 @@ ARGUMENTS = {
     "prediction_steps": Argument("Steps ahead in each prediction", kind=float),
     "publish_tf": Argument("true publishes the odometry's transform", kind=bool),
     "max_silence_s": Argument("How long odometry goes on without its sensors", kind=float),
+    "state_file": Argument("Keeps the slow states from one run to the next", kind=str),
     "adapt": Argument("true keeps learning while running", kind=bool),
     "autostart": Argument("false waits for a lifecycle manager", kind=bool),
     "wait_for_model": Argument("true starts without a model, for ~/load to bring one", kind=bool),

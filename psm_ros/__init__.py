@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from psm_ros.models.model import load as load
     from psm_ros.models.odometry.odometer import Odometer as Odometer
     from psm_ros.models.results import Estimate as Estimate
+    from psm_ros.models.results import Jacobians as Jacobians
     from psm_ros.models.results import Prediction as Prediction
     from psm_ros.training.settings import Settings as Settings
     from psm_ros.training.stages import Stages as Stages
@@ -37,6 +38,7 @@ _HOMES = {
     "Dataset": "core.dataset",
     "Estimate": "models.results",
     "InputError": "core.errors",
+    "Jacobians": "models.results",
     "Limits": "control.limits",
     "LiveFilter": "models.live_filter",
     "Model": "models.model",

@@ -5,7 +5,7 @@ from typing import Any
 
 from psm_ros.numerics.ops import Array, double, join, library_of, part, typed_like, where, within
 
-MISSING = 1e300  # stands for a last reading that was NaN or infinite
+MISSING = 1e30  # stands for a last reading that was NaN or infinite; ONNX casts it to float32
 
 
 def flattened(states: Sequence[Any]) -> Array:

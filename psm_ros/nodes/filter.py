@@ -1,6 +1,5 @@
 """The filter node: topics in, beliefs and predictions out."""
 
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -27,9 +26,11 @@ from psm_ros.runtime.adaptation.adapter import Adapter
 from psm_ros.runtime.tracking.health import Level
 from psm_ros.runtime.tracking.history import History
 from psm_ros.runtime.tracking.navigation import MAX_SILENCE_S, Navigation, navigation_for
+from psm_ros.runtime.tracking.slow_states import SlowStates
 from psm_ros.runtime.tracking.tracker import MAX_STEPS, Tracker, check_steps
 from psm_ros.srv import Load, Predict
 
+SAVE_S = 10
 PARAMETERS = (
     ("model", "", "Path of the model file from 'psm fit'."),
     ("device", "cpu", "Where the filter runs: cpu, cuda, cuda:N, or auto for the faster."),
@@ -41,6 +42,7 @@ PARAMETERS = (
         MAX_SILENCE_S,
         "How long odometry goes on without a reading of the velocity.",
     ),
+    ("state_file", "", "A file in which the slow states are kept from one run to the next."),
     ("adapt", False, "Keep learning while running. The model file is never changed."),
 )
 
@@ -63,7 +65,7 @@ class FilterNode(ManagedNode):
         self._history = History()
         self._alarmed = self._predictions_due = False
         self._logged = ""
-        self._steps = 0
+        self._steps = self._ticks = 0
         self._waiting = autostart and wait and not setting(self, "model", str)
         self._outputs = Outputs(self)
         self.create_subscription(Plan, "~/plan", self._on_plan, 10)
@@ -74,11 +76,6 @@ class FilterNode(ManagedNode):
         elif autostart and not self.bring_up():
             raise SystemExit(2)
         self.create_service(Load, "~/load", self._on_load)
-
-    @staticmethod
-    def before_init() -> None:
-        """numba loads SciPy's BLAS if it can, which costs 25 MB. No filter calls it."""
-        sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
 
     def configure(self) -> None:
         self._steps_ahead = check_steps(setting(self, "prediction_steps", int))
@@ -94,11 +91,12 @@ class FilterNode(ManagedNode):
         self._history.size_for(self._tracker.spec)
         self._inputs = Inputs(self, self._tracker, self._on_message, self._on_frame)
         self._follow_odometry()
-        self._reset()
+        self._restart()
         self._timer.reset()  # topics get a second to appear before they are reported silent
         self.get_logger().info(f"active, listening to {', '.join(self._inputs.names.values())}")
 
     def deactivate(self) -> None:
+        self._save_slow_states()
         if self._inputs:
             self._inputs.close()
         self._inputs = None
@@ -112,6 +110,7 @@ class FilterNode(ManagedNode):
         self._tracker = self._navigation = None
 
     def close(self) -> None:
+        self._save_slow_states()
         if self._adapter:
             self._adapter.close()
         self._adapter = None
@@ -128,11 +127,16 @@ class FilterNode(ManagedNode):
                 "no model was given: set the parameter 'model' to a file from 'psm fit'"
             )
         model = load(Path(path).expanduser())
-        self.get_logger().info(f"loading {path}; the first start on a machine compiles the filter")
+        self.get_logger().info(f"loading {path}")
         for caution in model.cautions:
             self.get_logger().warning(caution)
         device = setting(self, "device", str)
-        tracker = Tracker(model, device, setting(self, "surprise_threshold", float))
+        tracker = Tracker(model, device, setting(self, "surprise_threshold", float), wait=False)
+        if state_file := setting(self, "state_file", str):
+            if setting(self, "adapt", bool):
+                raise InputError("state_file cannot be used with adapt, which changes the states")
+            tracker.slow_states = SlowStates(Path(state_file).expanduser(), model)
+            self.get_logger().info(tracker.slow_states.remark)
         if (steps := check_steps(setting(self, "prediction_steps", int))) > model.horizon:
             # The first such prediction is slow, and would hold up the readings.
             tracker.predictor.predict(np.zeros((steps, len(model.action_names))))
@@ -236,12 +240,24 @@ class FilterNode(ManagedNode):
         return response
 
     def _reset(self) -> str:
+        if self._tracker and self._tracker.slow_states:
+            self._tracker.slow_states.forget()
+        self._restart()
+        return ""
+
+    def _restart(self) -> None:
         if self._inputs:
             self._inputs.tracker.reset()
             self._history.clear()
         if self._navigation:
             self._navigation.reset()
-        return ""
+
+    def _save_slow_states(self, wait: bool = True) -> None:
+        if self._tracker and self._tracker.slow_states and self._tracker.frame:
+            try:
+                self._tracker.slow_states.save(self._tracker.predictor, wait)
+            except InputError as error:
+                self.get_logger().error(str(error), throttle_duration_sec=60.0)
 
     def _active(self) -> Inputs:
         if not self._inputs:
@@ -251,6 +267,9 @@ class FilterNode(ManagedNode):
     def _tick(self) -> None:
         if self._adapter:
             self._adapter.poll()
+        self._ticks += 1
+        if self._ticks % SAVE_S == 0:  # a robot is often just switched off
+            self._save_slow_states(wait=False)
         self._report()
 
     def _report(self) -> None:

@@ -60,6 +60,11 @@ def _traced(pure: Any) -> Any:
             verbose=False,
         )
     assert program is not None
+    # torch names a value after its operation, which may clash with an output: "mean", for one.
+    for node in program.model.graph:
+        for value in node.outputs:
+            if not value.is_graph_output():
+                value.name = f"_{value.name}"
     graph = program.model_proto
     # Each node notes the lines that made it, with the paths of this machine.
     for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input):

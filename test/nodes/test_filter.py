@@ -151,3 +151,39 @@ def test_a_bad_start_ends_with_one_message(start, rover_model, parameters, cause
     assert node.wait() == 2
     assert node.output.count(cause) == 1
     assert "Traceback" not in node.output
+
+
+def test_the_slow_states_are_kept_in_a_file_from_one_run_to_the_next(
+    start, probe, rover_model, tmp_path
+):
+    command = node_command("filter_node", model=rover_model, state_file=tmp_path / "state.json")
+    beliefs = []
+    for name in ("/first", "/second"):
+        node = start([*command, "-r", f"__ns:={name}"])
+        (rover := Rover(probe, name)).drive(40)
+        beliefs.append(np.array([belief.state[-3:] for belief in rover.beliefs]))
+        assert node.stop() == 0
+    assert "the slow states go on from" in node.output
+    fresh, last, carried = beliefs[0][0], beliefs[0][-1], beliefs[1][0]
+    assert np.linalg.norm(carried - last) < 0.5 * np.linalg.norm(fresh - last)
+
+
+def test_the_first_start_gives_beliefs_while_it_compiles(start, probe, rover_model, tmp_path):
+    def is_compiling():
+        return any(pair.key == "compiling" for pair in reports[-1].status[0].values)
+
+    reports = probe.collect(DiagnosticArray, "/diagnostics")
+    cache = f"NUMBA_CACHE_DIR={tmp_path}"
+    node = start(["env", cache, *node_command("filter_node", model=rover_model)])
+    (rover := Rover(probe)).drive(5)
+    probe.until(lambda: reports)
+    assert is_compiling()
+    for _ in range(600):
+        if is_compiling():
+            rover.drive(1)
+            probe.pause(0.5)
+    assert not is_compiling()
+    rover.drive(3)
+    assert [belief.step for belief in rover.beliefs] == list(range(1, len(rover.beliefs) + 1))
+    assert node.stop() == 0
+    assert "failed" not in node.output

@@ -58,9 +58,9 @@ def errors_beside_live(model, step, actions, observations, frames=None):
         state, *found = step(state, actions[now], given, plan, *(frames[now] if frames else ()))
         live.update(actions[now], observations[now])
         wanted = [*live.predict(plan), *(live.estimate() if model.target_names else ())]
-        errors = [
-            abs((a - b) / size).max() for a, b, size in zip(found, wanted, spreads, strict=False)
-        ]
+        # A position that was never read has a deviation so large that float64 rounds it by more.
+        each = zip(found, wanted, spreads, strict=False)
+        errors = [(abs(a - b) / (size + 1e-9 * abs(b))).max() for a, b, size in each]
         assert len(found) == len(wanted) and np.isfinite(state).all()
         worst = np.maximum(worst, errors)
     return worst

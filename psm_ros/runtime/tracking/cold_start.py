@@ -23,7 +23,7 @@ ITERATIONS = 25
 
 
 class ColdStart:
-    def __init__(self, model: Tracked, spec: Spec) -> None:
+    def __init__(self, model: Tracked, spec: Spec, wait: bool = True) -> None:
         """`model` may also be a policy, for which the recordings' mean sag has to serve."""
         readings = [field for sensor in spec.observations for field in sensor.fields]
         entries = [(command, name) for command in spec.actions for name in command.fields]
@@ -32,6 +32,7 @@ class ColdStart:
         self._readings = [readings.index(fields[column]) for column in self._columns]
         self._sags = np.array([c.sags.get(name, 0.0) for c, name in entries])[self._columns]
         self._model = model if isinstance(model, Model) and model.library == "numba" else None
+        self._live = self._model.filter(wait=wait) if self._model and self._columns else None
         self._steps = max(round(STILL_S / spec.period_s), STILL_STEPS)
         self._recent: list[list[float]] = []
         self._pose = np.full(len(self._sags), np.nan)  # for which the estimate holds
@@ -68,9 +69,9 @@ class ColdStart:
         """Step each setpoint against its joint's predicted drift, in ever smaller steps."""
         self._pose = observation[self._readings]
         self._solved = True
-        if self._model is None or np.isnan(self._with_estimate(action)).any():
+        live = self._live
+        if self._model is None or live is None or np.isnan(self._with_estimate(action)).any():
             return
-        live = self._model.filter()
         start = self._sags
         step = FIRST_STEP * np.ptp(self._model.action_range, axis=0)[self._columns]
         signs = []

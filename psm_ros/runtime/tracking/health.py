@@ -99,7 +99,11 @@ class Health:
         self._counts.clear()
         for sensor in self._tracker.spec.observations:
             self._judge_rate(sensor.topic, sensor.rate_hz)
-        return Status(*self._verdict(now_s), values)
+        level, message = self._verdict(now_s)
+        if getattr(self._tracker.filter, "is_compiling", False):
+            values["compiling"] = "the filter is slow until that ends"
+            message += "; it is being compiled" * message.startswith("overloaded")
+        return Status(level, message, values)
 
     def _judge_rate(self, topic: str, trained_hz: float) -> None:
         """Rates are in the robot's own time, which lags in a slow playback or simulation."""

@@ -21,6 +21,7 @@ from psm_ros.runtime.tracking.alarm import Alarm
 from psm_ros.runtime.tracking.cold_start import ColdStart
 from psm_ros.runtime.tracking.load_shedding import LoadShedder
 from psm_ros.runtime.tracking.rows import as_rows, columns_of
+from psm_ros.runtime.tracking.slow_states import SlowStates
 from psm_ros.runtime.tracking.unfitted import Tracked
 
 MAX_STEPS = 1000  # in one prediction; the filter cannot step while it predicts
@@ -43,18 +44,25 @@ class Tracker:
         device: str = "cpu",
         threshold: float = ALARM,
         spec: Spec | None = None,
+        wait: bool = True,
     ) -> None:
-        """A policy will do for `model`, but makes no predictions. `spec` stands in for its own."""
+        """A policy will do for `model`, but makes no predictions. `spec` stands in for its own.
+
+        See `Model.filter` for `wait`.
+        """
         self.model = model
         self.spec = spec or model.require_spec()
         self.horizon = model.horizon if isinstance(model, Model) else 0
         self.warm_up_steps = model.window if isinstance(model, Model) else WARM_UP_STEPS
         self.aligner = Aligner(self.spec, allow_unknown_actions=True)
-        self._cold_start = ColdStart(model, self.spec)
+        self._cold_start = ColdStart(model, self.spec, wait)
         self.assuming = False  # whether the last frame's setpoints were estimated, and not heard
         self._withheld_first = False  # an episode began on a frame with unknown setpoints
         self.alarm = Alarm(self.spec, threshold)
-        self.filter = model.filter(device)
+        self.filter = (
+            model.filter(device, wait) if isinstance(model, Model) else model.filter(device)
+        )
+        self.slow_states: SlowStates | None = None  # with which each episode starts
         cameras = on_device(model.cameras, device)
         self.streams = {topic: Stream(topic, camera) for topic, camera in cameras.items()}
         self.frame: Frame | None = None
@@ -107,6 +115,8 @@ class Tracker:
             if frame.first or self._after_gap:
                 self._after_gap = False
                 self.filter.reset()
+                if self.slow_states:
+                    self.slow_states.give(self.predictor)
                 self.alarm.reset()
                 self.steps = 0
                 if self.frame and frame.stamp_ns < self.frame.stamp_ns:

@@ -78,7 +78,7 @@ def test_jacobians_agree_with_finite_differences(model, steps):
         change = 1e-2 * random.normal(size=plan.shape)
         expected = slopes(0, change)
         assert abs(np.tensordot(by_actions, change) - expected).max() < 0.02 * abs(expected).max()
-        change = 1e-4 * random.normal(size=len(state))
+        change = 1e-3 * random.normal(size=len(state))
         expected = slopes(change, 0)
         assert abs(by_state @ change - expected).max() < 0.02 * abs(expected).max()
     assert not by_actions[0, :, 1:].any()

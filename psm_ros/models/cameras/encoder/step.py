@@ -88,7 +88,7 @@ class Encoder(NamedTuple):
         unused = xp.tile(xp.zeros_like(self.most_std[None, used:]), (len(planes), 1))
         codes = join(where(sure, double(means[:, self.chosen]), math.nan), double(unused))
         is_faulty = xp.stack(list(faults.values()), 1).any(1)
-        return where(is_faulty[:, None], math.nan, codes), faults
+        return where(~is_faulty[:, None], codes, math.nan), faults
 
     def frames(self, pictures: Sequence[Thumbnail]) -> Singles:
         return np.array([frame_of(picture, self.unit[0]) for picture in pictures])

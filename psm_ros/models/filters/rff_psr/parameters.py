@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from psm_ros.models.filters.rff_psr.start import LEAST_NOISE, SLOW_STEPS
-from psm_ros.models.filters.rff_psr.step import ExtendedKalman
+from psm_ros.models.filters.rff_psr.start import LEAST_NOISE
+from psm_ros.models.filters.rff_psr.step import SLOW_STEPS, ExtendedKalman
 from psm_ros.models.transition import Transition
 
 SLOW_RATE = 0.006

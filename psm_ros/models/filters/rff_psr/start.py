@@ -8,7 +8,7 @@ import scipy.linalg
 import torch
 from torch import Tensor
 
-from psm_ros.models.filters.rff_psr.step import ExtendedKalman
+from psm_ros.models.filters.rff_psr.step import SLOW_STEPS, ExtendedKalman
 from psm_ros.models.transition import Transition
 from psm_ros.numerics.regression import gram_of, ridge
 from psm_ros.training.random_features import Rng
@@ -23,7 +23,6 @@ FUTURE = 10  # steps
 MOST_SAMPLES = 15_000
 RIDGE = 1e-4  # with less, the states are differences of smooth commands, and wild under sudden ones
 LEAST_GAIN = 0.1  # of a hidden state: the variance that it predicts, against that of the errors
-SLOW_STEPS = (30.0, 150.0, 600.0)  # the time constants of the slow states
 SLOW_NOISE = 0.04
 DRIFT_STEPS = 15.0
 DRIFT_GAIN = 0.1

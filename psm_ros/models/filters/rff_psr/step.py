@@ -8,6 +8,9 @@ its *drift*, and its covariance. Matrices that are added are held as vectors, ro
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from psm_ros.core.episode import Integers
 from psm_ros.core.shapes import Shapes
 from psm_ros.models.transition import Transition, advance, jacobian
 from psm_ros.numerics.ops import (
@@ -35,6 +38,7 @@ from psm_ros.numerics.ops import (
     within,
 )
 
+SLOW_STEPS = (30.0, 150.0, 600.0)  # the time constants of the slow states, before training
 MISSING_NOISE = 1e12  # the variance of a reading that is not there
 # The filter starts afresh if its state or its error passes this many standard deviations.
 LARGEST_STATE = 25.0
@@ -60,6 +64,13 @@ class ExtendedKalman(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.drift_gain)
+
+    @property
+    def slow_entries(self) -> Integers:
+        """Where the slow states' mean and covariance are in the belief."""
+        n = self.size
+        slow = np.arange(n - len(SLOW_STEPS), n)
+        return np.append(slow, (2 + slow[:, None]) * n + slow)
 
     def update(self, belief: Array, action: Array, observation: Array) -> Array:
         return updated(self, belief, action, observation)
