@@ -89,7 +89,9 @@ def main(device: str = "cuda", *names: str) -> None:
         children = [subprocess.Popen([sys.executable, __file__, device, name]) for name in SECTIONS]
         sys.exit(max([child.wait() for child in children]))
     for name in names:
-        ours = dict(SECTIONS[name](device))
+        ours = {}
+        for what, ours[what] in SECTIONS[name](device):
+            print(f"{what}: {ours[what]:.3g}", file=sys.stderr)
         for what, cpu in SECTIONS[name]("cpu"):
             row(what, ours[what], cpu, ours[what] / cpu)
 

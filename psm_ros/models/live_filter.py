@@ -193,7 +193,7 @@ class LiveFilter(Live[Weights]):
         return Prediction.of(*self._predictor(self._plan(next_actions)), self._observation_names)
 
     def jacobians(self, next_actions: ArrayLike | None = None) -> Jacobians:
-        """The derivatives of the predicted mean by the `state` and by the actions. It needs torch."""
+        """The derivatives of the predicted mean by the `state` and the actions. It needs torch."""
         actions = self._plan(next_actions)
         if actions.ndim > 2 or len(actions) * self._d_o > MAX_DERIVATIVES:
             raise InputError(

@@ -176,6 +176,8 @@ def clip_each(x: Array, limits: Array) -> Array:
 
 def within(x: Array, limit: float) -> Array:
     """|x| ≤ limit, which is false for NaN."""
+    if limit > 1e38 and hasattr(x, "new_tensor") and _is_traced(x):
+        limit = x.new_tensor(limit)  # ONNX's exporter would round a plain number to float32
     return abs(x) <= limit
 
 
@@ -196,6 +198,8 @@ def any_false(condition: Array) -> bool:
 
 def join(*parts: Array) -> Array:
     """Arrays of one type, end to end."""
+    if not any(one.shape[-1] for one in parts):  # which ONNX's exporter refuses
+        return parts[0]
     return library_of(parts[0]).concatenate(parts, -1)
 
 

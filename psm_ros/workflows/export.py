@@ -48,6 +48,7 @@ def export(path: Path, output: Output) -> tuple[Path, dict[str, Any]]:
 
 def _traced(pure: Any) -> Any:
     import torch
+    from onnxscript import optimizer
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -57,9 +58,12 @@ def _traced(pure: Any) -> Any:
             input_names=list(pure.inputs),
             output_names=pure.outputs,
             opset_version=OPSET,
+            optimize=False,  # its rewriting takes a time that grows with the square of the graph
             verbose=False,
         )
     assert program is not None
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
     # torch names a value after its operation, which may clash with an output: "mean", for one.
     for node in program.model.graph:
         for value in node.outputs:

@@ -26,8 +26,9 @@ def make_engine[State](
         from psm_ros.models.engines.tensors import TensorEngine
 
         return TensorEngine(weights, state, place)
-    compiled = library == "numba" and if_it_compiles(lambda: _compiled(weights, state, wait))
-    return compiled or ArrayEngine(weights, state)
+    if library == "numba" and (engine := if_it_compiles(lambda: _compiled(weights, state, wait))):
+        return engine
+    return ArrayEngine(weights, state)
 
 
 def _compiled[State](weights: Recursion[State], state: State, wait: bool) -> Engine[State]:

@@ -24,6 +24,7 @@ class TensorEngine:
         self._weights = tree.apply(send, weights)
         self._state = tree.apply(send, state)
         self._host = state  # a copy of the state in NumPy
+        self._host_is_current = True
         streams = state.steps.shape[:-1]
         self._inputs = send(np.zeros((*streams, sum(weights.widths))))
         # Compiling takes a minute or two, which only the default kind's many kernels are worth.

@@ -31,7 +31,7 @@ class Familiarity(NamedTuple):
     def faults(
         self, frames: Array, images: Array, is_elsewhere: Array, is_known: Array
     ) -> dict[str, Array]:
-        """For each reason not to use a frame, those that it holds for. `images` are their log light.
+        """For each reason not to use a frame, those that it holds for. `images` are log light.
 
         A frame whose masks are known may be less like the others, as it is in a rare pose.
         """
