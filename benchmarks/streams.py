@@ -152,10 +152,16 @@ def trainer_load(folder: Path, seconds: float) -> None:
             sizes.append(round(usage(pid)[1]))
         load = 100 * (usage(pid)[0] - before) / seconds
         status = robot.latest(TrainerStatus, "/psm_trainer/status")
-        lost = sum(status.lost) if all(status.lost_known) else "unknown"
+        lost = list(status.lost) if all(status.lost_known) else "unknown"
     with Bag(folder / "episode_0001") as bag:
         stored = sum(topic.messages for topic in bag.topics.values())
-    header("Sent", "In the bag", "Counted as lost", "CPU (% of a core)", "MB after each fifth")
+    header(
+        "Sent",
+        "In the bag",
+        "Lost: IMU, frames",
+        "CPU (% of a core)",
+        "MB after each fifth",
+    )
     row(robot.sent.total(), stored, lost, load, sizes)
 
 

@@ -1,5 +1,6 @@
 """The filter node beside an empty one, its start, and its behaviour under load."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import rclpy
@@ -84,6 +86,10 @@ def node(model: Path) -> Iterator[Row]:
         yield Row(f"Node at 1 kHz: {name}", ours[k], "an empty node", empty[k])
     yield Row("Node: start to first belief (s)", ours[3])
     yield Row("Node: memory (MB)", ours[4])
+    empty_cache = patch.dict(os.environ, NUMBA_CACHE_DIR=str(model.with_name("empty")))
+    with empty_cache, bench.running(model) as (pid, start_s):
+        answered = bench.load(pid, 6)[2]
+    yield Row(f"Node: first start, uncompiled, which keeps {answered:.0%} of steps (s)", start_s)
     for name, steps in (("with predictions", 0), ("overloaded by 1000-step predictions", 1000)):
         listener = bench.node.create_subscription(Prediction, "/psm_filter/prediction", id, 1)
         with bench.running(model, f"prediction_steps:={steps}") as (pid, _):

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import torch
 from filterpy.kalman import KalmanFilter
 from support.systems import motion
 
 import psm_ros
+from speeds.commands import psm
 from speeds.table import Row
 
 STEPS, ROUNDS, STREAMS = 2000, 10, 1024
@@ -51,7 +53,20 @@ def python(path: Path) -> Iterator[Row]:
     rows = np.arange(STREAMS)
     [streams] = _in_turns([lambda t: many.update(actions[rows + t], observations[rows + t])], 10)
     yield Row(f"{STREAMS} streams at once, each (µs)", streams[0] / STREAMS, "one", step[0])
+    [slopes] = _in_turns([lambda t: live.jacobians(actions[t : t + 10])], 2)
+    yield Row("`live.jacobians`, ten steps (ms)", slopes[0] / 1e3)
+    yield from _exported(path, both[0])
     yield from _small_robot(kalman_step)
+
+
+def _exported(path: Path, live_us: float) -> Iterator[Row]:
+    yield Row("`psm export` (s)", psm("export", path, "-o", file := path.with_suffix(".onnx"))[0])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(file, options)
+    inputs = {one.name: np.zeros(one.shape) for one in session.get_inputs()}
+    [step] = _in_turns([lambda _: session.run(None, inputs)], 100)
+    yield Row("Its graph under onnxruntime (µs)", step[0], "an update and a prediction", live_us)
 
 
 def _small_robot(kalman_step: Callable[[int], None]) -> Iterator[Row]:

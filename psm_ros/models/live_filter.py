@@ -1,8 +1,7 @@
 """A running model, which tracks a robot and predicts what commands will do."""
 
 import math
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psm_ros.core.columns import by_name
-from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats, as_floats
 from psm_ros.core.errors import InputError
 from psm_ros.models.denoising import Denoiser
@@ -29,8 +27,6 @@ from psm_ros.numerics.ops import mat, vec
 if TYPE_CHECKING:
     from psm_ros.models.model import Model
 
-ROUND_TRIP_S = 300e-6  # less than a GPU needs to launch the hundreds of kernels in one step
-TRIALS = 9  # steps that are timed; a GPU's graph is captured within the first half
 MAX_STEPS_AHEAD = 1_000_000
 MAX_DERIVATIVES = 5000
 FAR_MORE = 2.0  # times the usual error
@@ -52,7 +48,7 @@ class LiveFilter(Live[Weights]):
         weights, columns = model.weights, model.columns
         engine = make_engine(weights, library or model.library, device, streams, wait)
         super().__init__(weights, engine)
-        self._device = device
+        self.device = device
         self._use(model)
         self._observation_names = columns.observation_names
         self._action_names = columns.action_names
@@ -164,11 +160,11 @@ class LiveFilter(Live[Weights]):
         self._model = model
         self._weights = model.weights
         self._widening = Widening.of(model.weights)
-        self._predictor = predictor_for(model, self._engine, self._device)
+        self._predictor = predictor_for(model, self._engine, self.device)
         self._pure: Any = None
 
     def _new(self) -> Self:
-        return type(self)(self._model, self._device, self._streams)
+        return type(self)(self._model, self.device, self._streams)
 
     def adopt(self, model: "Model") -> None:
         """Go on, from the present state, with an adapted copy of this filter's model."""
@@ -251,27 +247,3 @@ def discrete_head(weights: Weights) -> DiscreteHead:
     if not isinstance(weights.head, DiscreteHead):
         raise InputError("this model is continuous: fit an hmm or a psrnn on discrete readings")
     return weights.head
-
-
-def on_fastest_device(make: Callable[[str], LiveFilter], device: str) -> LiveFilter:
-    """A filter on the device. `auto` times both, and imports no torch if the CPU cannot lose."""
-    if device != "auto":
-        return make(device)
-    cpu = make("cpu")
-    cpu_s = _step_s(cpu)
-    if cpu_s < ROUND_TRIP_S or not has_gpu():
-        return cpu
-    gpu = make("cuda")
-    return gpu if _step_s(gpu) < cpu_s else cpu
-
-
-def _step_s(live: LiveFilter) -> float:
-    """The time of an update and a prediction, with the readings that the filter expects."""
-    plan = np.zeros(live.plan_shape)
-    times = []
-    for _ in range(TRIALS):
-        start_s = time.perf_counter()
-        live.update(plan[..., 0, :], live.predict(plan).mean[..., 0, :])
-        times.append(time.perf_counter() - start_s)
-    live.reset()
-    return min(times[TRIALS // 2 :])

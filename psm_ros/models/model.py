@@ -12,8 +12,9 @@ from psm_ros.core.files.model_file import MODEL_FILE
 from psm_ros.core.shapes import Sizes
 from psm_ros.models.cameras.balance import Balance, BalancedFilter
 from psm_ros.models.coverage.ranges import Coverage
+from psm_ros.models.fastest import on_fastest_device
 from psm_ros.models.learned import Learned, Leaves, load_as, optional
-from psm_ros.models.live_filter import LiveFilter, discrete_head, on_fastest_device
+from psm_ros.models.live_filter import LiveFilter, discrete_head
 from psm_ros.models.odometry.reckoning import Reckoning
 from psm_ros.models.recursion import Weights
 from psm_ros.models.reference.stored import Baseline, Reference

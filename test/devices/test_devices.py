@@ -15,6 +15,7 @@ from psm_ros import Settings
 from psm_ros.control.rpsp.training.loop import Training
 from psm_ros.control.rpsp.training.settings import PolicySettings
 from psm_ros.core.thumbnail import HEIGHT, WIDTH, Thumbnail
+from psm_ros.models import fastest
 from psm_ros.models.cameras.fit import fit_cameras
 from psm_ros.models.cameras.projection import Projection
 from psm_ros.models.cameras.stream import on_device, with_codes
@@ -183,6 +184,16 @@ def test_a_policy_trains_and_resumes(optimiser, waits):
     list(second.run(1200))
     assert np.isfinite(second.network.actor.last).all()
     assert not np.array_equal(second.network.actor.last, first.network.actor.last)
+
+
+def test_auto_times_many_plans_on_both_devices_and_leaves_no_trace(waits, monkeypatch):
+    monkeypatch.setattr(fastest, "has_gpu", lambda: True)
+    model, tried = kinds.fitted("rff-psr"), []
+    live = fastest.on_fastest_device(
+        lambda name: tried.append(name) or model.filter(name), "auto", (2000, 10)
+    )
+    assert tried == ["cpu", "cuda"]
+    np.testing.assert_array_equal(live.state, model.filter().state)
 
 
 def test_auto_takes_the_faster():

@@ -1,5 +1,6 @@
 """The filter node as a process, over DDS."""
 
+import json
 import signal
 
 import numpy as np
@@ -156,16 +157,21 @@ def test_a_bad_start_ends_with_one_message(start, rover_model, parameters, cause
 def test_the_slow_states_are_kept_in_a_file_from_one_run_to_the_next(
     start, probe, rover_model, tmp_path
 ):
-    command = node_command("filter_node", model=rover_model, state_file=tmp_path / "state.json")
-    beliefs = []
-    for name in ("/first", "/second"):
-        node = start([*command, "-r", f"__ns:={name}"])
-        (rover := Rover(probe, name)).drive(40)
-        beliefs.append(np.array([belief.state[-3:] for belief in rover.beliefs]))
+    def first_belief(name):
+        rule = "-r", f"__ns:={name}"
+        node = start(node_command("filter_node", *rule, model=rover_model, state_file=path))
+        (rover := Rover(probe, name)).drive(5)
         assert node.stop() == 0
-    assert "the slow states go on from" in node.output
-    fresh, last, carried = beliefs[0][0], beliefs[0][-1], beliefs[1][0]
-    assert np.linalg.norm(carried - last) < 0.5 * np.linalg.norm(fresh - last)
+        return rover.beliefs[0].state[-3:], json.loads(path.read_text())
+
+    path = tmp_path / "state.json"
+    slow, saved = first_belief("/first")
+    assert slow == pytest.approx([0] * 3, abs=0.05)
+    saved["psm_ros_slow_states"][0][:3] = load = [0.3, 0.4, 0.5]
+    path.write_text(json.dumps(saved))
+    slow, saved = first_belief("/second")
+    assert slow == pytest.approx(load, abs=0.05)
+    assert load != saved["psm_ros_slow_states"][0][:3] == pytest.approx(load, abs=0.1)
 
 
 def test_the_first_start_gives_beliefs_while_it_compiles(start, probe, rover_model, tmp_path):

@@ -8,12 +8,17 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from psm_ros.control.limits import Bounds, Limits, widened
+from psm_ros.control.planning.planner import SAMPLES, STEPS
 from psm_ros.control.policy import Actor, Policy
+from psm_ros.core.devices import has_gpu
 from psm_ros.core.episode import Floats
 from psm_ros.core.errors import InputError
 from psm_ros.core.spec import Spec
 from psm_ros.data.messages.quantities import POSITION, VELOCITY
+from psm_ros.models.fastest import on_fastest_device
+from psm_ros.models.model import Model
 from psm_ros.models.monitor.surprise import ALARM
+from psm_ros.models.roll_outs.step import can_roll_out
 from psm_ros.runtime.goals.planner_driver import PlannerDriver, PlannerOptions
 from psm_ros.runtime.safety.commands import Commands
 from psm_ros.runtime.safety.drivers import Driver, ExplorerDriver, PolicyDriver
@@ -54,7 +59,7 @@ class Setup:
         self._commands = partial(Commands, spec, options.interface, options.safe_effort, stale_s)
         interfaces = self._commands().interfaces.tolist()
         velocities = np.equal(interfaces, VELOCITY)
-        self.tracker = Tracker(source, options.device, options.surprise_threshold, spec)
+        self.tracker = Tracker(source, _device(source, options), options.surprise_threshold, spec)
         self._limits = _limits(source, options, interfaces, spec.period_s)
         self._bounds = None
         if source.coverage:
@@ -83,6 +88,14 @@ class Setup:
         commands = self._commands()
         watchdog = Watchdog(self.tracker, self._threshold, self._bounds)
         return Pilot(self.tracker, self.driver, self._limits, commands, watchdog, guard, world)
+
+
+def _device(source: Tracked, options: Options) -> str:
+    """A planner's work is its many plans, so `auto` is judged by those."""
+    is_planning = isinstance(source, Model) and can_roll_out(source.weights) and not options.explore
+    if options.device != "auto" or not is_planning or not has_gpu():
+        return options.device
+    return on_fastest_device(cast(Model, source).filter, "auto", (SAMPLES, STEPS)).device
 
 
 def command_range(source: Tracked, options: Options, count: int) -> Limits:
