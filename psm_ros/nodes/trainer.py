@@ -19,6 +19,7 @@ from psm_ros.msg import TrainerStatus
 from psm_ros.nodes.ros.interfaces import live_name, serve, stamped, steady_timer
 from psm_ros.nodes.ros.parameters import declare, declare_path, refuse_misspelt
 from psm_ros.nodes.ros.subscriber import Callback, Subscriber
+from psm_ros.nodes.ros.transport import receive_into_large_buffers
 from psm_ros.runtime.recording.recorder import Recorder
 from psm_ros.runtime.recording.training_folder import TrainingFolder
 from psm_ros.runtime.tracking.load_shedding import LoadShedder
@@ -29,6 +30,8 @@ NICENESS = 10  # of a fit: the recorder and the filter come first
 
 
 class TrainerNode(Node):
+    before_init = staticmethod(receive_into_large_buffers)
+
     def __init__(self) -> None:
         super().__init__("psm_trainer")
         self._spec = declare_path(self, "spec", "The spec file; by default the model's own spec.")

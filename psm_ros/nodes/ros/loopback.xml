@@ -5,6 +5,7 @@
     <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
+      <receiveBufferSize>${PSM_ROS_RECEIVE_BYTES}</receiveBufferSize>
       <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
