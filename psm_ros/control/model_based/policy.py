@@ -113,7 +113,7 @@ class LivePlanningPolicy(LiveFilter):
         self._action = None
 
     def _new(self) -> Self:
-        return type(self)(self._policy, self._device)
+        return type(self)(self._policy, self.device)
 
     def _lost_reward(self, paths: Trajectories) -> Floats:
         rewards = self._policy.payoff.along(self.readings, paths.readings, paths.actions)
