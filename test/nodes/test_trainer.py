@@ -178,14 +178,14 @@ def test_messages_lost_on_the_way_are_counted_or_said_to_be_unknown(
 
     send(10)
     os.kill(node.pid, signal.SIGSTOP)
-    send(6000)
+    send(30_000)  # more than its socket and its queue hold together
     os.kill(node.pid, signal.SIGCONT)
     probe.pause(2.0)
     send(10)
     # Cyclone DDS numbers no messages, and Jazzy does not say whose a number is.
     numbered = details[0].get("publication_sequence_number")
     if numbered and (publishers == 1 or details[0].get("publisher_gid")):
-        probe.until(lambda: trainer.status.recorded[0] + trainer.status.lost[0] == 6020, 20)
+        probe.until(lambda: trainer.status.recorded[0] + trainer.status.lost[0] == 30_020, 20)
         assert trainer.status.lost_known == [True] and trainer.status.lost[0] >= 2000
     else:
         assert trainer.status.lost_known == [False]
