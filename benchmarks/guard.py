@@ -51,6 +51,7 @@ def delay_ms(model: Path, cause: str) -> float:
     with driven(model, DiffDrive) as (probe, rover, policy, group):
         person = probe.node.create_publisher(TwistStamped, "/cmd_vel", 1)
         policy.arm()
+        guard = policy.pid("guard")
         policy.goal(SPEED, duration_s=60.0)
         policy.stays_armed_for(np.random.uniform(0.5, 0.6))
         start_s = time.monotonic()
@@ -62,8 +63,10 @@ def delay_ms(model: Path, cause: str) -> float:
             (theirs := TwistStamped()).twist.linear.x = 0.1
             person.publish(theirs)
         else:
-            os.kill(-group.pid if whom == "group" else policy.pid(whom), signal.Signals[action])
+            os.kill(-group.pid if whom == "group" else guard, signal.Signals[action])
         probe.until(lambda: not rover.command.any(), 5)
+        if cause == "SIGSTOP to the guard":  # or it would never end
+            os.kill(guard, signal.SIGKILL)
         return 1e3 * (rover.received[-1][0] - start_s)
 
 
