@@ -58,8 +58,7 @@ class Tracker:
         self._cold_start = ColdStart(model, self.spec, wait)
         self.assuming = False  # whether the last frame's setpoints were estimated, and not heard
         self._withheld_first = False  # an episode began on a frame with unknown setpoints
-        self._alarm = Alarm(self.spec, threshold)
-        self._alarm_is_due = False
+        self.alarm = Alarm(self.spec, threshold)
         self.filter = (
             model.filter(device, wait) if isinstance(model, Model) else model.filter(device)
         )
@@ -79,17 +78,6 @@ class Tracker:
     def predictor(self) -> LiveFilter:
         assert isinstance(self.filter, LiveFilter), "only a model's filter predicts"
         return self.filter
-
-    @property
-    def alarm(self) -> Alarm:
-        """It follows a step only when it is needed, so that it does not delay the belief."""
-        self._update_alarm()
-        return self._alarm
-
-    def _update_alarm(self) -> None:
-        if self._alarm_is_due:
-            self._alarm_is_due = False
-            self._alarm.update(self.filter.surprise)
 
     def take(self, topic: str, stamp_ns: int, receive_ns: int, content: Content) -> Iterator[Frame]:
         """`push`, for what a reader found in a message."""
@@ -135,11 +123,10 @@ class Tracker:
                     self._plan = None
             self._plan_start_ns = self._plan_start_ns or frame.stamp_ns
             self.filter.update(frame.action, frame.observation)
-            self._alarm_is_due = True
+            self.alarm.update(self.filter.surprise)
             self.frame = frame
             self.steps += 1
             yield frame
-            self._update_alarm()
 
     def go_back(self, aligner: Aligner, snapshot: Any, frame: Frame, steps: int) -> None:
         """To how it was at an earlier frame. A plan that has started since then starts there."""
